@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from rulcore.cli import caching, condition, diagnosis, evaluation, monitoring, prognosis, reporting
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 INTERRUPTED = 130
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 if TYPE_CHECKING:
     from rulcore import Bearing, Cache

@@ -9,7 +9,7 @@ import rulcore
 from rulcore.cli.model_options import bearings_option, dataset_option, find_bearings, preset_option, set_option
 from rulcore.cli.options import FILE, cache_option, json_option, plot_option, seed_option
 from rulcore.cli.output import print_json, print_table
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 _ROW_KEYS = ("fraction", "raw_fraction", "minutes_left", "minutes_low", "minutes_high")
 

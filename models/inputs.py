@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
+from rulcore.core.signal_quality import EARLY_SNAPSHOTS
 from rulcore.prognosis.estimator import LabelledLife
-from rulcore.signal_quality import EARLY_SNAPSHOTS
 
 
 def rise(values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from functools import lru_cache
 import keras
 import numpy as np
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.models.settings import TrainingSettings
 from rulcore.models.training import Series, Trainer, table_capacity
 from rulcore.models.windows import Blockwise, windows

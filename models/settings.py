@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 MOST_STATES = 1 << 24
 """A training step keeps a few dozen numbers for each recurrent state of its batch."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.models.inputs import rise, shared_names
 from rulcore.prognosis.estimator import LabelledLife
 

@@ -10,7 +10,7 @@ import numpy as np
 from keras import layers
 from scipy.signal import lfilter
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.models.blocks import KERNEL, build_dense_network, build_sequence_network
 from rulcore.models.network import Design, Network
 from rulcore.models.settings import TrainingSettings, presets_of, within

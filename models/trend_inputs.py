@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 
 import rulcore
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.signal_quality import repair
 from rulcore.health.levels import AMPLITUDES, GAUSSIAN_KURTOSIS
 from rulcore.health.trailing import trailing_mean
 from rulcore.models.inputs import rise, shared_names
 from rulcore.models.windows import Blockwise, windows
 from rulcore.prognosis.estimator import LabelledLife
-from rulcore.signal_quality import repair
 
 Decomposition = Literal["snapshot", "trend", "none"]
 

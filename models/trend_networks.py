@@ -6,8 +6,8 @@ from typing import ClassVar, get_args
 
 import numpy as np
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.health import alarm_onset
 from rulcore.models.blocks import Recurrence, build_sequence_network
 from rulcore.models.network import Network

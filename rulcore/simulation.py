@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.fft
 
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts, Geometry
 from rulcore.diagnosis.frequencies import FaultFrequencies, fault_frequencies
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts, Geometry
 from rulcore.kernels.signals import check_integer, check_positive
 
 DATASET = "simulated"

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulcore.bearing import Bearing, FeatureTable
-from rulcore.facts import Facts
+from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.facts import Facts
 
 
 def bearing_of(columns, name="A", *, snapshots=None, settings=None, **facts):

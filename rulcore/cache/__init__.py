@@ -1,6 +1,7 @@
 """The HDF5 cache: a folder per bearing, holding a manifest and a file per feature group."""
 
 from rulcore.cache.catalogue import Cache
-from rulcore.cache.tables import export_table, import_table
+from rulcore.cache.export import export_table
+from rulcore.cache.tables import import_table
 
 __all__ = ["Cache", "export_table", "import_table"]

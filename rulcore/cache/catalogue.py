@@ -9,14 +9,14 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from rulcore.bearing import Bearing
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
 from rulcore.cache.manifest import MANIFEST_FILE
 from rulcore.cache.marks import write_marks
 from rulcore.cache.sources import read_signal
 from rulcore.cache.summary import summarise
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 
 
 class Cache:

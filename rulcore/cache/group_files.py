@@ -11,11 +11,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rulcore.bearing import FeatureTable
 from rulcore.cache.layout import CACHE_FORMAT, escape
 from rulcore.cache.manifest import UNREAD, Manifest, report_rebuild
-from rulcore.errors import RulcoreError
-from rulcore.hdf5 import DamagedFileError
+from rulcore.core.bearing import FeatureTable
+from rulcore.core.errors import RulcoreError
+from rulcore.core.hdf5 import DamagedFileError
 
 _BLOCK_ROWS = 1024
 _CHUNK_ROWS = 16

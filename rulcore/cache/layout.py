@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rulcore.facts import Facts
-from rulcore.hdf5 import FileFormat
+from rulcore.core.facts import Facts
+from rulcore.core.hdf5 import FileFormat
 
 DEFAULT_FOLDER = "data_cache"
 CACHE_FORMAT = FileFormat("rulcore cache", 1, "Delete it and repeat the `rulcore extract` or `import` that made it.")

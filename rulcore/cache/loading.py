@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from rulcore.bearing import Bearing, FeatureTable
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.marks import read_marked_manifest
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.errors import RulcoreError
 
 _ATTEMPTS = 5
 

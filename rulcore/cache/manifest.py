@@ -11,9 +11,9 @@ import h5py
 import numpy as np
 
 from rulcore.cache.layout import CACHE_FORMAT
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts, Geometry
-from rulcore.hdf5 import DamagedFileError
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts, Geometry
+from rulcore.core.hdf5 import DamagedFileError
 
 MANIFEST_FILE = "bearing.h5"
 UNREAD = 0

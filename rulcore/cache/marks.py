@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rulcore.cache.manifest import Manifest
-from rulcore.files import replacing
+from rulcore.core.files import replacing
 
 _MARK_FILE = "outcome.txt"
 _WITH_OTHERS = "with the others"

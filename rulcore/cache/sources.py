@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.cache.manifest import Manifest, digest_of
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 
 def read_signal(folder: Path, number: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.marks import read_marked_manifest
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 
 def summarise(folder: Path) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from itertools import chain
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.signal_quality import EARLY_SNAPSHOTS
 from rulcore.diagnosis.attribution import find_families
 from rulcore.diagnosis.families import FEWEST_HARMONICS
 from rulcore.diagnosis.frequencies import FaultFrequencies, fault_frequencies
 from rulcore.diagnosis.lines import find_peaks
 from rulcore.diagnosis.verdict import Diagnosis, Evidence
-from rulcore.errors import RulcoreError
-from rulcore.signal_quality import EARLY_SNAPSHOTS
 
 LINE_MARGIN = 3.0
 """Noise alone puts one bin in 500 at this multiple of its median."""

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Geometry
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Geometry
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.folds import Fold, default_pool, leave_one_out, note_lone_bearings, split_life, training_pool
 from rulcore.evaluation.results import Evaluation, Trial
 from rulcore.evaluation.scores import score_prediction

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.registry import is_network
 from rulcore.prognosis.selection import list_names

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 INTERVAL_LEVEL = 0.9
 

@@ -2,7 +2,7 @@
 
 import math
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 
 def rated_life_hours(

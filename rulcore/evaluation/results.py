@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.evaluation.variants import Variant
 from rulcore.prognosis.estimator import Prediction
 

@@ -15,9 +15,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
-from rulcore.hdf5 import FileFormat
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.hdf5 import FileFormat
 from rulcore.prognosis.archive import checksum, read_archive, write_archive
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from typing import Any, get_type_hints
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.folds import default_pool
 from rulcore.prognosis.baselines import BASELINES
 from rulcore.prognosis.estimator import Estimator

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.bearing import Bearing
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder
 from rulcore.cache.loading import load_bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.extraction.batch import Recipe, tabulate
 from rulcore.extraction.choices import Samples, build_groups, choose
 from rulcore.extraction.opening import read_opening
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
-from rulcore.facts import Facts
 from rulcore.recordings import MAX_CHANNELS, MAX_SAMPLES
 from rulcore.recordings.description import check_facts
 from rulcore.recordings.recording import Recording, Snapshot

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rulcore.bearing import FeatureTable
 from rulcore.cache.manifest import UNREAD, digest_of
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import FeatureTable
+from rulcore.core.errors import RulcoreError
 from rulcore.features import FeatureGroup
 from rulcore.kernels.parallel import serial
 from rulcore.recordings.reader import check_length

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.features import GROUPS, FeatureGroup
 from rulcore.kernels.signals import check_integer
 from rulcore.recordings import MAX_SAMPLES

@@ -9,7 +9,7 @@ from pathlib import Path
 from distributed import Client, KilledWorker
 from distributed.utils import silence_logging_cmgr
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.extraction.workers import Workers
 from rulcore.features import GROUPS
 

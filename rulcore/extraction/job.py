@@ -14,11 +14,11 @@ from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import bearing_folder
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import UNREAD, Manifest, digest_of
+from rulcore.core.files import PARTIAL_PREFIX
 from rulcore.extraction.batch import Outcome, Recipe, tabulate
 from rulcore.extraction.choices import Choices, build_groups
 from rulcore.extraction.opening import Opening, read_opening
 from rulcore.features import FeatureGroup
-from rulcore.files import PARTIAL_PREFIX
 from rulcore.recordings.recording import Recording, Snapshot
 
 CHECKPOINT_SECONDS = 10.0

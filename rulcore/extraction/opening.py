@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulcore.cache.manifest import digest_of
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.extraction.choices import MIN_SAMPLES
 from rulcore.recordings.recording import Recording
 

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
 from typing import Any
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 Function = Callable[[Any], Any]
 Lane = Callable[[Function, Any], Any]

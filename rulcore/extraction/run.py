@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write_access
 from rulcore.cache.marks import read_mark, write_marks
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.extraction.choices import Choices, Samples, choose
 from rulcore.extraction.job import Job
 from rulcore.extraction.workers import Workers, borrow_workers, start_workers

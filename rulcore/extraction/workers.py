@@ -14,10 +14,10 @@ from typing import Any
 import numba
 import numpy as np
 
+from rulcore.core.optional import import_extra
 from rulcore.extraction.relay import Function, relay
 from rulcore.kernels.parallel import worker_count
 from rulcore.kernels.signals import check_integer
-from rulcore.optional import import_extra
 
 THREADS_PER_PROCESS = 6
 """A worker holds the interpreter lock for up to a tenth of its time, so more than these would queue for it."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rulcore.facts import Facts
+from rulcore.core.facts import Facts
 
 
 @dataclass(frozen=True)

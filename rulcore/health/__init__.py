@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.health.alarm import alarm_index, alarm_onset
 from rulcore.health.entropy_codes import ENCODERS, entropy_index
 from rulcore.health.index import HealthIndex

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.health.index import HealthIndex, first_row
 from rulcore.health.levels import AMPLITUDES, Level, levels_of, missing_statistics
 from rulcore.health.trailing import delayed, held, running_mean, trailing_median, trailing_minimum

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from scipy.special import expit
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.optional import import_extra
 from rulcore.health.index import HealthIndex, first_row
 from rulcore.health.trailing import held, running_mean
-from rulcore.optional import import_extra
 
 ENTROPIES = ("relative", "approximate", "permutation", "fuzzy", "dispersion", "symbolic_dynamic")
 REFERENCE_SNAPSHOTS = 5

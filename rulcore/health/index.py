@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.health.trailing import trailing_mean
 
 SMOOTHING = 5

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 
 AMPLITUDES = ("rms", "std", "variance", "peak", "peak_to_peak")
 """The measures of how strong the vibration is, in the order in which one stands in for another."""

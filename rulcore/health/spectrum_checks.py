@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.diagnosis import Diagnosis, diagnose
 from rulcore.health.alarm import lasting_snapshots
 from rulcore.health.index import HealthIndex

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.kernels.noise import Noise, noise_modes, white_noise
 from rulcore.kernels.parallel import spread, worker_count
 from rulcore.kernels.sifting_workspace import allocate

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.signals import as_rows, check_integer, measure_rows
 from rulcore.kernels.simd import broadcast, load

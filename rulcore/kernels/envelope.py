@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.envelope_packed import analyse_packed, can_pack, centre
 from rulcore.kernels.parallel import spread

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.fuzzy_direct import log_direct_sum
 from rulcore.kernels.fuzzy_sweep import EXPONENTIALS, swept_sum

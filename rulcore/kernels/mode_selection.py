@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.parallel import spread
 from rulcore.kernels.signals import as_rows

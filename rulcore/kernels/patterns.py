@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 
 MOST_SYMBOLS = 256

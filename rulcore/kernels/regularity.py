@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.matching import count_matches
 from rulcore.kernels.moments import mean_and_deviation

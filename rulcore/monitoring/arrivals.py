@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.extraction.opening import read_opening
 from rulcore.recordings import Recording, Snapshot
 from rulcore.recordings.reader import BINARY_FORMATS, check_length

@@ -10,16 +10,16 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from rulcore.bearing import Bearing
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import digest_of
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.files import replacing
 from rulcore.extraction.job import file_stamp
 from rulcore.extraction.opening import WITNESSES
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
-from rulcore.files import replacing
 from rulcore.monitoring.arrivals import NotYetError, agreed_length, is_settled, read_arrival
 from rulcore.monitoring.live import Monitor, Reading
 from rulcore.prognosis import Model

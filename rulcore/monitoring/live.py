@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.bearing import Bearing, FeatureTable
+from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.diagnosis import diagnose
-from rulcore.errors import RulcoreError
 from rulcore.extraction.arrays import as_recording
 from rulcore.extraction.batch import compute_group, tabulate
 from rulcore.extraction.choices import MIN_SAMPLES, Choices, build_groups
 from rulcore.extraction.opening import WITNESSES, reference_rows
-from rulcore.facts import Facts
 from rulcore.health import health_index
 from rulcore.kernels.signals import check_integer
 from rulcore.prognosis import Model

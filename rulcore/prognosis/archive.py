@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from rulcore.hdf5 import FileFormat
+from rulcore.core.hdf5 import FileFormat
 
 Arrays = Mapping[str, Mapping[str, np.ndarray]]
 

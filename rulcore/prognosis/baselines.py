@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.life_fraction import origin_of
 

@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 
 TOLERANCE = 1e-6
 STRETCH_BITS = 100

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.special import softmax
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.prognosis.baselines import CALIBRATION_BEARINGS
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.experience import CORE, LEAST_SHARE, Experience, Moments, Opinions

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.health.alarm import alarm_onset
 from rulcore.health.trailing import running_mean
 from rulcore.prognosis.baselines import NoSettings

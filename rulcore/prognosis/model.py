@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
-from rulcore.hdf5 import DamagedFileError, FileFormat
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.hdf5 import DamagedFileError, FileFormat
 from rulcore.prognosis.archive import read_archive, write_archive
 from rulcore.prognosis.copies import Fingerprint, find_copies
 from rulcore.prognosis.estimator import Estimator, Prediction

@@ -10,8 +10,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
-from rulcore.optional import import_extra
+from rulcore.core.errors import RulcoreError
+from rulcore.core.optional import import_extra
 from rulcore.prognosis.estimator import Estimator
 
 ESTIMATORS = {

@@ -4,8 +4,8 @@ import logging
 import shlex
 from collections.abc import Iterable, Sequence
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.health.levels import live_rows
 from rulcore.prognosis.copies import Fingerprint, find_copies
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.health.alarm import lasting_snapshots
 from rulcore.health.levels import AMPLITUDES, GAUSSIAN_KURTOSIS, Level, levels_of, missing_statistics
 from rulcore.health.trailing import held, trailing_median

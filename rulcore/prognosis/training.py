@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rulcore.bearing import Bearing
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.health.levels import live_rows
 from rulcore.prognosis.copies import Fingerprint
 from rulcore.prognosis.estimator import Estimator, LabelledLife

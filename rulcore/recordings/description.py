@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts, Geometry
-from rulcore.recordings.delimited import reading
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts, Geometry
+from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.recording import MAX_SAMPLES
 
 FILE_NAME = "rulcore.toml"

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from rulcore.errors import RulcoreError
-from rulcore.recordings.delimited import reading
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.datasets.ims import find_ims
+from rulcore.recordings.datasets.pronostia import find_pronostia
+from rulcore.recordings.datasets.xjtu_sy import find_xjtu_sy
 from rulcore.recordings.description import FILE_NAME, Description, checked_options
 from rulcore.recordings.folder import Folder, logger
-from rulcore.recordings.ims import find_ims
+from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.numbering import natural_order
 from rulcore.recordings.own_data import StrayFilesError, find_long_recording, find_own_data
-from rulcore.recordings.pronostia import find_pronostia
 from rulcore.recordings.reader import SUFFIXES
-from rulcore.recordings.recording import NoRecordingsError, Recording
-from rulcore.recordings.xjtu_sy import find_xjtu_sy
+from rulcore.recordings.recording import NoRecordingsError, Options, Recording
 
 PUBLIC_DATASETS: tuple[Callable[[Folder], list[Recording]], ...] = (
     find_xjtu_sy,
@@ -38,17 +38,19 @@ def discover(
     snapshot_samples: int | None = None,
     failed: bool | None = None,
     unreadable: list[str] | None = None,
+    earlier: Callable[[Path], Options] = lambda place: Options(),
 ) -> list[Recording]:
     """Find the bearings in `data`: a data set, a folder above or within one, one bearing, or one long recording.
 
     The options override both ``rulcore.toml`` and what is known of a public data set. Raises `NoRecordingsError` if
     there is nothing to read yet. That goes for each bearing, unless `unreadable` is there to collect the reasons.
+    `earlier` gives the options with which a bearing's folder, or a long recording, was last extracted.
     """
     options = checked_options(
         sample_rate=sample_rate, interval=interval, dataset=dataset, snapshot_samples=snapshot_samples, failed=failed
     )
     path = Path(data).expanduser()
-    search = _Search(options)
+    search = _Search(options, earlier)
     with reading(path):
         if not path.exists():
             raise RulcoreError(f"{data} does not exist. Give a folder of recordings.")
@@ -56,7 +58,8 @@ def discover(
         if path.is_dir():
             recordings = search.from_root(path)
         else:
-            recordings = find_long_recording(Folder(path.parent, [], _descriptions_above(path), options), path.name)
+            folder = Folder(path.parent, [], _descriptions_above(path), options, earlier(path))
+            recordings = find_long_recording(folder, path.name)
     if search.unreadable and (unreadable is None or not recordings):
         raise search.unreadable[0]
     if unreadable is not None:
@@ -81,6 +84,7 @@ def discover(
 @dataclass
 class _Search:
     options: dict[str, Any]
+    earlier: Callable[[Path], Options]
     strays: list[RulcoreError] = field(default_factory=list)
     unreadable: list[RulcoreError] = field(default_factory=list)
     described: list[tuple[Description, list[Recording]]] = field(default_factory=list)
@@ -100,7 +104,8 @@ class _Search:
                 if not entry.name.startswith(_HIDDEN):
                     (folders if entry.is_dir() else files).append(entry.name)
         descriptions = [*above, Description.load(path / FILE_NAME)] if FILE_NAME in files else above
-        return Folder(path, files, descriptions, self.options), sorted(folders, key=natural_order)
+        folder = Folder(path, files, descriptions, self.options, self.earlier(path))
+        return folder, sorted(folders, key=natural_order)
 
     def _walk(self, path: Path, above: list[Description], ancestors: tuple[Path, ...]) -> list[Recording]:
         target = path.resolve()

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rulcore.bearing import Bearing, FeatureTable
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts
-from rulcore.recordings import xjtu_sy
-from rulcore.recordings.delimited import SEPARATORS, Cells, Head, reading, split
+from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
+from rulcore.recordings.datasets import xjtu_sy
 from rulcore.recordings.description import checked_options
 from rulcore.recordings.folder import logger
+from rulcore.recordings.formats.delimited import SEPARATORS, Cells, Head, reading, split
+from rulcore.recordings.formats.samples import TIME_NAME
 from rulcore.recordings.numbering import natural_order
 from rulcore.recordings.recording import UNKNOWN_UNITS
-from rulcore.recordings.samples import TIME_NAME
 
 _STATISTICS = (
     "peak_to_peak", "crest_factor", "shape_factor", "impulse_factor",

@@ -5,16 +5,16 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.recordings.description import FILE_NAME, Description
 from rulcore.recordings.numbering import numbered_snapshots
 from rulcore.recordings.reader import SnapshotReader
-from rulcore.recordings.recording import Recording, Snapshot
+from rulcore.recordings.recording import Options, Recording, Snapshot
 
 logger = logging.getLogger("rulcore")
 
@@ -23,21 +23,35 @@ _FACT_NAMES = {fact.name for fact in fields(Facts)}
 
 @dataclass(frozen=True)
 class Folder:
-    """`files` are the names of the files in it that are not hidden. `descriptions` run from the outermost inwards."""
+    """`files` are the names of the files in it that are not hidden. `descriptions` run from the outermost inwards.
+
+    `earlier` holds the options of its last extraction.
+    """
 
     path: Path
     files: Sequence[str]
     descriptions: Sequence[Description]
     options: Mapping[str, Any]
+    earlier: Options = field(default_factory=Options)
 
     def stated(self, name: str) -> dict[str, Any]:
         """What the user says about a bearing here. Nearer files win, and options win over all."""
+        described = self._described(name)
+        return described | self.earlier.still_in_force(described) | dict(self.options)
+
+    def _options(self, name: str) -> Options:
+        described = self._described(name)
+        given = self.earlier.still_in_force(described) | dict(self.options)
+        given.pop("failed", None)  # The cache keeps that as a mark.
+        return Options(given, {key: described[key] for key in given if key in described})
+
+    def _described(self, name: str) -> dict[str, Any]:
         facts: dict[str, Any] = {}
         for description in self.descriptions:
             facts |= description.common
             for key in description.keys_for(self.path, name):
                 facts |= description.bearings[key]
-        return facts | dict(self.options)
+        return facts
 
     def numbered(self, pattern: re.Pattern[str]) -> list[tuple[int, str]]:
         """The files whose names match, each with the number in the pattern's group, in order."""
@@ -57,7 +71,7 @@ class Folder:
 
         The options speak of all bearings at once, so they cannot fail one that is known to be running.
         """
-        stated = self.stated(facts.name)
+        stated, options = self.stated(facts.name), self._options(facts.name)
         if len(stated.get("channels", facts.channels)) != len(facts.channels):
             raise RulcoreError(
                 f"`channels` in {FILE_NAME} has {len(stated['channels'])} names, but {self.path} has "
@@ -67,12 +81,12 @@ class Folder:
             logger.warning(
                 f"{facts.full_name} was recorded at {facts.sample_rate:g} Hz; using {stated['sample_rate']:g} as asked."
             )
-        source_failed = replace(self, options={}).stated(facts.name).get("failed", facts.failed if is_public else None)
+        source_failed = self._described(facts.name).get("failed", facts.failed if is_public else None)
         if known_running := source_failed is False:
             stated["failed"] = False
         facts = replace(facts, **{key: stated[key] for key in _FACT_NAMES & stated.keys()})
         reader = replace(reader, scale=stated.get("scale", 1.0))
-        return Recording(facts, self.path, snapshots, reader, is_public or "failed" in stated, known_running)
+        return Recording(facts, self.path, snapshots, reader, is_public or "failed" in stated, known_running, options)
 
     def published_run(
         self, facts: Facts, files: list[tuple[int, str]], reader: SnapshotReader, published: int

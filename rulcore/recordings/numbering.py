@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.recording import Snapshot
 
@@ -54,7 +54,10 @@ def timed_snapshots(folder: Path, files: Sequence[tuple[datetime, str]]) -> list
     """Snapshots from sorted times and names: numbered in order, and as old as their names say."""
     _refuse_ties(folder, files, "time")
     start = files[0][0]
-    return [Snapshot(number, (time - start).total_seconds(), name) for number, (time, name) in enumerate(files, 1)]
+    return [
+        Snapshot(number, (time - start).total_seconds(), name, time=(time - _UNIX_EPOCH).total_seconds())
+        for number, (time, name) in enumerate(files, 1)
+    ]
 
 
 def time_in(name: str) -> datetime | None:

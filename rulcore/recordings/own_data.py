@@ -6,15 +6,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts
-from rulcore.recordings import xjtu_sy
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.numbering import DIGITS, count_files, numbered_snapshots, time_in, timed_snapshots
-from rulcore.recordings.reader import SnapshotReader
+from rulcore.recordings.probe import Probe, channels_and_reader, probe_series
 from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, Recording, Snapshot
-from rulcore.recordings.series import Probe, find_series, probe_series
+from rulcore.recordings.series import find_series
 
 _QUESTIONS = {
     "sample_rate": "sample rate (--sample-rate HZ)",
@@ -138,7 +137,7 @@ def _recording(
 ) -> Recording:
     """The data set is the nearest folder from `parent` up that has a description, or else `parent`."""
     described = [entry.path.parent for entry in folder.descriptions if parent.is_relative_to(entry.path.parent)]
-    channels, reader = _channels_and_reader(folder.path, probe, known.get("columns"))
+    channels, reader = channels_and_reader(folder.path, probe, known.get("columns"))
     facts = Facts(
         dataset=(described[-1] if described else parent).name or "own",
         name=name,
@@ -149,20 +148,3 @@ def _recording(
         failed=False,
     )
     return folder.recording(facts, snapshots, replace(reader, samples=known.get("snapshot_samples")), is_public=False)
-
-
-def _channels_and_reader(
-    folder: Path, probe: Probe, columns: list[str | int] | None
-) -> tuple[tuple[str, ...], SnapshotReader]:
-    headings = tuple(heading.casefold() for heading in probe.headings)
-    if all(headings) and len(set(headings)) == len(headings):
-        names = [xjtu_sy.CHANNELS.get(heading.casefold(), heading) for heading in probe.headings]
-    else:
-        names, headings = [f"channel{number}" for number in range(1, len(headings) + 1)], ()
-    places: dict[str | int, int] = {number + 1: number for number in range(len(names))}
-    places |= {name: place for known in (probe.headings, names) for place, name in enumerate(known)}
-    if unknown := [column for column in columns or () if column not in places]:
-        raise RulcoreError(f"`columns` in {FILE_NAME} asks for {unknown[0]!r}, but {folder} has {', '.join(names)}.")
-    keep = tuple(dict.fromkeys(places[column] for column in columns)) if columns else None
-    reader = SnapshotReader(len(names), keep, headings=headings, sample_rate=probe.sample_rate, usual=probe.layout)
-    return tuple(names[place] for place in keep or range(len(names))), reader

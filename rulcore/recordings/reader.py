@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
-from rulcore.recordings.binary_samples import read_mat, read_npy, read_wav
-from rulcore.recordings.delimited import reading
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.formats.binary_samples import read_mat, read_npy, read_wav
+from rulcore.recordings.formats.delimited import reading
+from rulcore.recordings.formats.samples import Samples
+from rulcore.recordings.formats.text_layout import TextLayout
+from rulcore.recordings.formats.text_samples import read_text, read_text_piece
 from rulcore.recordings.recording import check_size
-from rulcore.recordings.samples import Samples
-from rulcore.recordings.text_layout import TextLayout
-from rulcore.recordings.text_samples import read_text, read_text_piece
 
 BINARY_FORMATS = {".npy": read_npy, ".mat": read_mat, ".wav": read_wav}
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm", *BINARY_FORMATS)

@@ -1,13 +1,14 @@
 """What a reader finds: a bearing's facts, and where each of its snapshots lies."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 
 MAX_SAMPLES = 2**21
 """Samples in one snapshot of one channel: 82 seconds at 25.6 kHz."""
@@ -35,12 +36,29 @@ def check_size(path: Path, samples: int, channels: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """`number` counts from 1 and keeps gaps. `file` is relative to the folder; `start` is a sample within it."""
+    """`number` counts from 1 and keeps gaps. `file` is relative to the folder; `start` is a sample within it.
+
+    `time` is in Unix seconds, where the name gives one. `other_files` hold the further channels, if each has a file.
+    """
 
     number: int
     age_seconds: float
     file: str
     start: int = 0
+    time: float | None = None
+    other_files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options that an extraction was `given`, and what ``rulcore.toml`` `described` under those keys then."""
+
+    given: Mapping[str, Any] = field(default_factory=dict)
+    described: Mapping[str, Any] = field(default_factory=dict)
+
+    def still_in_force(self, described: Mapping[str, Any]) -> dict[str, Any]:
+        """An option lasts until another is given, or until the description is edited on that point."""
+        return {key: value for key, value in self.given.items() if described.get(key) == self.described.get(key)}
 
 
 @dataclass(frozen=True)
@@ -52,6 +70,9 @@ class Recording:
     result, since the cache reads the files again when that changes. `outcome_known` is False where nobody said
     whether the run ended in failure; `facts.failed` is then False, so that nothing is trained on it. `known_running`
     says that the data set or a ``rulcore.toml`` has the run ending before failure.
+
+    `relist` takes the `Snapshot.file` of snapshots that have since been archived. It gives the recording that would be
+    found if they were still there, without opening them.
     """
 
     facts: Facts
@@ -60,6 +81,8 @@ class Recording:
     reader: Callable[[Path, int], np.ndarray]
     outcome_known: bool = True
     known_running: bool = False
+    options: Options = field(default_factory=Options)
+    relist: Callable[[Sequence[str]], "Recording"] | None = field(default=None, compare=False, repr=False)
 
     def read(self, snapshot: Snapshot) -> np.ndarray:
         return self.reader(self.folder / snapshot.file, snapshot.start)

@@ -1,36 +1,21 @@
-"""Telling a folder's series of snapshots from its stray files, and what its first files say about the rest."""
+"""Telling a folder's series of snapshots from its stray files."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.numbering import CHOOSE_FILES
-from rulcore.recordings.reader import SUFFIXES, read_samples
-from rulcore.recordings.recording import NoRecordingsError, check_size
-from rulcore.recordings.samples import once_per_file
-from rulcore.recordings.text_layout import TextLayout
+from rulcore.recordings.reader import SUFFIXES
 
 _NO_SUFFIX = re.compile(r"[^.]*\d(?:\.\d+)*|[-_.\d]*\d")
 _NOTES = re.compile(r"(?:read_?me|notes?|licen[cs]e|info|meta(?:data)?|description)(?![a-z])", re.IGNORECASE)
 _FRACTION_OF_A_SECOND = re.compile(r"(?<=00)\.(?:0{6}|0{3})(?!0)")
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
-_MOST_PROBES = 20
-
-
-@dataclass(frozen=True)
-class Probe:
-    """What one file says about a recording. There is a heading, perhaps empty, for each channel."""
-
-    headings: tuple[str, ...]
-    length: int
-    sample_rate: float | None
-    layout: TextLayout | None
 
 
 def find_series(folder: Folder, pattern: str | None, is_long: bool) -> list[str]:
@@ -73,32 +58,3 @@ def _family(name_with_zeros: bytes) -> tuple[str, int]:
     name = _FRACTION_OF_A_SECOND.sub("", name_with_zeros.decode())
     numbers = len(re.findall("0+", name))
     return (name.partition("0")[0].lower() if numbers else ""), numbers
-
-
-def probe_series(folder: Path, files: list[str], count: int | None) -> Probe:
-    """The first description that two files agree on, so that one bad file is not the measure of the rest."""
-    probes: list[Probe] = []
-    errors = []
-    for file in files[:_MOST_PROBES] + files[_MOST_PROBES:][-2:]:
-        try:
-            probe = _probe(folder / file, count)
-        except RulcoreError as error:
-            errors.append(error)
-            continue
-        for earlier in probes:
-            if (len(earlier.headings), earlier.sample_rate) == (len(probe.headings), probe.sample_rate):
-                return earlier if any(earlier.headings) else probe
-        probes.append(probe)
-    if not probes:
-        raise NoRecordingsError(str(errors[0])) from errors[0]
-    return probes[0]
-
-
-@partial(once_per_file, files=256)
-def _probe(path: Path, count: int | None) -> Probe:
-    samples = read_samples(path, 0, count)
-    channels = samples.channels()
-    if not channels:
-        raise RulcoreError(f"{path} holds no vibration: its values only tell the time or count up.")
-    check_size(path, samples.values.shape[1], len(channels))
-    return Probe(tuple(samples.names[row] for row in channels), samples.length, samples.sample_rate, samples.layout)

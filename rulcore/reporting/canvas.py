@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from rulcore.errors import RulcoreError
-from rulcore.files import replacing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.files import replacing
 
 INK, GREY, GRID = "#1f2933", "#7b8794", "#e4e7eb"
 BLUE, ORANGE, GREEN, PURPLE, RED = "#1f6fb2", "#e08214", "#2a9d6f", "#8659b5", "#c8372d"

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 import rulcore
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
+from rulcore.core.files import replacing
 from rulcore.diagnosis.verdict import fault_label
-from rulcore.errors import RulcoreError
 from rulcore.evaluation import rmse
-from rulcore.facts import Facts
-from rulcore.files import replacing
 from rulcore.reporting.plots import save_prediction_plot
 from rulcore.reporting.report import write_report
 from rulcore.reporting.sections import outlook

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from rulcore.bearing import Bearing
 from rulcore.cache import Cache
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.diagnosis import Diagnosis, diagnose
-from rulcore.errors import RulcoreError
 from rulcore.evaluation import held_out_prediction
 from rulcore.health import HealthIndex, health_index
 from rulcore.kernels.decomposition import ceemdan

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.health import HealthIndex
 from rulcore.prognosis.estimator import Prediction
 from rulcore.reporting.canvas import BLUE, GREY, INK, RED, SERIES, add_legend, label_axes, plain

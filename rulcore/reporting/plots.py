@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.diagnosis import Diagnosis
 from rulcore.diagnosis.verdict import fault_label
 from rulcore.health import HealthIndex

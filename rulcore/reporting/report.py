@@ -7,11 +7,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from rulcore.bearing import Bearing
 from rulcore.cache import Cache
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
-from rulcore.errors import RulcoreError
-from rulcore.files import replacing
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.files import replacing
 from rulcore.prognosis.model import Model, load_model
 from rulcore.prognosis.selection import failed_runs
 from rulcore.reporting.findings import Findings, examine

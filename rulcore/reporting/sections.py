@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
 from rulcore.diagnosis.verdict import fault_label
 from rulcore.evaluation import rmse
 from rulcore.health.levels import live_rows

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 
-from rulcore.bearing import Bearing
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.diagnosis import Diagnosis
 from rulcore.diagnosis.examination import average_spectrum
 from rulcore.diagnosis.verdict import fault_label, span_of
-from rulcore.errors import RulcoreError
 from rulcore.reporting.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, add_legend, label_axes, plain
 
 FAULT_STYLES = {

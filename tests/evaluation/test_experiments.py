@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.bearing import FeatureTable
-from rulcore.errors import RulcoreError
+from rulcore.core.bearing import FeatureTable
+from rulcore.core.errors import RulcoreError
 from rulcore.evaluation import held_out_prediction, rmse, store
 from rulcore.evaluation.folds import default_pool, split_life
 from tests.lives import copy_of, with_facts, worn_bearing

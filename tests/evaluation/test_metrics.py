@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rulcore import evaluation
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.results import paired_difference
 from tests.lives import bearing_of
 

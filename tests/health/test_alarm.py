@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.health import alarm_onset
 from rulcore.recordings import read_feature_table
 from tests.lives import bearing_of, noisy, wearing_out

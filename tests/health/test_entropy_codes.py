@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import braycurtis
 
 import rulcore
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.health.entropy_codes import ENTROPIES, bray_curtis_index, jump_row, training_bearings
 from tests.lives import noisy, wearing_out, with_group
 

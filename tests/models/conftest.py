@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rulcore.bearing import Bearing, FeatureTable
-from rulcore.facts import Facts
+from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.facts import Facts
 
 
 @pytest.fixture(scope="session")

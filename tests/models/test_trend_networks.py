@@ -5,7 +5,7 @@ import pytest
 
 import rulcore
 from rulcore import RulcoreError
-from rulcore.bearing import FeatureTable
+from rulcore.core.bearing import FeatureTable
 from rulcore.health import alarm_onset
 from rulcore.models.trend_inputs import TrendInputs
 from rulcore.models.trend_networks import CeemdanCnnAbilstm, CnnBilstm

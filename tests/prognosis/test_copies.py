@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.copies import Fingerprint, find_copies, same_run
 from rulcore.prognosis.selection import failed_runs
 from tests.lives import bearing_of, copy_of, with_facts, worn_bearing

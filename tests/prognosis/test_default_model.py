@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import rulcore
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.metrics import coverage, rmse
 from rulcore.prognosis.analogues import analogue_means
 from rulcore.recordings import read_feature_table

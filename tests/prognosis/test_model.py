@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.registry import make_estimator
 from rulcore.recordings.recording import UNKNOWN_UNITS
 from tests.lives import bearing_of, copy_of, with_facts, with_group, worn_bearing

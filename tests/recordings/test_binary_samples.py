@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from scipy.io import savemat, wavfile
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.recordings import MAX_SAMPLES, discover
 from rulcore.recordings.reader import SnapshotReader
 

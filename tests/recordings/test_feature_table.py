@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.recordings import read_feature_table
 
 HEADER = "condition,bearing,snapshot,x_rms,x_peak_to_peak"

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Geometry
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Geometry
 from rulcore.recordings import NoRecordingsError, discover
 
 RIG = {"sample_rate": 1000, "interval": 60}

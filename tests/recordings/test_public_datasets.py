@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 from rulcore.recordings import discover
 
 XJTU_HEADER = "Horizontal_vibration_signals,Vertical_vibration_signals"

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from rulcore.errors import RulcoreError
-from rulcore.recordings import MAX_CHANNELS, MAX_SAMPLES, discover, text_samples
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings import MAX_CHANNELS, MAX_SAMPLES, discover
+from rulcore.recordings.formats import text_samples
 from rulcore.recordings.reader import SnapshotReader
 
 RIG = {"sample_rate": 1000, "interval": 60}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError, UnavailableError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -68,7 +68,7 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RulcoreError(f"Cannot read {path}: {error.strerror or error}.") from error
+        raise UnavailableError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
 def split(line: str, separator: str) -> list[str]:

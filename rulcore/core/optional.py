@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 
 def import_extra(module_name: str, extra: str) -> ModuleType:

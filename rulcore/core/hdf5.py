@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 
 import h5py
 
-from rulcore.errors import RulcoreError
-from rulcore.files import replacing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.files import replacing
 
 _LAYOUT = ("v110", "v110")  # It has checksums on its own structure, and any HDF5 since 1.10 reads it.
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.formats.samples import Samples, once_per_file
 from rulcore.recordings.recording import check_size
-from rulcore.recordings.samples import Samples, once_per_file
 
 
 def read_npy(path: Path, start: int, count: int | None) -> Samples:

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from rulcore.errors import RulcoreError
-from rulcore.recordings.delimited import MISSING, SEPARATORS, Dialect, Head, split
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.formats.delimited import MISSING, SEPARATORS, Dialect, Head, split
 from rulcore.recordings.recording import MAX_CHANNELS, check_size
 
 NUMBER, CLOCK, WORD, OTHER, EMPTY = "ncwo_"

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
-from rulcore.facts import Facts
-from rulcore.signal_quality import carries_signal, repair
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
+from rulcore.core.signal_quality import carries_signal, repair
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rulcore.errors import RulcoreError
-from rulcore.recordings.delimited import HEAD_BYTES, Cells, reading
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.formats.delimited import HEAD_BYTES, Cells, reading
+from rulcore.recordings.formats.samples import Samples, once_per_file
+from rulcore.recordings.formats.text_layout import TextLayout, find_layout, lacks_clock
 from rulcore.recordings.recording import MAX_SAMPLES, check_size
-from rulcore.recordings.samples import Samples, once_per_file
-from rulcore.recordings.text_layout import TextLayout, find_layout, lacks_clock
 
 _BLOCK_BYTES = 2**22
 _IS_CONTENT = ~np.isin(np.arange(256), list(b' \t\r\n,;|"'))

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from rulcore.facts import Facts, Geometry
-from rulcore.recordings.delimited import Dialect
+from rulcore.core.facts import Facts, Geometry
 from rulcore.recordings.folder import Folder, logger, marking_advice
+from rulcore.recordings.formats.delimited import Dialect
+from rulcore.recordings.formats.text_layout import TextLayout
 from rulcore.recordings.numbering import time_in, timed_snapshots
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Recording
-from rulcore.recordings.text_layout import TextLayout
 
 _FILE = re.compile(r"200[34](?:\.\d\d){5}(?:\.txt|\.csv)?", re.IGNORECASE)
 _BEARINGS = 4

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rulcore.recordings.delimited import reading
-from rulcore.recordings.text_layout import TextLayout
+from rulcore.recordings.formats.delimited import reading
+from rulcore.recordings.formats.text_layout import TextLayout
 
 Result = TypeVar("Result")
 

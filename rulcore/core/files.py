@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rulcore.errors import RulcoreError
+from rulcore.core.errors import RulcoreError
 
 PARTIAL_PREFIX = ".partial-"
 

@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from itertools import product
 
-from rulcore.facts import Facts, Geometry
-from rulcore.recordings.delimited import Dialect, split
+from rulcore.core.facts import Facts, Geometry
 from rulcore.recordings.folder import Folder
+from rulcore.recordings.formats.delimited import Dialect, split
+from rulcore.recordings.formats.text_layout import TextLayout
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Recording
-from rulcore.recordings.text_layout import TextLayout
 
 _FILE = re.compile(r"acc_([0-9]+)\.csv", re.IGNORECASE)
 _SETS = ("learning_set", "test_set", "full_test_set")

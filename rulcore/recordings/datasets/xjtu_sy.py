@@ -2,12 +2,12 @@
 
 import re
 
-from rulcore.facts import Facts, Geometry
-from rulcore.recordings.delimited import Dialect
+from rulcore.core.facts import Facts, Geometry
 from rulcore.recordings.folder import Folder
+from rulcore.recordings.formats.delimited import Dialect
+from rulcore.recordings.formats.text_layout import TextLayout
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Recording
-from rulcore.recordings.text_layout import TextLayout
 
 CHANNELS = {"horizontal_vibration_signals": "horizontal", "vertical_vibration_signals": "vertical"}
 """The published headings, in lower case, and the channels' names."""

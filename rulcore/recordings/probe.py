@@ -1,0 +1,71 @@
+"""What a series' first files say about the rest: its channels, their rate and units, and how to read them."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.datasets import xjtu_sy
+from rulcore.recordings.description import FILE_NAME
+from rulcore.recordings.formats.samples import once_per_file
+from rulcore.recordings.formats.text_layout import TextLayout
+from rulcore.recordings.reader import SnapshotReader, read_samples
+from rulcore.recordings.recording import NoRecordingsError, check_size
+
+_MOST_PROBES = 20
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What one file says about a recording. There is a heading, perhaps empty, for each channel."""
+
+    headings: tuple[str, ...]
+    length: int
+    sample_rate: float | None
+    layout: TextLayout | None
+
+
+def probe_series(folder: Path, files: list[str], count: int | None) -> Probe:
+    """The first description that two files agree on, so that one bad file is not the measure of the rest."""
+    probes: list[Probe] = []
+    errors = []
+    for file in files[:_MOST_PROBES] + files[_MOST_PROBES:][-2:]:
+        try:
+            probe = _probe(folder / file, count)
+        except RulcoreError as error:
+            errors.append(error)
+            continue
+        for earlier in probes:
+            if (len(earlier.headings), earlier.sample_rate) == (len(probe.headings), probe.sample_rate):
+                return earlier if any(earlier.headings) else probe
+        probes.append(probe)
+    if not probes:
+        raise NoRecordingsError(str(errors[0])) from errors[0]
+    return probes[0]
+
+
+@partial(once_per_file, files=256)
+def _probe(path: Path, count: int | None) -> Probe:
+    samples = read_samples(path, 0, count)
+    channels = samples.channels()
+    if not channels:
+        raise RulcoreError(f"{path} holds no vibration: its values only tell the time or count up.")
+    check_size(path, samples.values.shape[1], len(channels))
+    return Probe(tuple(samples.names[row] for row in channels), samples.length, samples.sample_rate, samples.layout)
+
+
+def channels_and_reader(
+    folder: Path, probe: Probe, columns: list[str | int] | None
+) -> tuple[tuple[str, ...], SnapshotReader]:
+    headings = tuple(heading.casefold() for heading in probe.headings)
+    if all(headings) and len(set(headings)) == len(headings):
+        names = [xjtu_sy.CHANNELS.get(heading.casefold(), heading) for heading in probe.headings]
+    else:
+        names, headings = [f"channel{number}" for number in range(1, len(headings) + 1)], ()
+    places: dict[str | int, int] = {number + 1: number for number in range(len(names))}
+    places |= {name: place for known in (probe.headings, names) for place, name in enumerate(known)}
+    if unknown := [column for column in columns or () if column not in places]:
+        raise RulcoreError(f"`columns` in {FILE_NAME} asks for {unknown[0]!r}, but {folder} has {', '.join(names)}.")
+    keep = tuple(dict.fromkeys(places[column] for column in columns)) if columns else None
+    reader = SnapshotReader(len(names), keep, headings=headings, sample_rate=probe.sample_rate, usual=probe.layout)
+    return tuple(names[place] for place in keep or range(len(names))), reader
