@@ -6,6 +6,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.facts import Facts
+from rulcore.recordings import read_feature_table
 
 
 def bearing_of(columns, name="A", *, snapshots=None, settings=None, **facts):
@@ -67,10 +68,17 @@ def copy_of(bearing, name="Copy", *, rows=slice(None), change=lambda values: val
 def write_table(path, bearings):
     """The bearings as a table for `rulcore import`."""
     columns = list(bearings[0].group("statistics").columns)
-    lines = [",".join(["condition", "bearing", "snapshot", *columns])]
+    lines = [",".join(["condition", "bearing", "snapshot", "failed", *columns])]
     for bearing in bearings:
         for row, snapshot in enumerate(bearing.snapshots):
-            values = [bearing.facts.condition, bearing.facts.name, snapshot, *(bearing[c][row] for c in columns)]
+            values = [bearing.facts.condition, bearing.facts.name, snapshot, bearing.facts.failed]
+            values += [bearing[column][row] for column in columns]
             lines.append(",".join(map(str, values)))
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+def xjtu_sy_table(real_data):
+    """The 15 real bearings, all of which failed, though their table does not say so."""
+    runs = read_feature_table(real_data / "xjtu-sy-statistics.csv", interval=60)
+    return [with_facts(run.bearing, failed=True) for run in runs]

@@ -29,8 +29,7 @@ def export_table(out: Location, *, cache: Location = DEFAULT_FOLDER, dataset: st
             pl.DataFrame(names | {"snapshot": bearing.snapshots, "age_minutes": bearing.age_minutes} | scalars)
         )
     frame = pl.concat(frames, how="diagonal_relaxed").fill_nan(None)
-    if not all(bearing.facts.failed for bearing in bearings):  # Or an import would take them for failures.
-        frame = frame.with_columns(failed=np.repeat([b.facts.failed for b in bearings], [len(b) for b in bearings]))
+    frame = frame.with_columns(failed=np.repeat([b.facts.failed for b in bearings], [len(b) for b in bearings]))
     with replacing(out) as path:
         if out.suffix.lower() == ".parquet":
             frame.write_parquet(path)

@@ -20,7 +20,7 @@ def import_table(
     from rulcore.recordings import read_feature_table
 
     path, cache = Path(table).resolve(), Path(cache)
-    bearings = read_feature_table(path, interval=interval, dataset=dataset)
+    bearings = [run.bearing for run in read_feature_table(path, interval=interval, dataset=dataset)]
     entries = [GroupFiles(bearing_folder(cache, b.facts), _manifest_of(b, path), "statistics") for b in bearings]
     with write_access(cache, (bearing.facts.dataset for bearing in bearings)):
         for files in entries:

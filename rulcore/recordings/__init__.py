@@ -1,7 +1,7 @@
 """Finding and reading recordings and feature tables."""
 
 from rulcore.recordings.discovery import discover
-from rulcore.recordings.feature_table import read_feature_table
+from rulcore.recordings.feature_table import TableRun, read_feature_table
 from rulcore.recordings.recording import MAX_CHANNELS, MAX_SAMPLES, NoRecordingsError, Recording, Snapshot
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "NoRecordingsError",
     "Recording",
     "Snapshot",
+    "TableRun",
     "discover",
     "read_feature_table",
 ]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +31,32 @@ _KEY_COLUMNS = (*_TEXT_COLUMNS, "snapshot", "age_minutes")
 _LARGEST_SNAPSHOT = 10**9
 
 
-def read_feature_table(path: Path | str, *, interval: float, dataset: str | None = None) -> list[Bearing]:
+@dataclass(frozen=True)
+class TableRun:
+    """One bearing of a table, with what the table itself states about it.
+
+    `times` holds each row's Unix seconds, if the table has clock times. `numbered` says that it has snapshot numbers,
+    `aged` that the ages are its own, not worked out from numbers or clock times, and `outcome_known` that it says
+    whether this bearing failed.
+    """
+
+    bearing: Bearing
+    times: np.ndarray | None
+    numbered: bool
+    aged: bool
+    outcome_known: bool
+
+
+def read_feature_table(
+    path: Path | str, *, interval: float | None = None, dataset: str | None = None, time_format: str | None = None
+) -> list[TableRun]:
     """Read CSV or Parquet with the columns ``bearing``, ``snapshot`` and features, into the group ``statistics``.
 
     ``dataset``, ``condition``, ``age_minutes`` and ``failed`` are optional. `interval` is in seconds.
     """
     path = Path(path)
+    if interval is None:
+        raise RulcoreError(f"{path} does not say when its snapshots were taken. Give the interval, in seconds.")
     interval = checked_options(interval=interval, dataset=dataset)["interval"]
     headings, cells = _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_csv(path)
     if not len(cells.lines):
@@ -46,7 +67,7 @@ def read_feature_table(path: Path | str, *, interval: float, dataset: str | None
     ages = cells.numbers([keys["age_minutes"]])[0] if "age_minutes" in keys else None
     text = {key: _text(cells, keys[key]) for key in _TEXT_COLUMNS if key in keys}
 
-    bearings = []
+    runs = []
     for (own_dataset, name), rows in _runs(cells, text, snapshots, dataset or path.stem, bool(dataset)).items():
         numbers = snapshots[rows] + (snapshots[rows[0]] == 0)
         if ages is not None and (backwards := np.flatnonzero(np.diff(ages[rows]) <= 0)).size:
@@ -65,10 +86,9 @@ def read_feature_table(path: Path | str, *, interval: float, dataset: str | None
             failed=_failed(cells, text, rows),
         )
         age_minutes = (numbers - 1) * interval / 60 if ages is None else ages[rows]
-        bearings.append(
-            Bearing(facts, numbers, age_minutes, {"statistics": FeatureTable(columns)}, str(path.resolve()))
-        )
-    return bearings
+        bearing = Bearing(facts, numbers, age_minutes, {"statistics": FeatureTable(columns)}, str(path.resolve()))
+        runs.append(TableRun(bearing, None, True, ages is not None, bool(_only_value(cells, text, "failed", rows))))
+    return runs
 
 
 def _key(heading: str) -> str:
@@ -208,9 +228,7 @@ def _only_value(cells: Cells, text: dict[str, list[str]], key: str, rows: np.nda
 
 
 def _failed(cells: Cells, text: dict[str, list[str]], rows: np.ndarray) -> bool:
-    if "failed" not in text:
-        return True
-    value = _only_value(cells, text, "failed", rows)
+    value = _only_value(cells, text, "failed", rows) or "false"
     if value.lower() not in _TRUTH:
         raise cells.error(rows[0], f"failed must be true or false, not {value!r}")
     return _TRUTH[value.lower()]

@@ -4,8 +4,7 @@ import pytest
 import rulcore
 from rulcore.core.errors import RulcoreError
 from rulcore.health import alarm_onset
-from rulcore.recordings import read_feature_table
-from tests.lives import bearing_of, noisy, wearing_out
+from tests.lives import bearing_of, noisy, wearing_out, xjtu_sy_table
 
 
 def step(factor, at=51, length=100):
@@ -101,7 +100,7 @@ def test_refusals_name_the_remedy():
 
 
 def test_published_onsets_of_xjtu_sy(real_data):
-    bearings = read_feature_table(real_data / "xjtu-sy-statistics.csv", interval=60)
+    bearings = xjtu_sy_table(real_data)
     onsets = {bearing.facts.name.removeprefix("Bearing"): alarm_onset(bearing) for bearing in bearings}
     agreed = {"1_1": (76, 79), "2_1": (452, 462), "2_4": (30, 33), "3_3": (339, 343), "3_4": (1417, 1420)}
     for name, (first, last) in agreed.items():

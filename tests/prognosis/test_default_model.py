@@ -8,8 +8,7 @@ import rulcore
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.metrics import coverage, rmse
 from rulcore.prognosis.analogues import analogue_means
-from rulcore.recordings import read_feature_table
-from tests.lives import bearing_of, fleet, noisy, wearing_out, with_group
+from tests.lives import bearing_of, fleet, noisy, wearing_out, with_group, xjtu_sy_table
 
 
 @pytest.fixture(scope="module")
@@ -170,7 +169,7 @@ def test_a_group_that_one_bearing_lacks_is_left_alone():
 
 
 def test_accuracy_on_the_xjtu_sy_table(real_data):
-    bearings = read_feature_table(real_data / "xjtu-sy-statistics.csv", interval=60)
+    bearings = xjtu_sy_table(real_data)
     held_out = [(b, rulcore.train(other for other in bearings if other is not b).predict(b)) for b in bearings]
     assert np.mean([rmse(b.fraction, p.fraction) for b, p in held_out]) <= 0.19
     assert 0.85 <= np.mean([coverage(b.minutes_left, p.minutes_low, p.minutes_high) for b, p in held_out]) <= 0.95

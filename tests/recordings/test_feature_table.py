@@ -9,13 +9,17 @@ HEADER = "condition,bearing,snapshot,x_rms,x_peak_to_peak"
 ROWS = ["slow,001,1,0.5,2.5", "slow,001,2,0.6,3.5", "slow,001,5,0.7,4.5", "fast,=cmd,1,1.5,8.5"]
 
 
+def bearings_of(path, interval=30, **options):
+    return [run.bearing for run in read_feature_table(path, interval=interval, **options)]
+
+
 @pytest.fixture
 def read(write):
-    return lambda lines, **options: read_feature_table(write(".", "rig.csv", lines) / "rig.csv", interval=30, **options)
+    return lambda lines, **options: bearings_of(write(".", "rig.csv", lines) / "rig.csv", **options)
 
 
 def test_the_real_table(real_data):
-    bearings = read_feature_table(real_data / "xjtu-sy-statistics.csv", interval=60)
+    bearings = bearings_of(real_data / "xjtu-sy-statistics.csv", interval=60)
     assert (len(bearings), sum(map(len, bearings))) == (15, 9216)
     assert bearings[0].facts.channels == ("horizontal", "vertical")
     assert bearings[0]["horizontal_rms"][0] == pytest.approx(0.56389, abs=1e-5)
@@ -37,7 +41,7 @@ def test_the_real_table(real_data):
 def test_tables_as_people_save_them(read, lines):
     first, second = read(lines)
     assert (first.facts.full_name, second.facts.full_name) == ("rig/001", "rig/=cmd")
-    assert (first.facts.condition, first.facts.channels, first.facts.failed) == ("slow", ("x",), True)
+    assert (first.facts.condition, first.facts.channels, first.facts.failed) == ("slow", ("x",), False)
     assert (first.snapshots.tolist(), first.age_minutes.tolist()) == ([1, 2, 5], [0, 0.5, 2])
     columns = {name: values.tolist() for name, values in first.group("statistics").columns.items()}
     assert columns == {"x_rms": [0.5, 0.6, 0.7], "x_peak_to_peak": [2.5, 3.5, 4.5]}
@@ -72,7 +76,7 @@ def test_an_exported_table_comes_back(read, tmp_path):
     )
     frame.write_parquet(tmp_path / "rig.parquet")
     escaped = frame.write_csv().replace("=a", "'=a").replace("@x", "'@x")
-    for first, second in (read(escaped), read_feature_table(tmp_path / "rig.parquet", interval=30)):
+    for first, second in (read(escaped), bearings_of(tmp_path / "rig.parquet", interval=30)):
         assert (first.facts.full_name, first.facts.channels, first.facts.failed) == ("one/=a", ("@x",), True)
         assert (second.facts.full_name, second.facts.channels, second.facts.failed) == ("two/=a", ("y",), False)
         np.testing.assert_array_equal(first["@x_rms"], [0.1 + 0.2, np.nan])
