@@ -12,7 +12,7 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, Geometry
-from rulcore.recordings.formats.delimited import reading
+from rulcore.recordings.formats.delimited import read_decoded
 from rulcore.recordings.recording import MAX_SAMPLES
 
 FILE_NAME = "rulcore.toml"
@@ -89,10 +89,9 @@ class Description:
     @classmethod
     def load(cls, path: Path) -> "Description":
         try:
-            with reading(path):
-                table = tomllib.loads(path.read_text("utf-8-sig"))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise RulcoreError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+            table = tomllib.loads(read_decoded(path))
+        except tomllib.TOMLDecodeError as error:
+            raise RulcoreError(f"{path} is not valid TOML: {error}.") from error
         bearings = table.pop("bearings", {})
         if not isinstance(bearings, dict) or not all(isinstance(facts, dict) for facts in bearings.values()):
             raise RulcoreError(f"{path}: give each bearing a table of its own, headed [bearings.NAME].")

@@ -14,7 +14,7 @@ from rulcore.core.facts import Facts
 from rulcore.recordings.datasets import xjtu_sy
 from rulcore.recordings.description import checked_options
 from rulcore.recordings.folder import logger
-from rulcore.recordings.formats.delimited import SEPARATORS, Cells, Head, reading, split
+from rulcore.recordings.formats.delimited import SEPARATORS, Cells, Head, read_decoded, reading, split
 from rulcore.recordings.formats.samples import TIME_NAME
 from rulcore.recordings.numbering import natural_order
 from rulcore.recordings.recording import UNKNOWN_UNITS
@@ -96,8 +96,7 @@ def _key(heading: str) -> str:
 
 
 def _read_csv(path: Path) -> tuple[list[str], Cells]:
-    with reading(path):
-        data = path.read_bytes()
+    data = read_decoded(path).encode()
     head = Head.of(path, data)
     for row, line in enumerate(head.lines):
         for separator in SEPARATORS:

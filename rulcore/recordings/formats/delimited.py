@@ -1,6 +1,7 @@
 """Delimited text as people save it, for snapshots and feature tables alike. Errors name the file and the line."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from rulcore.core.errors import RulcoreError, UnavailableError
 if TYPE_CHECKING:
     import polars as pl
 
+ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+"""From the strictest to the laxest. UTF-16 needs its byte-order mark, and nearly any bytes are valid Windows-1252."""
 SEPARATORS = ("\t", ";", "|", ",", " ")
 HEAD_BYTES = 2**17
 HEAD_LINES = 400
@@ -38,7 +41,7 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Head:
-    """The first whole lines of a file."""
+    """The first whole lines of a text, given in UTF-8."""
 
     raw_lines: list[bytes]
     lines: list[str]
@@ -47,15 +50,15 @@ class Head:
     @classmethod
     def of(cls, path: Path, data: bytes) -> "Head":
         head = data[:HEAD_BYTES]
-        if not head.strip(b"\xef\xbb\xbf \t\r\n\0"):
+        if not head.strip(b" \t\r\n\0"):
             raise RulcoreError(f"{path} is empty.")
         if b"\0" in head[:64]:
-            raise RulcoreError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+            raise _not_text(path)
         newline = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
         raw_lines = head.split(newline, HEAD_LINES)
         if len(raw_lines) > HEAD_LINES or (len(head) == HEAD_BYTES and len(raw_lines) > 1):
             raw_lines.pop()
-        return cls(raw_lines, newline.join(raw_lines).decode("utf-8-sig", "replace").split(newline.decode()), newline)
+        return cls(raw_lines, newline.join(raw_lines).decode(errors="replace").split(newline.decode()), newline)
 
     def dialect(self, separator: str, width: int, first_row: int) -> Dialect:
         preamble = b"".join(line + self.newline for line in self.raw_lines[:first_row])
@@ -69,6 +72,26 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise UnavailableError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def decode(path: Path, data: bytes) -> str:
+    """The text that the bytes of a file stand for, without a byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    # The library's scores are made for prose and go astray on numbers, so the strictest encoding that fits is taken.
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
+        raise _not_text(path)
+    return str(min(matches, key=lambda match: ENCODINGS.index(match.encoding)))
+
+
+def read_decoded(path: Path) -> str:
+    with reading(path):
+        return decode(path, path.read_bytes())
+
+
+def _not_text(path: Path) -> RulcoreError:
+    return RulcoreError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as text in UTF-8.")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -95,7 +118,6 @@ class Cells:
     def parse(cls, path: Path, body: bytes, dialect: Dialect, first_line: int) -> "Cells":
         import polars as pl
 
-        body = body.removeprefix(b"\xef\xbb\xbf")
         if dialect.separator == " ":
             body = dialect.newline.join(b" ".join(line.split()) for line in body.split(dialect.newline))
         # A full first row fixes the width, and a spare column shows the rows that are too long.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.delimited import HEAD_BYTES, Cells, reading
+from rulcore.recordings.formats.delimited import HEAD_BYTES, Cells, decode, reading
 from rulcore.recordings.formats.samples import Samples, once_per_file
 from rulcore.recordings.formats.text_layout import TextLayout, find_layout, lacks_clock
 from rulcore.recordings.recording import MAX_SAMPLES, check_size
@@ -27,6 +27,7 @@ def read_text(path: Path, usual: TextLayout | None = None) -> Samples:
     if layout and data.startswith(layout.dialect.preamble):
         values = _parse_clean(data, layout, layout.dialect.first_line - 1)
     if layout is None or values is None:
+        data = decode(path, data).encode()
         layout = find_layout(path, data)
         values = _parse(path, data[len(layout.dialect.preamble) :], layout, layout.dialect.first_line)
     _refuse_if_cut(path, data, layout, usually_ends_line=bool(usual and usual.ends_line))
@@ -42,7 +43,7 @@ def read_text_piece(path: Path, start: int, count: int) -> Samples:
     with reading(path), path.open("rb") as file:
         file.seek(offsets[piece])
         body = file.read(offsets[piece + 1] - offsets[piece] if piece + 1 < len(offsets) else -1)
-    return Samples(_parse(path, body, layout, lines[piece]), layout.names, length)
+    return Samples(_parse(path, decode(path, body).encode(), layout, lines[piece]), layout.names, length)
 
 
 def _parse(path: Path, body: bytes, layout: TextLayout, first_line: int) -> np.ndarray:
@@ -108,7 +109,7 @@ def _refuse_footer(path: Path, data: bytes, layout: TextLayout) -> None:
 def _index(path: Path, count: int) -> tuple[TextLayout, list[int], list[int], int]:
     """The layout, the byte and the line at which every `count`-th row starts, and the number of rows."""
     with reading(path), path.open("rb") as file:
-        layout = find_layout(path, file.read(HEAD_BYTES))
+        layout = find_layout(path, file.read(HEAD_BYTES).replace(b"\xef\xbb\xbf", b"   ", 1))
         newline = layout.dialect.newline
         offset, line, rows = len(layout.dialect.preamble), layout.dialect.first_line, 0
         offsets: list[int] = []
