@@ -1,8 +1,10 @@
 """What a series' first files say about the rest: its channels, their rate and units, and how to read them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings.datasets import xjtu_sy
@@ -10,7 +12,7 @@ from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.formats.samples import once_per_file
 from rulcore.recordings.formats.text_layout import TextLayout
 from rulcore.recordings.reader import SnapshotReader, read_samples
-from rulcore.recordings.recording import NoRecordingsError, check_size
+from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, check_size
 
 _MOST_PROBES = 20
 
@@ -23,6 +25,27 @@ class Probe:
     length: int
     sample_rate: float | None
     layout: TextLayout | None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a recording's files hold. `sample_rate` is the user's, checked against the files, or else the files'."""
+
+    channels: tuple[str, ...]
+    reader: SnapshotReader
+    sample_rate: float | None
+    units: str
+    length: int
+
+
+def read_as(folder: Path, files: list[str], stated: Mapping[str, Any]) -> Contents:
+    """How to read a series of files, or one long recording, given what the user has `stated` about them."""
+    count = stated.get("snapshot_samples")
+    probe = probe_series(folder, files, count)
+    channels, reader = channels_and_reader(folder, probe, stated.get("columns"))
+    reader = replace(reader, samples=count, scale=stated.get("scale", 1.0))
+    sample_rate = stated.get("sample_rate", probe.sample_rate)
+    return Contents(channels, reader, sample_rate, stated.get("units", UNKNOWN_UNITS), probe.length)
 
 
 def probe_series(folder: Path, files: list[str], count: int | None) -> Probe:
