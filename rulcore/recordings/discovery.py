@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.numbering import natural_order
 from rulcore.recordings.own_data import StrayFilesError, find_long_recording, find_own_data
 from rulcore.recordings.reader import SUFFIXES
-from rulcore.recordings.recording import NoRecordingsError, Options, Recording
+from rulcore.recordings.recording import NoRecordingsError, Options, Recording, not_one_series
 
 PUBLIC_DATASETS: tuple[Callable[[Folder], list[Recording]], ...] = (
     find_xjtu_sy,
@@ -154,7 +155,18 @@ class _Search:
 
 
 def _find_public(folder: Folder) -> list[Recording]:
-    return next(filter(None, (find(folder) for find in PUBLIC_DATASETS)), [])
+    for find in PUBLIC_DATASETS:
+        if found := find(folder):
+            return [replace(one, relist=partial(_relist_public, folder, one)) for one in found]
+    return []
+
+
+def _relist_public(folder: Folder, recording: Recording, archived: Sequence[str]) -> Recording:
+    wanted = {recording.snapshots[0].file, *archived}
+    for whole in _find_public(folder.with_archived(archived)):
+        if whole.reader == recording.reader and wanted <= {snapshot.file for snapshot in whole.snapshots}:
+            return whole
+    raise not_one_series(folder.path, archived)
 
 
 def _descriptions_above(path: Path) -> list[Description]:

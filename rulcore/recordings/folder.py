@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ _FACT_NAMES = {fact.name for fact in fields(Facts)}
 class Folder:
     """`files` are the names of the files in it that are not hidden. `descriptions` run from the outermost inwards.
 
-    `earlier` holds the options of its last extraction.
+    `earlier` holds the options of its last extraction. Those of the `files` that are `archived` are no longer there.
     """
 
     path: Path
@@ -33,6 +34,17 @@ class Folder:
     descriptions: Sequence[Description]
     options: Mapping[str, Any]
     earlier: Options = field(default_factory=Options)
+    archived: frozenset[str] = frozenset()
+
+    def with_archived(self, names: Sequence[str]) -> "Folder":
+        """The folder as it was before these files were taken away."""
+        gone = frozenset(names).difference(self.files)
+        return replace(self, files=[*self.files, *gone], archived=self.archived | gone)
+
+    def warn(self, message: str) -> None:
+        """Once is enough, so a second listing with the archived files says nothing."""
+        if not self.archived:
+            logger.warning(message)
 
     def stated(self, name: str) -> dict[str, Any]:
         """What the user says about a bearing here. Nearer files win, and options win over all."""
@@ -59,17 +71,18 @@ class Folder:
 
     def openings(self, files: Sequence[str]) -> Iterator[bytes]:
         """The first bytes of the first few files that have any. Files are opened only as they are asked for."""
-        for name in files[:5]:
+        for name in islice((name for name in files if name not in self.archived), 5):
             with suppress(OSError), (self.path / name).open("rb") as file:
                 if opening := file.read(512):
                     yield opening
 
     def recording(
-        self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, *, is_public: bool = True
+        self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, *, outcome_known: bool
     ) -> Recording:
         """A recording in which whatever the user states takes the place of `facts`.
 
-        The options speak of all bearings at once, so they cannot fail one that is known to be running.
+        `outcome_known` says that the data set vouches for `facts.failed`. The options speak of all bearings at
+        once, so they cannot fail one that is known to be running.
         """
         stated, options = self.stated(facts.name), self._options(facts.name)
         if len(stated.get("channels", facts.channels)) != len(facts.channels):
@@ -78,33 +91,41 @@ class Folder:
                 f"{len(facts.channels)} channels. Name each of them, or pick some with `columns`."
             )
         if stated.get("sample_rate", facts.sample_rate) != facts.sample_rate:
-            logger.warning(
+            self.warn(
                 f"{facts.full_name} was recorded at {facts.sample_rate:g} Hz; using {stated['sample_rate']:g} as asked."
             )
-        source_failed = self._described(facts.name).get("failed", facts.failed if is_public else None)
+        source_failed = self._described(facts.name).get("failed", facts.failed if outcome_known else None)
         if known_running := source_failed is False:
             stated["failed"] = False
         facts = replace(facts, **{key: stated[key] for key in _FACT_NAMES & stated.keys()})
         reader = replace(reader, scale=stated.get("scale", 1.0))
-        return Recording(facts, self.path, snapshots, reader, is_public or "failed" in stated, known_running, options)
+        outcome_known = outcome_known or "failed" in stated
+        return Recording(facts, self.path, snapshots, reader, outcome_known, known_running, options)
 
     def published_run(
+        self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, missing_end: str | None
+    ) -> Recording:
+        """A public run. If the files stop before its `missing_end`, they do not show that it failed."""
+        if not (facts.failed and missing_end):
+            return self.recording(facts, snapshots, reader, outcome_known=True)
+        recording = self.recording(replace(facts, failed=False), snapshots, reader, outcome_known=False)
+        note = (
+            f"{recording.facts.full_name} stops at {snapshots[-1].file}, before the published end at {missing_end}. "
+            f"Fetch the rest, or to count it as failed there, {marking_advice(recording.facts, failed=True)}"
+        )
+        return recording if recording.outcome_known else replace(recording, notes=(note,))
+
+    def numbered_run(
         self, facts: Facts, files: list[tuple[int, str]], reader: SnapshotReader, published: int
     ) -> Recording:
-        """A public run of numbered files, with a note if it is taken as failed though its end is missing."""
-        stated = self.stated(facts.name)
-        snapshots = numbered_snapshots(self.path, files, stated.get("interval", facts.interval))
-        recording = self.recording(facts, snapshots, reader)
-        if facts.failed and "failed" not in stated and snapshots[-1].number < published:
-            logger.warning(
-                f"{recording.facts.full_name} stops at snapshot {snapshots[-1].number} of the published {published}, "
-                f"and counts as failed there. If it was still running, {marking_advice(recording.facts, failed=False)}"
-            )
-        return recording
+        """A public run of numbered files, of which `published` make the whole."""
+        snapshots = numbered_snapshots(self.path, files, self.stated(facts.name).get("interval", facts.interval))
+        missing_end = f"snapshot {published}" if snapshots[-1].number < published else None
+        return self.published_run(facts, snapshots, reader, missing_end)
 
     def note_recognised(self, dataset: str) -> None:
         """Say that a folder outside its data set's tree gets that set's facts."""
-        logger.warning(
+        self.warn(
             f"{self.path} is named and laid out like a bearing of {dataset}, so it gets that rig's sample rate, speed "
             "and geometry. If it comes from another rig, rename the folder."
         )

@@ -1,6 +1,7 @@
 """A user's own recordings: a folder of snapshots per bearing, or one long recording to be cut."""
 
 import statistics
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -12,8 +13,8 @@ from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.numbering import DIGITS, count_files, numbered_snapshots, time_in, timed_snapshots
 from rulcore.recordings.probe import Probe, channels_and_reader, probe_series
-from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, Recording, Snapshot
-from rulcore.recordings.series import find_series
+from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, Recording, Snapshot, not_one_series
+from rulcore.recordings.series import find_series, is_one_series
 
 _QUESTIONS = {
     "sample_rate": "sample rate (--sample-rate HZ)",
@@ -55,20 +56,31 @@ def find_long_recording(folder: Folder, file: str) -> list[Recording]:
     return [_long_recording(folder, Path(file).stem, [file], folder.path)]
 
 
-def _series_recording(folder: Folder, name: str, files: list[str], parent: Path) -> Recording:
+def _series_recording(
+    folder: Folder, name: str, files: list[str], parent: Path, probe: Probe | None = None
+) -> Recording:
     stated = folder.stated(name)
     times = sorted((time, file) for file in files if (time := time_in(file))) if time_in(min(files)) else []
     if len(times) == len(files):
         snapshots = timed_snapshots(folder.path, times)
-        probe = probe_series(folder.path, [snapshot.file for snapshot in snapshots], None)
-        known = _known_facts(folder.path, stated, probe, _interval_of_names(folder.path, snapshots, stated))
+        probe = probe or probe_series(folder.path, [snapshot.file for snapshot in snapshots], None)
+        interval, notes = _interval_of_names(folder, snapshots, stated)
+        known = _known_facts(folder.path, stated, probe, interval)
     else:
         numbered = count_files(folder.path, files)
-        probe = probe_series(folder.path, [file for _, file in numbered], None)
-        known = _known_facts(folder.path, stated, probe, None)
+        probe = probe or probe_series(folder.path, [file for _, file in numbered], None)
+        known = _known_facts(folder.path, stated, probe, folder.earlier.fallback.get("interval"))
         snapshots = numbered_snapshots(folder.path, numbered, known["interval"])
-        _note_numbering(folder.path, snapshots)
-    return _recording(folder, name, parent, known, probe, snapshots)
+        notes = tuple(_numbering_notes(folder.path, snapshots))
+
+    def relist(archived: Sequence[str]) -> Recording:
+        whole = folder.with_archived(archived)
+        all_files = [*files, *(whole.archived - folder.archived)]
+        if not is_one_series(all_files):
+            raise not_one_series(folder.path, archived)
+        return _series_recording(whole, name, all_files, parent, probe)
+
+    return replace(_recording(folder, name, parent, known, probe, snapshots), relist=relist, notes=notes)
 
 
 def _long_recording(folder: Folder, name: str, files: list[str], parent: Path) -> Recording:
@@ -105,27 +117,31 @@ def _known_facts(place: Path, stated: dict[str, Any], probe: Probe, interval: fl
     return known
 
 
-def _interval_of_names(folder: Path, snapshots: list[Snapshot], stated: dict[str, Any]) -> float | None:
+def _interval_of_names(
+    folder: Folder, snapshots: list[Snapshot], stated: dict[str, Any]
+) -> tuple[float, tuple[str, ...]]:
     """From the first few timestamps only, so that it stays as it is while a folder grows."""
     gaps = [later.age_seconds - earlier.age_seconds for earlier, later in pairwise(snapshots[:10])]
-    if not gaps and "interval" not in stated:
-        raise NoRecordingsError(f"{folder} has one snapshot so far. Wait for a second, or give --interval SECONDS.")
-    gap = statistics.median_low(gaps) if gaps else stated["interval"]
-    if not 0.5 <= gap / stated.get("interval", gap) <= 2:
-        logger.warning(
-            f"The times in the names in {folder} lie {gap:g} seconds apart. They set the ages, not --interval."
+    gap = statistics.median_low(gaps) if gaps else stated.get("interval", folder.earlier.fallback.get("interval"))
+    if not gap:
+        raise NoRecordingsError(
+            f"{folder.path} has one snapshot so far. Wait for a second, or give --interval SECONDS."
         )
-    return gap
+    if 0.5 <= gap / stated.get("interval", gap) <= 2:
+        return gap, ()
+    return gap, (
+        f"The times in the names in {folder.path} lie {gap:g} seconds apart. They set the ages, not --interval.",
+    )
 
 
-def _note_numbering(folder: Path, snapshots: list[Snapshot]) -> None:
+def _numbering_notes(folder: Path, snapshots: list[Snapshot]) -> Iterator[str]:
     if snapshots[0].number > 1:
-        logger.warning(
+        yield (
             f"The first file in {folder} is {snapshots[0].file}, so the bearing is taken to be "
             f"{snapshots[0].age_seconds / 60:g} minutes old there. If it was new, number the files from 1."
         )
     if len(snapshots) > 2 and all(later.number - earlier.number > 1 for earlier, later in pairwise(snapshots)):
-        logger.warning(
+        yield (
             f"No two files in {folder} have consecutive numbers. The interval counts per number, so "
             f"{snapshots[1].file} is taken to be {snapshots[1].age_seconds - snapshots[0].age_seconds:g} seconds "
             f"after {snapshots[0].file}."
@@ -147,4 +163,6 @@ def _recording(
         units=UNKNOWN_UNITS,
         failed=False,
     )
-    return folder.recording(facts, snapshots, replace(reader, samples=known.get("snapshot_samples")), is_public=False)
+    return folder.recording(
+        facts, snapshots, replace(reader, samples=known.get("snapshot_samples")), outcome_known=False
+    )

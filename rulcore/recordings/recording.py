@@ -20,6 +20,10 @@ class NoRecordingsError(RulcoreError):
     """Nothing readable lies there yet. Whoever follows a growing folder can wait and look again."""
 
 
+def not_one_series(folder: Path, archived: Sequence[str]) -> RulcoreError:
+    return RulcoreError(f"The files in {folder} are not of one series with its earlier ones, such as {archived[0]}.")
+
+
 def check_size(path: Path, samples: int, channels: int) -> None:
     """Refuse a snapshot past the limits."""
     if channels > MAX_CHANNELS:
@@ -51,10 +55,14 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Options:
-    """The options that an extraction was `given`, and what ``rulcore.toml`` `described` under those keys then."""
+    """The options that an extraction was `given`, and what ``rulcore.toml`` `described` under those keys then.
+
+    `fallback` holds facts to use only where neither options, ``rulcore.toml`` nor the files' names give them.
+    """
 
     given: Mapping[str, Any] = field(default_factory=dict)
     described: Mapping[str, Any] = field(default_factory=dict)
+    fallback: Mapping[str, Any] = field(default_factory=dict)
 
     def still_in_force(self, described: Mapping[str, Any]) -> dict[str, Any]:
         """An option lasts until another is given, or until the description is edited on that point."""
@@ -72,7 +80,8 @@ class Recording:
     says that the data set or a ``rulcore.toml`` has the run ending before failure.
 
     `relist` takes the `Snapshot.file` of snapshots that have since been archived. It gives the recording that would be
-    found if they were still there, without opening them.
+    found if they were still there, without opening them. `notes` are for whoever has done that to log, since they may
+    be untrue of a bearing whose files have been archived.
     """
 
     facts: Facts
@@ -83,6 +92,7 @@ class Recording:
     known_running: bool = False
     options: Options = field(default_factory=Options)
     relist: Callable[[Sequence[str]], "Recording"] | None = field(default=None, compare=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
     def read(self, snapshot: Snapshot) -> np.ndarray:
         return self.reader(self.folder / snapshot.file, snapshot.start)

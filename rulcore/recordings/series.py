@@ -46,6 +46,10 @@ def find_series(folder: Folder, pattern: str | None, is_long: bool) -> list[str]
     return series
 
 
+def is_one_series(names: list[str]) -> bool:
+    return len(_families(names)) == 1
+
+
 def _families(names: list[str]) -> dict[tuple[str, int], list[str]]:
     families = defaultdict(list)
     for name in names:

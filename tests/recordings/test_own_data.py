@@ -72,8 +72,8 @@ def test_unclear_names_are_refused(write, names, message):
     [(["1001.csv", "1002.csv"], "1000 minutes old"), (["test.csv", "test_1.csv", "test_2.csv"], "test.csv")],
 )
 def test_a_start_that_may_be_wrong_is_noted(write, caplog, names, note):
-    discover(write("a", names), **RIG)
-    assert note in caplog.text
+    (recording,) = discover(write("a", names), **RIG)
+    assert note in caplog.text + " ".join(recording.notes)
 
 
 def test_a_name_that_is_not_utf8_is_refused(write):

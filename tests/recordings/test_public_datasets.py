@@ -18,7 +18,8 @@ def outcomes(data, **options):
 
 
 def test_the_real_files_read_exactly(real_data):
-    recordings = {recording.facts.full_name: recording for recording in discover(real_data)}
+    folders = (real_data / name for name in ("xjtu-sy", "pronostia", "ims-sample"))
+    recordings = {recording.facts.full_name: recording for folder in folders for recording in discover(folder)}
     for name, count, options in [
         ("xjtu-sy/Bearing1_1", 123, {"delimiter": ",", "skiprows": 1}),
         ("pronostia/Bearing1_1", 2803, {"delimiter": ",", "usecols": (4, 5)}),
@@ -31,7 +32,7 @@ def test_the_real_files_read_exactly(real_data):
         np.testing.assert_array_equal(recording.read(last), expected)
 
 
-def test_xjtu_sy_from_every_level(write, rows, signal, tmp_path, caplog):
+def test_xjtu_sy_from_every_level(write, rows, signal, tmp_path):
     folder = write("XJTU/37.5Hz11kN/Bearing2_4", ["2.csv", "10.csv"], [XJTU_HEADER, *rows])
     write(folder, "1.csv", "")
     write("XJTU", "Introduction.pdf", "")
@@ -41,8 +42,27 @@ def test_xjtu_sy_from_every_level(write, rows, signal, tmp_path, caplog):
         assert (recording.facts.full_name, recording.facts.speed_rpm) == ("xjtu-sy/Bearing2_4", 2250)
     assert [(snapshot.number, snapshot.age_seconds) for snapshot in recording.snapshots] == [(1, 0), (2, 60), (10, 540)]
     np.testing.assert_array_equal(recording.read(recording.snapshots[1]), signal)
-    assert recording.facts.failed
-    assert "10 of the published 42" in caplog.text and "--running" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("folder", "first", "last", "bearing"),
+    [
+        ("37.5Hz11kN/Bearing2_4", "41.csv", "42.csv", "xjtu-sy/Bearing2_4"),
+        ("Full_Test_Set/Bearing2_7", "acc_00229.csv", "acc_00230.csv", "pronostia/Bearing2_7"),
+        ("2nd_test", "2004.02.19.05.52.39", "2004.02.19.06.02.39", "ims-2/Bearing1"),
+    ],
+)
+def test_a_run_fails_only_with_its_published_end_which_may_be_archived(write, clocked, folder, first, last, bearing):
+    folder = write(folder, first, clocked)
+    partial = discover(folder)[0]
+    assert (partial.facts.full_name, partial.facts.failed, partial.known_running) == (bearing, False, False)
+    assert "before the published end" in partial.notes[0] and "--failed" in partial.notes[0]
+    assert outcomes(folder, failed=True)[bearing]
+    relisted = partial.relist([last])
+    with pytest.raises(RulcoreError, match="not of one series"):
+        partial.relist(["other_7.csv"])
+    whole = discover(write(folder, last, clocked))[0]
+    assert (relisted, relisted.notes, whole.facts.failed) == (whole, (), True)
 
 
 def test_a_description_marks_a_public_bearing_as_running(write, rows, caplog):
@@ -53,8 +73,8 @@ def test_a_description_marks_a_public_bearing_as_running(write, rows, caplog):
 
 
 def test_a_copied_bearing_is_recognised_with_a_note(write, rows, clocked, caplog):
-    assert outcomes(write("x/Bearing1_1", "1.csv", [XJTU_HEADER, *rows])) == {"xjtu-sy/Bearing1_1": True}
-    assert outcomes(write("p/Bearing1_1", ACC, clocked)) == {"pronostia/Bearing1_1": True}
+    assert outcomes(write("x/Bearing1_1", "1.csv", [XJTU_HEADER, *rows])) == {"xjtu-sy/Bearing1_1": False}
+    assert outcomes(write("p/Bearing1_1", ACC, clocked)) == {"pronostia/Bearing1_1": False}
     assert outcomes(write("cut/Bearing2_7", "acc_00172.csv", clocked)) == {"pronostia/Bearing2_7-cut": False}
     assert outcomes(write("full/Bearing2_7", "acc_00230.csv", clocked)) == {"pronostia/Bearing2_7": True}
     assert caplog.text.count("rename the folder") == 4
@@ -74,11 +94,11 @@ def test_similar_names_get_no_public_facts(write, folder, names):
 
 
 def test_the_full_pronostia_download(write, clocked, signal, tmp_path):
-    write("Learning_set/Bearing1_1", ACC, ["0,0,0,0," + row.split(",", 4)[4] for row in clocked])
+    write("Learning_set/Bearing1_1", [ACC[0], "acc_02803.csv"], ["0,0,0,0," + row.split(",", 4)[4] for row in clocked])
     write("Learning_set/Bearing1_1", ["temp_00001.csv", "temp_00002.csv"], "9,39,39,1,70.1\n")
     write("Test_set/Bearing1_4", ACC, clocked)
     write("Full_Test_Set/Bearing1_4", ACC[0], clocked)
-    write("Full_Test_Set/Bearing1_4", ACC[1], [row.replace(",", ";") for row in clocked])
+    write("Full_Test_Set/Bearing1_4", "acc_01428.csv", [row.replace(",", ";") for row in clocked])
     assert outcomes(tmp_path) == {
         "pronostia/Bearing1_1": True,
         "pronostia/Bearing1_4": True,

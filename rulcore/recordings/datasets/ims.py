@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rulcore.core.facts import Facts, Geometry
-from rulcore.recordings.folder import Folder, logger, marking_advice
+from rulcore.recordings.folder import Folder
 from rulcore.recordings.formats.delimited import Dialect
 from rulcore.recordings.formats.text_layout import TextLayout
 from rulcore.recordings.numbering import time_in, timed_snapshots
@@ -41,31 +41,26 @@ def find_ims(folder: Folder) -> list[Recording]:
     for test in _TESTS:
         if own := [file for file in files if test.first_file[:10] <= file[1][:10] <= test.last_file[:10]]:
             snapshots = timed_snapshots(folder.path, own)
-            is_whole = own[-1][1] >= test.last_file
-            for bearing in range(1, _BEARINGS + 1):
-                facts = _facts(test, bearing, failed=is_whole and bearing in test.failed)
-                recordings.append(folder.recording(facts, snapshots, _reader(test, bearing)))
-                if bearing in test.failed and not is_whole and "failed" not in folder.stated(facts.name):
-                    facts = recordings[-1].facts
-                    logger.info(
-                        f"{facts.full_name} counts as still running, as its files stop before the test's end, "
-                        f"{test.last_file}. To count it as failed, {marking_advice(facts, failed=True)}"
-                    )
+            missing_end = test.last_file if own[-1][1] < test.last_file else None
+            recordings += [
+                folder.published_run(_facts(test, bearing), snapshots, _reader(test, bearing), missing_end)
+                for bearing in range(1, _BEARINGS + 1)
+            ]
     return recordings
 
 
-def _facts(test: _Test, bearing: int, failed: bool) -> Facts:
+def _facts(test: _Test, bearing: int) -> Facts:
     return Facts(
         dataset=test.dataset,
         name=f"Bearing{bearing}",
         interval=600.0,
         channels=("channel1", "channel2")[: test.channels],
-        sample_rate=20_000.0,
+        sample_rate=20_480.0,  # The read-me says 20 kHz, at which the fault lines fall 2.3% below their places.
         condition="2000rpm6000lb",
         speed_rpm=2000.0,
         load_newtons=26_689.0,
         geometry=Geometry(balls=16, ball_diameter_mm=8.407, pitch_diameter_mm=71.501, contact_angle_degrees=15.17),
-        failed=failed,
+        failed=bearing in test.failed,
     )
 
 

@@ -47,10 +47,10 @@ def find_pronostia(folder: Folder) -> list[Recording]:
     whole, cut_at = _SNAPSHOTS[name]
     subset, last = folder.path.parent.name.lower(), files[-1][0]
     if subset in _SETS:
-        is_cut = is_running = subset == "test_set"
+        is_cut = subset == "test_set"
     else:
         folder.note_recognised("PRONOSTIA")
-        is_cut, is_running = last == cut_at, cut_at is not None and last < whole
+        is_cut = last == cut_at
     speed, load = _RPM_AND_NEWTONS[name[-3]]
     facts = Facts(
         dataset="pronostia",
@@ -63,11 +63,11 @@ def find_pronostia(folder: Folder) -> list[Recording]:
         load_newtons=load,
         load_rating_newtons=4000.0,
         geometry=Geometry(balls=13, ball_diameter_mm=3.5, pitch_diameter_mm=25.6),
-        failed=not is_running,
+        failed=not is_cut,
     )
     # The clock is left unparsed: some of its values are wrong, and the file numbers give the time.
     usual = TextLayout(Dialect(separator, 6), columns=(4, 5), names=("", ""))
-    return [folder.published_run(facts, files, SnapshotReader(channels=2, clock_columns=4, usual=usual), whole)]
+    return [folder.numbered_run(facts, files, SnapshotReader(channels=2, clock_columns=4, usual=usual), whole)]
 
 
 def _separator(opening: bytes) -> str | None:

@@ -50,4 +50,4 @@ def find_xjtu_sy(folder: Folder) -> list[Recording]:
         geometry=Geometry(balls=8, ball_diameter_mm=7.92, pitch_diameter_mm=34.55),
         failed=True,
     )
-    return [folder.published_run(facts, files, _READER, lives[int(bearing[2]) - 1])]
+    return [folder.numbered_run(facts, files, _READER, lives[int(bearing[2]) - 1])]
