@@ -1,0 +1,112 @@
+"""Recognising columns that give away the end of a life, by their names or by their values."""
+
+import re
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing
+
+FEWEST_ROWS = 4
+STRAIGHTNESS = 0.01
+"""How far a ramp may stray from its line, as a share of its range, beyond what rounding explains."""
+MINUTES_PER_UNIT = np.array([1 / 60_000, 1 / 60, 1, 60, 1440])
+
+# The patterns match a name's words, in lower case and joined by single spaces.
+_TIME = "(time|sec(ond)?|min(ute)?|h(ou)?r|day|week|cycle|rev(olution)?|step|snapshot|file|row)s?"
+_LIFE = "life(time|span)?"
+_LABEL_NAME = re.compile(
+    rf"""\b(
+        (true|actual|norm|log)?(r\ ?u\ ?l|t\ ?t\ ?f)(s|h|{_TIME}|norm\w*|pct|percent|clip\w*|true|label|target)?
+        | tte | eol | rlt | countdown | ground\ ?truth | y\ (true|train|test) | restlebensdauer
+        | (remaining|residual|useful|total|percent|pct|normali[sz]ed|endof)*{_LIFE}
+          (left|used|remaining|frac\w*|percent\w*|pct|ratio|{_TIME})?
+        | {_TIME}\ ?(left|remain\w*|to\ ?(go|end|event)|until\ ?end) | remain(ing)?({_TIME})?
+        | (total|max|final|last|end)\ ?{_TIME}$
+        | ({_TIME}(to|until|before))?fail(s|ed|ure)?({_TIME})?
+        | (class|fault)?labels? | targets? | (true\ )?class$ | (health|degradation|damage)\ (stage|state)
+    )\b | ^(true\ )?fraction$""",
+    re.VERBOSE,
+)
+_MEASUREMENT_NAME = re.compile(
+    r"""\b(rms|std|variance|mean|peak|kurtosis|skewness|factor|clipped|entropy|energy|modes)$
+    | \b(speed|rpm|load|torque|temp(erature)?|pressure|current|frequency|hz)\b""",
+    re.VERBOSE,
+)
+_COUNTER_NAME = re.compile(r"\b(rev(olution)?s?|cycles?|cum(ulative)?)\b")
+
+
+def label_columns(bearing: Bearing) -> list[str]:
+    """The scalar columns that tell how long the bearing will live, such as its RUL or life fraction.
+
+    The values are judged over the whole run, so a prediction must not depend on what this says of the bearing that
+    is being predicted.
+    """
+    return [
+        column
+        for table in bearing.groups.values()
+        for column in table.scalars
+        if is_label_name(column, bearing.facts.channels) or _has_label_values(bearing, column)
+    ]
+
+
+def is_label_name(column: str, channels: tuple[str, ...] = ()) -> bool:
+    """Whether a name such as ``RUL (h)`` or ``horizontal_timeToFailure`` is a label's. ``target_speed`` is not."""
+    channel = max((name for name in channels if column.startswith(f"{name}_")), key=len, default="")
+    words = _words(column)
+    if _MEASUREMENT_NAME.search(words):
+        return False
+    return bool(_LABEL_NAME.search(words) or _LABEL_NAME.search(_words(column[len(channel) :])))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def _has_label_values(bearing: Bearing, column: str) -> bool:
+    known = np.isfinite(bearing[column])
+    values = np.asarray(bearing[column], float)[known]
+    steps = np.diff(values)
+    if len(values) < FEWEST_ROWS or steps.min() < 0 < steps.max():  # Whatever is measured goes both up and down.
+        return False
+    words = _words(column)
+    is_measurement = bool(_MEASUREMENT_NAME.search(words))
+    if not steps.any():
+        return not is_measurement and _is_whole_life(values[0], bearing)
+
+    moving = slice(np.flatnonzero(steps)[0], None)  # A clipped label is level at first.
+    clocks = [clock[known][moving] for clock in (bearing.age_minutes, bearing.snapshots, np.arange(len(bearing)))]
+    slopes = [_slope(clock, values[moving]) for clock in clocks]
+    is_straight = np.count_nonzero(steps) > 1 and not np.isnan(slopes).all()
+    first, last, step = values[0], values[-1], 1.001 * np.abs(steps).max()
+    if is_measurement:  # Made-up vibration is often an exact ramp.
+        return bool(is_straight and first > 0 and last == 0)
+    if np.count_nonzero(steps) == 1:  # A flag for the last part of the life.
+        return {first, last} == {0, 1} and moving.start >= len(steps) / 2
+
+    keeps_time = _is_near(abs(slopes[0]), 1 / MINUTES_PER_UNIT) or _is_near(np.abs(slopes[1:]), 1)
+    lands_on_zero = abs(last) <= (step if is_straight else 1e-6 * abs(first))
+    if last < first:  # The RUL of a run that was cut off stops short of zero, and so does its fraction.
+        return bool(lands_on_zero or (is_straight and (keeps_time or first in (1, 100))))
+    if keeps_time and first >= 0 and steps[: len(steps) // 10 + 1].any():  # The age gives nothing away.
+        return False
+    from_zero = is_straight and abs(first) <= step and not _COUNTER_NAME.search(words)
+    return bool(from_zero or (lands_on_zero and first < 0) or np.isclose(last, [1, 100], rtol=1e-6).any())
+
+
+def _slope(clock: np.ndarray, values: np.ndarray) -> float:
+    """The slope of a ramp, rounded or not, and NaN for anything else."""
+    slope, intercept = np.polyfit(clock - clock[0], values, 1)
+    steps = np.abs(np.diff(values))
+    rounding = np.diff(np.unique(steps.round(9))).min(initial=np.inf)  # Rounded steps differ by one last digit.
+    tolerance = STRAIGHTNESS * np.ptp(values) + (rounding if np.isfinite(rounding) else 0)
+    return slope if np.abs(intercept + slope * (clock - clock[0]) - values).max() <= tolerance else np.nan
+
+
+def _is_whole_life(value: float, bearing: Bearing) -> bool:
+    minutes = (bearing.end_minutes or bearing.age_minutes[-1]) + np.array([[0], [bearing.facts.interval / 60]])
+    counts = [len(bearing), len(bearing) - 1, bearing.snapshots[-1], bearing.snapshots[-1] - 1]
+    return value in counts or _is_near(value, minutes / MINUTES_PER_UNIT)
+
+
+def _is_near(values: float | np.ndarray, targets: float | np.ndarray) -> bool:
+    return bool(np.isclose(values, targets, rtol=0.005, atol=0).any())
