@@ -37,6 +37,12 @@ class _Notes(logging.Handler):
         click.echo(record.getMessage(), err=True)
 
 
+def _spare_live_objects() -> None:
+    """Garbage goes first: if frozen, an HDF5 handle in it would be closed by a call into a Python that has ended."""
+    gc.collect()
+    gc.freeze()
+
+
 _NOTES = _Notes()
 _MODULES = (caching, condition, diagnosis, prognosis, evaluation, monitoring, reporting)
 
@@ -47,7 +53,7 @@ def main() -> None:
     """Predict the remaining useful life of rolling bearings from vibration."""
     # Searching the libraries' long-lived objects for garbage, at start-up and at exit, would cost a third of a second.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_spare_live_objects)
     log = logging.getLogger("rulcore")
     log.setLevel(logging.INFO)
     log.addHandler(_NOTES)
