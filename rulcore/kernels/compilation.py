@@ -1,16 +1,18 @@
 """How every kernel is compiled: serial, free of the interpreter lock, and cached on disk."""
 
 import linecache
+import pickle
 import re
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 _KERNEL_IMPORT = re.compile(r"^from rulcore\.kernels(?:\.| import )(\w+)", re.MULTILINE)
 
@@ -22,11 +24,28 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
     # Numba files a kernel under this name and watches only its own source, though its callees are compiled into it.
     function.__qualname__ += f"_{_checksum(function.__code__.co_filename):08x}"
+    dispatcher = numba.njit(function, **options)
     try:
-        return numba.njit(function, cache=True, **options)
+        dispatcher._cache = _RenewingCache(function)  # As ``cache=True`` does with Numba's own class.
     except RuntimeError:  # Numba found no writable folder for its cache.
         _NOTICE.text = "rulcore: compiling kernels. Set NUMBA_CACHE_DIR to a writable folder to do this only once."
-        return numba.njit(function, **options)
+    return dispatcher
+
+
+class _RenewingCache(caching.FunctionCache):
+    """Compiles again where Numba would stop: at a file that a crash left empty or cut short, or at a full disk."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(signature, compiled)
 
 
 @cache

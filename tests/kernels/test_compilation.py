@@ -39,3 +39,14 @@ def test_an_install_with_nowhere_to_write_runs(install):
     entropy, notice = first_entropy(install, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
     assert entropy == 1.055
     assert "NUMBA_CACHE_DIR" in notice
+
+
+def test_damaged_compiled_files_are_made_again(install):
+    first_entropy(install)
+    for pattern, share in (("*.nbi", 0), ("*.nbc", 0.5)):
+        files = list(install.rglob(pattern))
+        assert files
+        for file in files:
+            os.truncate(file, int(share * file.stat().st_size))
+        assert first_entropy(install)[0] == 1.055
+    assert first_entropy(install) == (1.055, "")
