@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.health import health_index
+from rulcore.kernels.signals import unmasked
 from rulcore.prognosis.selection import failed_runs
 
 
@@ -51,7 +52,7 @@ def prognosability(lives: Iterable[ArrayLike]) -> float:
 
 def _lives(lives: Iterable[ArrayLike]) -> list[np.ndarray]:
     """The series without their NaN."""
-    arrays = [np.asarray(life, float) for life in lives]
+    arrays = [unmasked(life).astype(float) for life in lives]
     if not arrays or any(life.ndim != 1 or np.isfinite(life).sum() < 2 for life in arrays):
         raise RulcoreError("Give a list with one series per bearing, each of at least two finite values.")
     return [life[np.isfinite(life)] for life in arrays]

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulcore.core.errors import RulcoreError
+from rulcore.kernels.signals import unmasked
 
 INTERVAL_LEVEL = 0.9
 
 
 def _series(*series: ArrayLike) -> list[np.ndarray]:
-    arrays = [np.atleast_1d(np.asarray(values, float)) for values in series]
+    arrays = [np.atleast_1d(unmasked(values).astype(float)) for values in series]
     shapes = [values.shape for values in arrays]
     if len(set(shapes)) > 1 or arrays[0].ndim > 1 or not arrays[0].size:
         raise RulcoreError(f"A metric needs 1-D series of one length, not empty; got shapes {shapes}.")
@@ -55,7 +56,7 @@ def mean_accuracy(actual: ArrayLike, predicted: ArrayLike) -> float:
 
 def r2(actual: ArrayLike, predicted: ArrayLike) -> float:
     """The share of the variance of `actual` that is explained; NaN if it is constant."""
-    variance = float(np.var(np.asarray(actual, float)))
+    variance = float(np.var(_series(actual)[0]))
     return 1 - mse(actual, predicted) / variance if variance else np.nan
 
 

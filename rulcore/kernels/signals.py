@@ -1,6 +1,6 @@
 """Turning whatever a caller passes into rows that kernels accept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,29 @@ _WHOLE = (int, np.integer)
 _REAL = (float, np.floating, *_WHOLE)
 
 
+def unmasked(x: ArrayLike) -> np.ndarray:
+    """`x` as a plain array, with NaN for each masked value. ``np.asarray`` would bare what lies under the mask."""
+    return x if type(x) is np.ndarray else np.asarray(_with_nan(x))
+
+
+def _with_nan(x: Any) -> Any:
+    if isinstance(x, np.ma.MaskedArray) and x.dtype.kind in "fiub":
+        return np.where(x.mask, np.nan, x.data) if x.mask.any() else x.data
+    # Looking at the types first spares a long list of numbers a call for each.
+    if isinstance(x, Sequence) and any(
+        issubclass(kind, np.ma.MaskedArray | list | tuple) for kind in set(map(type, x))
+    ):
+        return [_with_nan(item) for item in x]
+    return x
+
+
 def as_rows(x: ArrayLike, *, shortest: int, dtype: type = np.float64) -> tuple[np.ndarray, tuple[int, ...]]:
     """Return `x`, of shape ``(..., n)``, as finite, read-only, contiguous rows, and its batch shape.
 
     Every kernel sees this one array type, so each compiles once.
     """
     try:
-        signals = np.asarray(x)
+        signals = unmasked(x)
     except ValueError as error:
         raise RulcoreError(f"The signals of a batch must have one length: {error}") from None
     shape = signals.shape
@@ -36,7 +52,7 @@ def as_rows(x: ArrayLike, *, shortest: int, dtype: type = np.float64) -> tuple[n
         position = np.unravel_index(np.argmin(np.isfinite(rows)), shape)
         raise RulcoreError(
             f"A signal must be finite, got {signals[position]} at index {', '.join(map(str, position))}. "
-            "Remove or fill such samples."
+            "Remove or fill such samples, and any that are masked."
         )
     return rows, shape[:-1]
 
