@@ -16,9 +16,36 @@ def labels_among(name, values, **options):
 
 @pytest.mark.parametrize(
     "name",
-    "RUL|x_rul|rul_(min)|RULnorm|R.U.L.|true_rul|Remaining Useful Life [h]|remainingusefullife|RemainingLife|TTF|"
-    "time-to-failure|timetofailure|cycles_to_failure|x_life_fraction|% life|percent_life|lifetime|total_life|Label|"
-    "x_target|y_true|minutes_left|hours remaining|x_fraction|max_cycle|failure_time|health_stage|rul125".split("|"),
+    [
+        "RUL",
+        "x_rul",
+        "rul_(min)",
+        "RULnorm",
+        "R.U.L.",
+        "true_rul",
+        "Remaining Useful Life [h]",
+        "remainingusefullife",
+        "RemainingLife",
+        "TTF",
+        "time-to-failure",
+        "timetofailure",
+        "cycles_to_failure",
+        "x_life_fraction",
+        "% life",
+        "percent_life",
+        "lifetime",
+        "total_life",
+        "Label",
+        "x_target",
+        "y_true",
+        "minutes_left",
+        "hours remaining",
+        "x_fraction",
+        "max_cycle",
+        "failure_time",
+        "health_stage",
+        "rul125",
+    ],
 )
 def test_a_label_is_known_by_name(name):
     assert labels_among(name, noisy(N, 1)) == [name]
@@ -26,8 +53,23 @@ def test_a_label_is_known_by_name(name):
 
 @pytest.mark.parametrize(
     "name",
-    "target_speed_rpm|target_rms|life_test_rms|left_level|rule_hits|x_ftf|energy_fraction|y|y_max|x_min|ruler|"
-    "operating_hours|health_index|x_band1_level|class_a_noise".split("|"),
+    [
+        "target_speed_rpm",
+        "target_rms",
+        "life_test_rms",
+        "left_level",
+        "rule_hits",
+        "x_ftf",
+        "energy_fraction",
+        "y",
+        "y_max",
+        "x_min",
+        "ruler",
+        "operating_hours",
+        "health_index",
+        "x_band1_level",
+        "class_a_noise",
+    ],
 )
 def test_a_feature_is_not_taken_for_one_by_name(name):
     assert labels_among(name, noisy(N, 1)) == []
