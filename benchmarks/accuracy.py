@@ -13,7 +13,7 @@ from benchmarks.study import Study, Table
 from rulcore import RulcoreError
 from rulcore.cli.options import POSITIVE, cache_option, comma_separated
 from rulcore.cli.output import print_json
-from rulcore.prognosis.selection import failed_runs
+from rulcore.core.selection import Selection
 
 PARTS: dict[str, Callable[[Study], Iterator[Table]]] = {
     "onsets": accuracy_onsets.onsets,
@@ -88,10 +88,7 @@ def _load(data: tuple[Path, ...], cache: Path, interval: float) -> dict[str, lis
             names += [bearing.facts.full_name for bearing in rulcore.import_table(path, interval=interval, cache=cache)]
     everyone = rulcore.Cache(cache).bearings()
     given = [rulcore.Cache(cache)[name] for name in dict.fromkeys(names)] or everyone
-    datasets = dict.fromkeys(bearing.facts.dataset for bearing in given if bearing.facts.failed)
-    if not datasets:
-        raise RulcoreError("No bearing is marked as failed. See `rulcore mark`.")
-    return {name: failed_runs([b for b in given if b.facts.dataset == name], everyone) for name in datasets}
+    return Selection(given, everyone).failed_runs_by_dataset(given)
 
 
 def _run(study: Study, parts: list[str]) -> Iterator[Table]:

@@ -36,8 +36,8 @@ def train(
     as_json: bool,
 ) -> None:
     """Train a model of remaining life and save it to FILE."""
+    from rulcore.core.selection import failed_runs
     from rulcore.prognosis.model import check_replaceable
-    from rulcore.prognosis.selection import failed_runs
 
     check_replaceable(file)
     store = rulcore.Cache(cache)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.signal_quality import EARLY_SNAPSHOTS
-from rulcore.prognosis.estimator import LabelledLife
 
 
 def rise(values: np.ndarray) -> np.ndarray:
@@ -20,10 +20,10 @@ def rise(values: np.ndarray) -> np.ndarray:
     return np.where(known, values - early_total / np.clip(count, 1, EARLY_SNAPSHOTS), 0)
 
 
-def shared_names(names: Sequence[Sequence[str]], what: str, lives: Sequence[LabelledLife]) -> list[str]:
-    """The names that every life has, in the order of the first."""
+def shared_names(names: Sequence[Sequence[str]], what: str, bearings: Sequence[Bearing]) -> list[str]:
+    """The names that every bearing has, in the order of the first."""
     shared = [name for name in names[0] if all(name in others for others in names[1:])]
     if not shared:
-        bearings = ", ".join(life.bearing.facts.full_name for life in lives)
-        raise RulcoreError(f"These bearings have no {what} in common: {bearings}. Train on bearings of one rig.")
+        listed = ", ".join(bearing.facts.full_name for bearing in bearings)
+        raise RulcoreError(f"These bearings have no {what} in common: {listed}. Train on bearings of one rig.")
     return shared

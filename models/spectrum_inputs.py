@@ -23,7 +23,7 @@ class SpectrumInputs:
     def fit(cls, lives: Sequence[LabelledLife], bands: int) -> "SpectrumInputs":
         """Equal bands over the range that all training bearings cover."""
         bearings = [life.bearing for life in lives]
-        channels = shared_names([bearing.facts.channels for bearing in bearings], "channel", lives)
+        channels = shared_names([bearing.facts.channels for bearing in bearings], "channel", bearings)
         in_orders = all(bearing.facts.speed_rpm for bearing in bearings)
         top = min(_axis(bearing, channels[0], in_orders)[-1] for bearing in bearings)
         return cls(channels, np.linspace(0, top, bands + 1), in_orders)

@@ -74,6 +74,9 @@ class SpectrumNetwork(Estimator):
     def groups(self) -> tuple[str, ...]:
         return ("envelope",)
 
+    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+        return []
+
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         self._build(SpectrumInputs.fit(lives, self.settings.bands))
         rows = [self.inputs(life.bearing) for life in lives]

@@ -10,7 +10,8 @@ import rulcore
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.signal_quality import repair
-from rulcore.health.levels import AMPLITUDES, GAUSSIAN_KURTOSIS
+from rulcore.health.alarm import WATCHED
+from rulcore.health.levels import GAUSSIAN_KURTOSIS
 from rulcore.health.trailing import trailing_mean
 from rulcore.models.inputs import rise, shared_names
 from rulcore.models.windows import Blockwise, windows
@@ -23,6 +24,7 @@ TREND_MODES = 3
 TREND_TRIALS = 20
 MODE_FEATURES = ("_energy", "_rebuilt_rms", "_rebuilt_kurtosis", "_rebuilt_mean_frequency")
 """What is read of a snapshot's CEEMDAN: each mode's energy, and the signal rebuilt from the selected modes."""
+OFFSET_FEATURES = ("_mean", "_crest_factor", "_shape_factor", "_impulse_factor")
 OVERSHOOT = 1.0
 """How far a scaled input may leave the training range of 0 to 1."""
 
@@ -40,11 +42,9 @@ class TrendInputs:
 
     @classmethod
     def fit(cls, lives: Sequence[LabelledLife], average: int, decomposition: Decomposition) -> "TrendInputs":
-        columns = damage_statistics(lives) or _shared_columns(lives, "statistics")
-        if decomposition == "snapshot":
-            columns += [column for column in _shared_columns(lives, "ceemdan") if column.endswith(MODE_FEATURES)]
+        columns = input_columns([life.bearing for life in lives], decomposition)
         values = np.vstack([_read(life.bearing, columns) for life in lives])
-        logarithmic = ~(values < 0).any(axis=0) & ((values > 0).mean(axis=0) > 0.5)
+        logarithmic = ~(values < 0).any(axis=0) & ((values > 0).sum(axis=0) > np.isfinite(values).sum(axis=0) / 2)
         unscaled = cls(columns, logarithmic, np.zeros(0), np.zeros(0), average, decomposition)
         rows = np.vstack([unscaled._prepare(life.bearing)[life.first_row :] for life in lives])
         return replace(unscaled, low=rows.min(axis=0), high=rows.max(axis=0))
@@ -72,17 +72,26 @@ class TrendInputs:
         return cls(state["columns"].tolist(), state["logarithmic"], state["low"], state["high"], average, decomposition)
 
 
-def damage_statistics(lives: Sequence[LabelledLife]) -> list[str]:
-    """For each channel, the first measure of amplitude and the kurtosis, as far as all lives have them."""
-    shared, columns = _shared_columns(lives, "statistics"), []
-    for channel in lives[0].bearing.facts.channels:
-        for statistics in (AMPLITUDES, ("kurtosis",)):
+def input_columns(bearings: Sequence[Bearing], decomposition: Decomposition) -> list[str]:
+    """A table without any usual statistic is used whole, but for what mostly shows the signal's offset."""
+    shared = _shared_columns(bearings, "statistics")
+    columns = damage_statistics(bearings) or [name for name in shared if not name.endswith(OFFSET_FEATURES)] or shared
+    if decomposition == "snapshot":
+        columns += [column for column in _shared_columns(bearings, "ceemdan") if column.endswith(MODE_FEATURES)]
+    return columns
+
+
+def damage_statistics(bearings: Sequence[Bearing]) -> list[str]:
+    """For each channel, the first measure of amplitude and the kurtosis, as far as all bearings have them."""
+    shared, columns = _shared_columns(bearings, "statistics"), []
+    for channel in bearings[0].facts.channels:
+        for statistics in WATCHED:
             columns += [column for name in statistics if (column := f"{channel}_{name}") in shared][:1]
     return columns
 
 
-def _shared_columns(lives: Sequence[LabelledLife], group: str) -> list[str]:
-    return shared_names([life.bearing.group(group).scalars for life in lives], f"{group} feature", lives)
+def _shared_columns(bearings: Sequence[Bearing], group: str) -> list[str]:
+    return shared_names([bearing.group(group).scalars for bearing in bearings], f"{group} feature", bearings)
 
 
 def _read(bearing: Bearing, columns: Sequence[str]) -> np.ndarray:
@@ -93,7 +102,7 @@ def _read(bearing: Bearing, columns: Sequence[str]) -> np.ndarray:
             "Train on bearings with the same channels and features."
         )
     offsets = [GAUSSIAN_KURTOSIS if column.endswith("_kurtosis") else 0.0 for column in columns]
-    return np.column_stack([bearing.trend(column) for column in columns]) + np.array(offsets)
+    return np.column_stack([bearing.vibration(column) for column in columns]) + np.array(offsets)
 
 
 def _newest_modes(trend: np.ndarray) -> np.ndarray:

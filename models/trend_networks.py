@@ -13,8 +13,9 @@ from rulcore.models.blocks import Recurrence, build_sequence_network
 from rulcore.models.network import Network
 from rulcore.models.settings import TrainingSettings, presets_of, within
 from rulcore.models.training import Series
-from rulcore.models.trend_inputs import Decomposition, TrendInputs, damage_statistics
+from rulcore.models.trend_inputs import Decomposition, TrendInputs, damage_statistics, input_columns
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.symptoms import symptom_columns
 
 # At the paper's learning rate of 0.01, a network of this size collapses to a constant.
 PAPER = {"epochs": 350, "epoch_steps": 0, "learning_rate": 0.001, "window": 150, "units": 128}
@@ -56,9 +57,13 @@ class TrendNetwork(Estimator):
     def groups(self) -> tuple[str, ...]:
         return ("statistics", "ceemdan") if self.settings.decomposition == "snapshot" else ("statistics",)
 
+    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+        return [*input_columns(bearings, self.settings.decomposition), *symptom_columns(bearings)]
+
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         self.start = self.settings.start
-        if self.start is None and not (damage_statistics(lives) and any(alarm_onset(life.bearing) for life in lives)):
+        bearings = [life.bearing for life in lives]
+        if self.start is None and not (damage_statistics(bearings) and any(map(alarm_onset, bearings))):
             self.start = 1  # With no alarm to learn from, the network covers the whole life.
         starts = [(life, max(self._start_row(life.bearing), life.first_row)) for life in lives]
         if all(row == len(life.bearing) for life, row in starts):

@@ -1,7 +1,7 @@
 """A bearing's features over its life: what health indices, models and plots work from."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.lengths import similar_length
+from rulcore.core.offsets import AMPLITUDES, without_offset
 from rulcore.core.signal_quality import carries_signal, repair
 
 
@@ -18,7 +20,7 @@ class FeatureTable:
     """One feature group of one bearing.
 
     `columns` maps ``<channel>_<feature>`` to an array with a row per snapshot: 1-D for a scalar and 2-D for a spectrum,
-    whose axis in Hz is in `frequencies` under the same name. Values are comparable only under equal `settings`.
+    whose axis in Hz is in `frequencies` under the same name. Values are comparable only under like `settings`.
     """
 
     columns: Mapping[str, np.ndarray]
@@ -29,6 +31,22 @@ class FeatureTable:
     @property
     def scalars(self) -> list[str]:
         return [name for name in self.columns if name not in self.frequencies]
+
+    @property
+    def is_extracted(self) -> bool:
+        """Whether rulcore computed these columns, as opposed to a user."""
+        return "version" in self.settings
+
+    def unlike_setting(self, settings: Mapping[str, Any]) -> str | None:
+        """The first setting that keeps these values from being compared with ones made with `settings`, if any.
+
+        One that only one side states is trusted.
+        """
+        for key in sorted(self.settings.keys() & settings.keys()):
+            own, other = self.settings[key], settings[key]
+            if own != other and not (key == "samples" and similar_length(own, other)):
+                return key
+        return None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +76,7 @@ class Bearing:
         return any(column in table.columns for table in self.groups.values())
 
     def __getitem__(self, column: str) -> np.ndarray:
-        """The values as measured, NaN where the channel was flat. Models use `trend`."""
+        """The values as measured, NaN where the channel was flat. Models use `vibration`."""
         for table in self.groups.values():
             if column in table.columns:
                 return table.columns[column]
@@ -79,10 +97,30 @@ class Bearing:
         given = [f"--{name.replace('_', '-')}={value}" for name, value in self.request.items() if name != "data"]
         return f"Run `rulcore extract {shlex.join([self.request['data'], *given])} {options}` with the same cache."
 
+    def channel_of(self, column: str) -> str:
+        """The channel whose name a column starts with, or "" if it belongs to none."""
+        return max((name for name in self.facts.channels if column.startswith(f"{name}_")), key=len, default="")
+
+    def statistics_of(self, channel: str) -> dict[str, np.ndarray]:
+        """Those of a channel's amplitudes and mean that the bearing has, by their names without the channel."""
+        return {name: self[f"{channel}_{name}"] for name in (*AMPLITUDES, "mean") if f"{channel}_{name}" in self}
+
     def trend(self, column: str) -> np.ndarray:
         """A column in which a flat, silent or clipped channel cannot pass for a recovery. Uses the past alone."""
-        values = self[column]
-        channel = max((name for name in self.facts.channels if column.startswith(f"{name}_")), key=len, default="")
+        return self._repaired(column, self[column])
+
+    def vibration(self, column: str) -> np.ndarray:
+        """The `trend` of a column as of the signal less its mean. So for ``rms`` it is the standard deviation."""
+        return self._repaired(column, self.centred(column))
+
+    def centred(self, column: str) -> np.ndarray:
+        """The values as measured, but an amplitude without the signal's offset."""
+        channel = self.channel_of(column)
+        statistic, statistics = column.removeprefix(f"{channel}_"), self.statistics_of(channel)
+        return without_offset(statistic, statistics) if statistic in statistics else self[column]
+
+    def _repaired(self, column: str, values: np.ndarray) -> np.ndarray:
+        channel = self.channel_of(column)
         lowered_by_clipping = column in self.group("statistics").columns and f"{channel}_clipped" in self
         clipped = self[f"{channel}_clipped"] > 0 if lowered_by_clipping else None
         return repair(values, self.has_signal.get(channel), clipped)
@@ -92,12 +130,27 @@ class Bearing:
         """Per channel, the snapshots that are neither flat nor nearly silent."""
         masks = {}
         for channel in self.facts.channels:
-            level = next((self[name] for name in (f"{channel}_std", f"{channel}_rms") if name in self), None)
-            masks[channel] = np.ones(len(self), bool) if level is None else carries_signal(level)
+            statistics = self.statistics_of(channel)
+            masks[channel] = np.ones(len(self), bool)
+            if name := next((name for name in AMPLITUDES if name in statistics), None):
+                level = without_offset(name, statistics)
+                masks[channel] = carries_signal(np.sqrt(np.abs(level)) if name == "variance" else level)
         return masks
 
+    @property
+    def live_rows(self) -> np.ndarray:
+        """The rows at which any channel carries a signal."""
+        return np.flatnonzero(np.any(list(self.has_signal.values()), axis=0))
+
+    def rows_with(self, group: str) -> np.ndarray:
+        """The live rows that have values of a group. Files that were archived before it was added left none."""
+        known = np.zeros(len(self), bool)
+        for values in self.group(group).columns.values():
+            known |= np.isfinite(values if values.ndim == 1 else values[:, 0])
+        return self.live_rows[known[self.live_rows]]
+
     def signal_notes(self) -> list[str]:
-        """A sentence for each channel that is flat, silent or clipped anywhere."""
+        """A sentence for each channel that is flat, silent or clipped anywhere, and for each group that starts late."""
         notes = []
         for channel in self.facts.channels:
             faults = {"flat or silent": ~self.has_signal[channel]}
@@ -109,6 +162,10 @@ class Bearing:
                 for fault, rows in faults.items()
                 if rows.any()
             ]
+        for name in self.groups:
+            rows = self.rows_with(name)
+            if len(rows) and rows[0] > self.live_rows[0]:
+                notes.append(f"the {name} features begin at snapshot {self.snapshots[rows[0]]}, taken as healthy")
         return notes
 
     @property
@@ -122,6 +179,16 @@ class Bearing:
     def fraction(self) -> np.ndarray:
         """The true life fraction, (N - s) / (N - 1) at snapshot s of N. It is a label, never an input."""
         return self.minutes_left / (self.end_minutes or self.age_minutes[-1] or 1.0)
+
+    def without(self, columns: Collection[str]) -> "Bearing":
+        """The bearing less those of `columns` that it has."""
+        if not any(column in self for column in columns):
+            return self
+        groups = {
+            group: replace(table, columns={name: table.columns[name] for name in table.columns if name not in columns})
+            for group, table in self.groups.items()
+        }
+        return replace(self, groups=groups)
 
     def until(self, snapshot: int) -> "Bearing":
         """The bearing as it was known when `snapshot` arrived."""

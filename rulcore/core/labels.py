@@ -45,17 +45,16 @@ def label_columns(bearing: Bearing) -> list[str]:
         column
         for table in bearing.groups.values()
         for column in table.scalars
-        if is_label_name(column, bearing.facts.channels) or _has_label_values(bearing, column)
+        if has_label_name(bearing, column) or _has_label_values(bearing, column)
     ]
 
 
-def is_label_name(column: str, channels: tuple[str, ...] = ()) -> bool:
+def has_label_name(bearing: Bearing, column: str) -> bool:
     """Whether a name such as ``RUL (h)`` or ``horizontal_timeToFailure`` is a label's. ``target_speed`` is not."""
-    channel = max((name for name in channels if column.startswith(f"{name}_")), key=len, default="")
-    words = _words(column)
+    words, feature = _words(column), _words(column.removeprefix(bearing.channel_of(column)))
     if _MEASUREMENT_NAME.search(words):
         return False
-    return bool(_LABEL_NAME.search(words) or _LABEL_NAME.search(_words(column[len(channel) :])))
+    return bool(_LABEL_NAME.search(words) or _LABEL_NAME.search(feature))
 
 
 def _words(name: str) -> str:

@@ -81,13 +81,18 @@ def _rates(bearing: Bearing) -> FaultFrequencies:
 
 def _looks(bearing: Bearing, snapshot: int | None, size: int) -> list[np.ndarray]:
     """The groups of rows that are each judged as one spectrum, the latest first."""
-    sound = np.flatnonzero(np.logical_or.reduce(list(bearing.has_signal.values())))
+    sound = bearing.rows_with("envelope")
     if snapshot is None:
         return [sound[max(end - size, 0) : end] for end in range(len(sound), 0, -size)[:LOOKS]]
     if snapshot not in bearing.snapshots:
         first, last = bearing.snapshots[[0, -1]]
         gaps = ", with gaps" if last - first >= len(bearing) else ""
         raise RulcoreError(f"{bearing.facts.full_name} has no snapshot {snapshot}. It has {first} to {last}{gaps}.")
+    if snapshot in bearing.snapshots[np.setdiff1d(bearing.live_rows, sound)]:
+        raise RulcoreError(
+            f"Snapshot {snapshot} of {bearing.facts.full_name} has no spectra, as its file was gone when they were "
+            "computed. Choose a later snapshot."
+        )
     return [sound[bearing.snapshots[sound] == snapshot]]
 
 

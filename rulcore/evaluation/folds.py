@@ -1,8 +1,7 @@
 """What trains and what is tested."""
 
-import logging
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +10,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.registry import is_network
-from rulcore.prognosis.selection import list_names
 
-log = logging.getLogger("rulcore")
-
-POOLS = ("condition", "dataset", "other-conditions")
 PAPER_START, PAPER_SPLIT, PAPER_END = 2284, 2484, 2538
 """Paper 2 trains on Bearing3_1 from the first of these snapshots to the second, and tests on the rest."""
 
@@ -36,35 +31,6 @@ class Fold:
 def default_pool(model: str) -> str:
     """The papers train their networks within a condition. The other models gain from every bearing."""
     return "condition" if is_network(model) else "dataset"
-
-
-def training_pool(test: Bearing, runs: Sequence[Bearing], pool: str) -> list[Bearing]:
-    """The bearings that train the model of `test`. `runs` are distinct failed runs."""
-    if pool not in POOLS:
-        raise RulcoreError(f"There is no pool {pool!r}. Choose from: {', '.join(POOLS)}.")
-    others = [run for run in runs if run is not test and run.facts.dataset == test.facts.dataset]
-    if not others:
-        raise RulcoreError(
-            f"No other bearing of {test.facts.dataset} ran to failure, so there is none to train on for "
-            f"{test.facts.name}. Add one, or see `rulcore mark`."
-        )
-    if pool == "dataset":
-        return others
-    chosen = [run for run in others if (run.facts.condition == test.facts.condition) == (pool == "condition")]
-    if not chosen and pool == "other-conditions":
-        raise RulcoreError(f"All failed bearings of {test.facts.dataset} share one condition. Choose another --pool.")
-    return chosen or others
-
-
-def note_lone_bearings(tests: Sequence[Bearing], runs: Sequence[Bearing]) -> None:
-    """Say which bearings cannot train within their condition."""
-    conditions = [(run.facts.dataset, run.facts.condition) for run in runs]
-    if lone := [test for test in tests if conditions.count((test.facts.dataset, test.facts.condition)) == 1]:
-        log.info(f"Alone in their condition, so predicted from the other conditions: {list_names(lone)}.")
-
-
-def leave_one_out(test: Bearing, lives: Mapping[Bearing, LabelledLife], pool: str) -> Fold:
-    return Fold([lives[run] for run in training_pool(test, list(lives), pool)], lives[test])
 
 
 def split_life(bearing: Bearing, train_from: int | None, train_until: int | None) -> Fold:

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.selection import Selection
 from rulcore.health import health_index
 from rulcore.kernels.signals import unmasked
-from rulcore.prognosis.selection import failed_runs
 
 
 @dataclass(frozen=True)
@@ -63,19 +63,11 @@ def rate_indicators(
 ) -> list[Rating]:
     """Rate features (columns) and health indices (methods), best first in each data set. By default, every scalar."""
     everyone = list(bearings)
-    datasets: dict[str, list[Bearing]] = {}
-    for bearing in everyone:
-        datasets.setdefault(bearing.facts.dataset, []).append(bearing)
-    with_failures = [members for members in datasets.values() if any(bearing.facts.failed for bearing in members)]
     ratings = []
-    for members in with_failures or [everyone]:
-        runs = failed_runs(members, everyone)
+    for runs in Selection(everyone).failed_runs_by_dataset(everyone).values():
         series = {name: _trends(runs, name) for name in features or ([] if indices else _scalars(runs))}
         for method in indices:
-            series[f"{method} index"] = [
-                health_index(run, method=method, others=[other for other in runs if other is not run]).index
-                for run in runs
-            ]
+            series[f"{method} index"] = [health_index(run, method=method, others=runs).index for run in runs]
         own = [_rate(runs[0].facts.dataset, name, lives) for name, lives in series.items()]
         ratings += sorted(own, key=lambda r: -np.nansum([r.monotonicity, r.trendability, r.prognosability]))
     return ratings

@@ -13,11 +13,6 @@ from rulcore.prognosis.estimator import Prediction
 RESAMPLES = 10_000
 Key = TypeVar("Key")
 
-WITHIN_BEARING = (
-    "within-bearing: each model trains on one part of a life and is tested on the rest. The training labels give away "
-    "the time of failure, so these figures say nothing about a new bearing"
-)
-
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -32,6 +27,7 @@ class Trial:
     trained_on: Sequence[str]
     seconds: float
     weights: int | None
+    protocol: str
 
     @property
     def model(self) -> str:
@@ -51,7 +47,10 @@ class Evaluation:
 
     @property
     def protocol(self) -> str:
-        return WITHIN_BEARING if self.within_bearing else "leave one bearing out"
+        protocols = list(dict.fromkeys(trial.protocol for trial in self.trials))
+        if len(protocols) == 1:
+            return protocols[0]
+        return "partly " + ", partly ".join(protocol.partition(":")[0] for protocol in protocols)
 
     def by_dataset(self) -> dict[str, "Evaluation"]:
         datasets = _grouped(self.trials, lambda trial: trial.bearing.facts.dataset)

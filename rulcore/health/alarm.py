@@ -1,14 +1,17 @@
-"""The default alarm: a lasting rise of RMS, variance or kurtosis over the bearing's own past, on any channel."""
+"""The default alarm: a lasting rise of amplitude or kurtosis over the bearing's own past, on any channel."""
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.offsets import AMPLITUDES
 from rulcore.health.index import HealthIndex, first_row
-from rulcore.health.levels import AMPLITUDES, Level, levels_of, missing_statistics
+from rulcore.health.levels import Level, levels_of, missing_statistics
 from rulcore.health.trailing import delayed, held, running_mean, trailing_median, trailing_minimum
 
+WATCHED = (AMPLITUDES, ("kurtosis",))
+"""Of each of these, a channel gives the first statistic that it has."""
 AMPLITUDE_RISE = 1.4
-"""The RMS must reach this multiple of its usual level, which is about twice the variance."""
+"""The RMS about the mean must reach this multiple of its usual level, which is about twice the variance."""
 KURTOSIS_RISE = 2.0
 NOISE_MARGIN = 4.0
 """The rise must also be this many times the usual change from one snapshot to the next."""
@@ -23,11 +26,7 @@ WARM_UP = 5
 
 def alarm_index(bearing: Bearing) -> HealthIndex:
     """The largest lasting rise of any statistic, as a share of the rise that sounds the alarm."""
-    watched = [
-        level
-        for statistics in (AMPLITUDES, ("variance", "std"), ("kurtosis",))
-        for level in levels_of(bearing, statistics)
-    ]
+    watched = [level for statistics in WATCHED for level in levels_of(bearing, statistics)]
     if not watched:
         raise missing_statistics(bearing, (*AMPLITUDES, "kurtosis"))
     lasting, usual, limit = np.stack([_track(level, lasting_snapshots(bearing)) for level in watched], axis=1)

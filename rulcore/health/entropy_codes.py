@@ -8,6 +8,7 @@ from scipy.special import expit
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.optional import import_extra
+from rulcore.core.selection import Selection, of_dataset
 from rulcore.health.index import HealthIndex, first_row
 from rulcore.health.trailing import held, running_mean
 
@@ -55,24 +56,18 @@ def entropy_index(bearing: Bearing, method: str, others: Iterable[Bearing], seed
 
 
 def training_bearings(bearing: Bearing, others: Iterable[Bearing], method: str) -> list[Bearing]:
-    """Those of `others` that ran in the bearing's data set and condition, less any copy of its own run."""
-    from rulcore.prognosis.copies import same_run  # Not at the top: the models import this package.
-
+    """Those of `others` that ran in the bearing's data set and condition, each run once and never its own."""
     facts = bearing.facts
-    peers = [
-        other
-        for other in others
-        if (other.facts.dataset, other.facts.condition) == (facts.dataset, facts.condition)
-        and other.facts.name != facts.name
-        and not same_run(other, bearing)
-    ]
+    alike = [other for other in of_dataset(bearing, others) if other.facts.condition == facts.condition]
+    selection = Selection([bearing], alike)
+    peers = selection.distinct(selection.others(bearing, alike))
     if not peers:
         raise RulcoreError(
             f"The {method} index learns from other bearings of the same data set and condition, and {facts.full_name} "
             "has none. Extract one, or use --method statistics, which needs no other bearing."
         )
     for other in peers:
-        if other.group("entropy").settings != bearing.group("entropy").settings:
+        if other.group("entropy").unlike_setting(bearing.group("entropy").settings):
             raise RulcoreError(
                 f"The entropies of {other.facts.full_name} and {facts.full_name} were made with different settings. "
                 "Extract both with the same --samples."

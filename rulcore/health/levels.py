@@ -6,9 +6,8 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.offsets import sources_of
 
-AMPLITUDES = ("rms", "std", "variance", "peak", "peak_to_peak")
-"""The measures of how strong the vibration is, in the order in which one stands in for another."""
 GAUSSIAN_KURTOSIS = 3.0
 
 
@@ -24,23 +23,28 @@ class Level:
 def log_level(bearing: Bearing, channel: str, statistic: str) -> Level:
     """Variance is taken as its root and kurtosis in full, so that a doubling means about the same for each."""
     column = f"{channel}_{statistic}"
-    values = bearing.trend(column).astype(float) + (GAUSSIAN_KURTOSIS if statistic == "kurtosis" else 0.0)
-    measured = np.isfinite(bearing[column]) & bearing.has_signal[channel] & (values > 0)
+    values = bearing.vibration(column).astype(float) + (GAUSSIAN_KURTOSIS if statistic == "kurtosis" else 0.0)
+    measured = np.isfinite(bearing.centred(column)) & bearing.has_signal[channel] & (values > 0)
     return Level(statistic, measured, np.log(values[measured]) / (2 if statistic == "variance" else 1))
 
 
 def levels_of(bearing: Bearing, statistics: tuple[str, ...]) -> list[Level]:
     """For each channel that has any of these statistics, the first one that it has."""
-    found = {
-        channel: next((name for name in statistics if f"{channel}_{name}" in bearing), None)
-        for channel in bearing.facts.channels
-    }
-    return [log_level(bearing, channel, name) for channel, name in found.items() if name]
+    return [log_level(bearing, channel, name) for channel, name in _first_of(bearing, statistics).items()]
 
 
-def live_rows(bearing: Bearing) -> np.ndarray:
-    """The rows at which any channel carries a signal."""
-    return np.flatnonzero(np.any(list(bearing.has_signal.values()), axis=0))
+def columns_behind(bearing: Bearing, statistics: tuple[str, ...]) -> list[str]:
+    """The columns that `levels_of` reads."""
+    return [
+        f"{channel}_{source}"
+        for channel, name in _first_of(bearing, statistics).items()
+        for source in sources_of(name, bearing.statistics_of(channel))
+    ]
+
+
+def _first_of(bearing: Bearing, statistics: tuple[str, ...]) -> dict[str, str]:
+    pairs = [(channel, name) for channel in bearing.facts.channels for name in reversed(statistics)]
+    return {channel: name for channel, name in pairs if f"{channel}_{name}" in bearing}
 
 
 def missing_statistics(bearing: Bearing, statistics: tuple[str, ...]) -> RulcoreError:

@@ -23,7 +23,7 @@ class SpectrumCheck:
 def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
     """The last snapshot before the rise that set off the onset, and the onset itself.
 
-    The list is empty without an onset, cached envelope spectra, or the bearing's speed and geometry.
+    The list is empty without an onset, envelope spectra of that time, or the bearing's speed and geometry.
     """
     facts = bearing.facts
     if health.onset is None or "envelope" not in bearing.groups or not (facts.speed_rpm and facts.geometry):
@@ -31,8 +31,11 @@ def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
     onset_row = int(np.searchsorted(bearing.snapshots, health.onset))
     rise_rows = lasting_snapshots(bearing) if health.method == "statistics" else 1
     frequencies, amplitudes = (bearing[f"{facts.channels[0]}_envelope_line{end}"] for end in ("_frequency", ""))
+    rows = (onset_row - rise_rows, onset_row)
+    if np.isin(rows, np.setdiff1d(bearing.live_rows, bearing.rows_with("envelope"))).any():
+        return []
     checks = []
-    for row in (onset_row - rise_rows, onset_row):
+    for row in rows:
         snapshot = int(bearing.snapshots[row])
         diagnosis = diagnose(bearing, snapshot=snapshot)
         checks.append(SpectrumCheck(snapshot, diagnosis, float(frequencies[row]), float(amplitudes[row])))

@@ -13,7 +13,7 @@ from rulcore.prognosis.baselines import CALIBRATION_BEARINGS
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.experience import CORE, LEAST_SHARE, Experience, Moments, Opinions
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
-from rulcore.prognosis.symptoms import OPTIONAL_SYMPTOMS, symptoms_of
+from rulcore.prognosis.symptoms import OPTIONAL_SYMPTOMS, symptom_columns, symptoms_of
 
 MOMENTS = 50
 MOST_FOLDS = 20
@@ -46,8 +46,14 @@ class DefaultModel(Estimator):
         used = set() if self.experience is None else set(self.experience.symptoms)
         return ("statistics", *(group for group, names in OPTIONAL_SYMPTOMS.items() if used.intersection(names)))
 
+    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+        return symptom_columns(bearings, self._optional_groups(bearings))
+
+    def _optional_groups(self, bearings: Sequence[Bearing]) -> list[str]:
+        return [group for group in OPTIONAL_SYMPTOMS if group in self.settings.features and _alike(bearings, group)]
+
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
-        groups = [group for group in OPTIONAL_SYMPTOMS if group in self.settings.features and _alike(lives, group)]
+        groups = self._optional_groups([life.bearing for life in lives])
         moments = [_moments(life, groups) for life in lives]
         symptoms = [*CORE, *_shown_by_all(moments, ["impulsiveness"])]
         candidates = [_shown_by_all(moments, OPTIONAL_SYMPTOMS[group]) for group in groups]
@@ -136,10 +142,10 @@ def _moments(life: LabelledLife, groups: Sequence[str]) -> Moments:
     return Moments(bearing.facts.condition, minutes, times, symptoms)
 
 
-def _alike(lives: Sequence[LabelledLife], group: str) -> bool:
-    """Whether every life has the group, made with the same settings."""
-    tables = [life.bearing.groups[group] for life in lives if group in life.bearing.groups]
-    return len(tables) == len(lives) and all(table.settings == tables[0].settings for table in tables)
+def _alike(bearings: Sequence[Bearing], group: str) -> bool:
+    """Whether every bearing has the group, made with like settings."""
+    tables = [bearing.groups[group] for bearing in bearings if group in bearing.groups]
+    return len(tables) == len(bearings) and not any(table.unlike_setting(tables[0].settings) for table in tables)
 
 
 def _shown_by_all(lives: Sequence[Moments], symptoms: Sequence[str]) -> list[str]:

@@ -76,6 +76,10 @@ class Estimator(ABC):
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         """Take back what `state` gave."""
 
+    def columns(self, bearings: Sequence[Bearing]) -> list[str] | None:
+        """The scalar columns that it would read if it were trained on these bearings, or None if it does not say."""
+        return None
+
     def weight_count(self) -> int | None:
         """The number of weights that were fitted, for models that have weights."""
         return None

@@ -12,7 +12,7 @@ from rulcore.health.trailing import running_mean
 from rulcore.prognosis.baselines import NoSettings
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
-from rulcore.prognosis.symptoms import symptoms_of
+from rulcore.prognosis.symptoms import symptom_columns, symptoms_of
 
 PRIOR_RECORD = 0.5
 """The usual growth rate counts as much as a record of this share of the usual time from alarm to failure."""
@@ -44,6 +44,9 @@ class ExponentialModel(Estimator):
 
     def groups(self) -> tuple[str, ...]:
         return ("statistics",)
+
+    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+        return symptom_columns(bearings)
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         records = []

@@ -12,11 +12,15 @@ from rulcore.recordings.recording import UNKNOWN_UNITS
 
 @dataclass(frozen=True)
 class Inputs:
-    """The settings of each feature group, the units of vibration, and the channels that are read by name."""
+    """The settings of each feature group, the units of vibration, and the channels that are read by name.
+
+    `labels` are the columns that were labels in training. It is None in a file of release 0.1.0, which kept none out.
+    """
 
     feature_settings: dict[str, dict[str, Any]]
     units: str
     channels: Sequence[str]
+    labels: Sequence[str] | None = None
 
     @classmethod
     def shared(cls, estimator: Estimator, bearings: Sequence[Bearing]) -> "Inputs":
@@ -51,10 +55,9 @@ class Inputs:
             advice = bearing.extraction_advice(group, expected.get("samples"))
             if group not in bearing.groups:
                 raise RulcoreError(f"{facts.full_name} has no {group} features. {advice}")
-            actual = bearing.group(group).settings
-            for key in sorted(expected.keys() & actual.keys()):
-                if actual[key] != expected[key]:
-                    raise RulcoreError(
-                        f"The {group} features of {facts.full_name} were made with {key} {actual[key]}, but {whose} "
-                        f"with {expected[key]}. {advice} Or extract all bearings alike and train again."
-                    )
+            table = bearing.group(group)
+            if key := table.unlike_setting(expected):
+                raise RulcoreError(
+                    f"The {group} features of {facts.full_name} were made with {key} {table.settings[key]}, but "
+                    f"{whose} with {expected[key]}. {advice} Or extract all bearings alike and train again."
+                )

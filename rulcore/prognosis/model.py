@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.copies import Fingerprint, find_copies
 from rulcore.core.errors import RulcoreError
 from rulcore.core.hdf5 import DamagedFileError, FileFormat
+from rulcore.core.labels import label_columns
 from rulcore.prognosis.archive import read_archive, write_archive
-from rulcore.prognosis.copies import Fingerprint, find_copies
+from rulcore.prognosis.columns import without_labels
 from rulcore.prognosis.estimator import Estimator, Prediction
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.registry import make_estimator, setting_text
 
-MODEL_FORMAT = FileFormat("rulcore model", 1, "Make one with `rulcore train`.")
+MODEL_FORMAT = FileFormat("rulcore model", 2, "Make one with `rulcore train`.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,12 +55,22 @@ class Model:
         """Predict at every snapshot. A training bearing is refused, and so are features made in another way."""
         self._check_unseen(bearing)
         self.inputs.check(bearing)
-        return self.estimator.predict(bearing)
+        if self.inputs.labels is None:
+            self._check_reads_no_label(bearing)
+        return self.estimator.predict(without_labels(bearing, self.inputs.labels or ()))
 
     def training_run(self, bearing: Bearing) -> str | None:
         """The name of the training bearing of which this one is a copy, if there is one."""
         copies = find_copies([Fingerprint.of(bearing), *self.runs])
         return next((run.name for index, run in enumerate(self.runs, start=1) if (0, index) in copies), None)
+
+    def _check_reads_no_label(self, bearing: Bearing) -> None:
+        """A network of release 0.1.0 took a table whole if that had no usual statistic."""
+        read = self.estimator.state().get("columns", ())
+        if len(read) and (labels := [column for column in label_columns(bearing) if column in read]):
+            raise RulcoreError(
+                f"The model was trained on {', '.join(labels)}, which gives away the end of a life. Train it again."
+            )
 
     def _check_unseen(self, bearing: Bearing) -> None:
         """Refuse a training bearing, with the command that trains without it."""

@@ -1,6 +1,6 @@
 """What the default and exponential models read from a bearing: a few slow measures of damage, from the past alone.
 
-Each is a mean over whatever channels there are, and none depends on the units or the sensor's gain.
+Each is a mean over whatever channels there are, and none depends on the units or the sensor's gain and offset.
 """
 
 from collections.abc import Callable, Iterable
@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 
 from rulcore.core.bearing import Bearing
-from rulcore.health.alarm import lasting_snapshots
-from rulcore.health.levels import AMPLITUDES, GAUSSIAN_KURTOSIS, Level, levels_of, missing_statistics
+from rulcore.core.offsets import AMPLITUDES
+from rulcore.health.alarm import WATCHED, lasting_snapshots
+from rulcore.health.levels import GAUSSIAN_KURTOSIS, Level, columns_behind, levels_of, missing_statistics
 from rulcore.health.trailing import held, trailing_median
 
 OPTIONAL_SYMPTOMS = {
@@ -59,6 +60,12 @@ def symptoms_of(bearing: Bearing, groups: Iterable[str] = ()) -> dict[str, np.nd
         if levels := levels_of(bearing, (feature,)):
             symptoms[feature] = _over_channels(levels, change)
     return symptoms
+
+
+def symptom_columns(bearings: Iterable[Bearing], groups: Iterable[str] = ()) -> list[str]:
+    """The columns that `symptoms_of` reads."""
+    features = [*WATCHED, *((feature,) for group in groups for feature in OPTIONAL_SYMPTOMS[group])]
+    return [column for bearing in bearings for names in features for column in columns_behind(bearing, names)]
 
 
 def _filtered(level: Level, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

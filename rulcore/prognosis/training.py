@@ -1,17 +1,18 @@
 """Fitting a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.copies import Fingerprint
 from rulcore.core.errors import RulcoreError
-from rulcore.health.levels import live_rows
-from rulcore.prognosis.copies import Fingerprint
+from rulcore.core.selection import failed_runs
+from rulcore.prognosis.columns import labels_of, note_unused_columns
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.model import Model
 from rulcore.prognosis.registry import MAX_SEED, make_estimator
-from rulcore.prognosis.selection import failed_runs
 
 
 def train(
@@ -28,12 +29,17 @@ def train(
     """
     runs = failed_runs(bearings)
     estimator = make_estimator(model, preset, settings)
-    inputs = fit(estimator, [LabelledLife.of(bearing) for bearing in runs], seed)
+    labels = labels_of(runs)
+    features = [run.without(labels) for run in runs]
+    Inputs.shared(estimator, features)
+    read = estimator.columns(features)
+    note_unused_columns(runs, labels, {} if read is None else {model: read})
+    inputs = replace(fit(estimator, [LabelledLife.of(bearing) for bearing in features], seed), labels=labels)
     return Model(model, preset, seed, estimator, inputs, tuple(map(Fingerprint.of, runs)))
 
 
 def fit(estimator: Estimator, lives: Sequence[LabelledLife], seed: int) -> Inputs:
-    """Fit an estimator to lives whose features were made alike, and say what it reads."""
+    """Fit an estimator to lives that hold no label column and whose features were made alike, and say what it reads."""
     if not 0 <= seed <= MAX_SEED:
         raise RulcoreError(f"The seed must be from 0 to {MAX_SEED}, not {seed}.")
     bearings = [life.bearing for life in lives]
@@ -44,7 +50,7 @@ def fit(estimator: Estimator, lives: Sequence[LabelledLife], seed: int) -> Input
 
 def _while_measured(life: LabelledLife) -> LabelledLife:
     """The life up to its last signal. The levels held from there on would teach that a sound bearing fails."""
-    stop = live_rows(life.bearing).max(initial=life.first_row + 1) + 1
+    stop = life.bearing.live_rows.max(initial=life.first_row + 1) + 1
     if stop >= len(life.bearing):
         return life
     measured = life.bearing.until(life.bearing.snapshots[stop - 1])

@@ -1,7 +1,6 @@
 """One self-contained HTML page on every bearing in a cache."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import metadata, resources
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from rulcore.cache.layout import DEFAULT_FOLDER, Location
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.files import replacing
+from rulcore.core.selection import Selection
 from rulcore.prognosis.model import Model, load_model
-from rulcore.prognosis.selection import failed_runs
 from rulcore.reporting.findings import Findings, examine
 from rulcore.reporting.markup import Markup, tag
 from rulcore.reporting.sections import STATES, bearing_section, fleet_table, state
@@ -65,11 +64,11 @@ def write_report(
 
 def _failed_runs(bearings: Sequence[Bearing], known: Sequence[Bearing]) -> list[Bearing]:
     """What may train the held-out models, chosen once for each data set."""
-    runs = []
-    for dataset in dict.fromkeys(bearing.facts.dataset for bearing in bearings):
-        with suppress(RulcoreError):  # Each bearing's section then says that there is nothing to train on.
-            runs += failed_runs([one for one in bearings if one.facts.dataset == dataset and one.facts.failed], known)
-    return runs
+    failed = [bearing for bearing in bearings if bearing.facts.failed]
+    try:
+        return [run for runs in Selection(failed, known).failed_runs_by_dataset(failed).values() for run in runs]
+    except RulcoreError:  # Each bearing's section then says that there is nothing to train on.
+        return []
 
 
 def _overview(fleet: Sequence[Findings]) -> Markup:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from rulcore.core.bearing import Bearing
 from rulcore.diagnosis.verdict import fault_label
 from rulcore.evaluation import rmse
-from rulcore.health.levels import live_rows
 from rulcore.prognosis.estimator import Prediction
 from rulcore.reporting import life_panels as life
 from rulcore.reporting.canvas import add_shared_legend, new_figure
@@ -34,7 +33,7 @@ def state(findings: Findings) -> str:
         return "unknown"
     if findings.health.onset is not None:
         return "alarm"
-    return "sound" if len(findings.bearing) - 1 in live_rows(findings.bearing) else "silent"
+    return "sound" if len(findings.bearing) - 1 in findings.bearing.live_rows else "silent"
 
 
 def fleet_table(fleet: Sequence[Findings]) -> Markup:

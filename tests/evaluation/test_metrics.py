@@ -84,7 +84,7 @@ def test_prognosability():
 def test_features_are_rated_best_first_on_failed_bearings():
     bearings = [
         bearing_of({"x_mean": [0, 1, 0, 1, 0.5], "x_rms": [1, 2, 3, 4, 5.0]}, "A"),
-        bearing_of({"x_mean": [1, 0, 2.0], "x_rms": [1, 3, 5.0]}, "B"),
+        bearing_of({"x_mean": [0.5, 0, 2.0], "x_rms": [1, 3, 5.0]}, "B"),
         bearing_of({"x_mean": [1, 0, 2.0], "x_rms": [3, 9, 1.0]}, "C", failed=False),
     ]
     best, worst = evaluation.rate_indicators(bearings)

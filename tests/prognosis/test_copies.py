@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import rulcore
+from rulcore.core.copies import Fingerprint, find_copies, same_run
 from rulcore.core.errors import RulcoreError
-from rulcore.prognosis.copies import Fingerprint, find_copies, same_run
-from rulcore.prognosis.selection import failed_runs
+from rulcore.core.selection import failed_runs
 from tests.lives import bearing_of, copy_of, with_facts, worn_bearing
 
 RUN = worn_bearing("A", 200)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,14 +7,21 @@ import rulcore
 from rulcore.prognosis import ESTIMATORS
 
 
+def without_offset(bearing):
+    """The bearing as if all of its RMS were vibration, which is how release 0.1.0 read it."""
+    table = bearing.group("statistics")
+    columns = {**table.columns, **{f"{name}_std": bearing[f"{name}_rms"] for name in bearing.facts.channels}}
+    return replace(bearing, groups={**bearing.groups, "statistics": replace(table, columns=columns)})
+
+
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_released_model_predicts_as_it_did(released, name):
-    prediction = rulcore.load_model(released / "models" / f"{name}.h5").predict(
-        rulcore.Cache(released / "cache")["pump"]
-    )
+    model, bearing = rulcore.load_model(released / "models" / f"{name}.h5"), rulcore.Cache(released / "cache")["pump"]
     expected = {
         key.partition(":")[2]: v for key, v in np.load(released / "predicted.npz").items() if key.startswith(f"{name}:")
     }
-    assert "fraction" in expected
+    prediction = model.predict(without_offset(bearing))
     for key, values in expected.items():
         np.testing.assert_allclose(getattr(prediction, key), values, rtol=1e-4, atol=1e-5)
+    # The mean of 128 samples is not quite zero.
+    np.testing.assert_allclose(model.predict(bearing).fraction, expected["fraction"], atol=0.02)

@@ -1,0 +1,34 @@
+"""Keeping labels from a model, and telling users which of their columns it does not read."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+
+from rulcore.core.bearing import Bearing
+from rulcore.core.labels import has_label_name, label_columns
+
+log = logging.getLogger("rulcore")
+
+
+def labels_of(bearings: Iterable[Bearing]) -> list[str]:
+    """The columns that are labels in any of these bearings."""
+    return list(dict.fromkeys(column for bearing in bearings for column in label_columns(bearing)))
+
+
+def without_labels(bearing: Bearing, labels: Iterable[str]) -> Bearing:
+    """What a model may see, given the `labels` of its training. The bearing's values would tell of its future."""
+    scalars = [column for table in bearing.groups.values() for column in table.scalars]
+    return bearing.without([*labels, *(column for column in scalars if has_label_name(bearing, column))])
+
+
+def note_unused_columns(
+    bearings: Sequence[Bearing], labels: Sequence[str], columns_read: Mapping[str, Iterable[str]]
+) -> None:
+    """Name the labels, and for each model the users' own columns that are not among those that it reads."""
+    if labels:
+        log.warning(f"These columns give away the end of a life, so no model reads them: {', '.join(labels)}.")
+    tables = [table for bearing in bearings for table in bearing.groups.values()]
+    own = dict.fromkeys(column for table in tables if not table.is_extracted for column in table.scalars)
+    for model, read in columns_read.items():
+        passed = {*read, *labels}
+        if ignored := [column for column in own if column not in passed]:
+            log.warning(f"The {model} model ignores these columns: {', '.join(ignored)}.")
