@@ -14,6 +14,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, Geometry
 from rulcore.recordings.formats.delimited import read_decoded
 from rulcore.recordings.recording import MAX_SAMPLES
+from rulcore.recordings.spellings import is_time_format
 
 FILE_NAME = "rulcore.toml"
 
@@ -60,6 +61,10 @@ _KEYS = {
     "load_rating_newtons": _POSITIVE,
     "geometry": _Kind("a table, [geometry]", lambda value: isinstance(value, dict)),
     "files": _Kind('a pattern in quotes, such as "acc_*.csv"', _is_text),
+    "time_format": _Kind(
+        'strptime codes in quotes, each once, such as "%d-%m-%Y_%H-%M"',
+        lambda value: _is_text(value) and is_time_format(value),
+    ),
     "columns": _Kind(
         "a list of different headings or channel numbers from 1",
         lambda value: _is_list(value, lambda item: _is_text(item) or _is_count(item)),

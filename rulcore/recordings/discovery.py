@@ -38,6 +38,7 @@ def discover(
     dataset: str | None = None,
     snapshot_samples: int | None = None,
     failed: bool | None = None,
+    time_format: str | None = None,
     unreadable: list[str] | None = None,
     earlier: Callable[[Path], Options] = lambda place: Options(),
 ) -> list[Recording]:
@@ -48,7 +49,12 @@ def discover(
     `earlier` gives the options with which a bearing's folder, or a long recording, was last extracted.
     """
     options = checked_options(
-        sample_rate=sample_rate, interval=interval, dataset=dataset, snapshot_samples=snapshot_samples, failed=failed
+        sample_rate=sample_rate,
+        interval=interval,
+        dataset=dataset,
+        snapshot_samples=snapshot_samples,
+        failed=failed,
+        time_format=time_format,
     )
     path = Path(data).expanduser()
     search = _Search(options, earlier)
