@@ -10,6 +10,7 @@ from rulcore.health import alarm_onset
 from rulcore.models.trend_inputs import TrendInputs
 from rulcore.models.trend_networks import CeemdanCnnAbilstm, CnnBilstm
 from rulcore.prognosis.estimator import LabelledLife
+from tests.lives import with_group
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +102,12 @@ def test_the_paper_preset_has_the_papers_sizes_and_predicts_a_life_shorter_than_
     fraction = model.predict(make_life(2, 100)).fraction
     assert ((fraction >= 0) & (fraction <= 1)).all()
     assert len(fraction) == 100
+
+
+def test_an_offset_changes_no_input(make_life):
+    clean = make_life(0)
+    columns = dict(clean.group("statistics").columns)
+    for channel in clean.facts.channels:
+        columns |= {f"{channel}_std": clean[f"{channel}_rms"], f"{channel}_rms": np.hypot(clean[f"{channel}_rms"], 50)}
+    inputs = TrendInputs.fit([LabelledLife.of(make_life(1))], 5, "none")
+    np.testing.assert_allclose(inputs(with_group(clean, "statistics", columns)), inputs(clean))
