@@ -73,7 +73,7 @@ def _print_means(models: Summaries) -> None:
 
 
 def _print_gains(models: Summaries) -> None:
-    click.echo("\nRMSE minus that of age, with a 95% interval from a bootstrap over bearings")
+    click.echo("\nRMSE minus that of age, with a 95% interval")
     rows = []
     for label, summary in models.items():
         if gain := summary.get("versus_age"):

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rulcore.core.bearing import Bearing
+from rulcore.evaluation.differences import paired_difference
 from rulcore.evaluation.variants import Variant
 from rulcore.prognosis.estimator import Prediction
 
-RESAMPLES = 10_000
 Key = TypeVar("Key")
 
 
@@ -96,16 +96,6 @@ class Evaluation:
             "pool": None if self.within_bearing else variant.pool,
             "bearings": {name: means[name] | _describe(own) for name, own in bearings.items()},
         }
-
-
-def paired_difference(differences: Sequence[float]) -> dict[str, Any]:
-    """The mean of per-bearing differences, its 95% interval by a bootstrap over bearings, and how many are negative."""
-    values = np.asarray(differences, float)
-    low = high = None
-    if len(values) > 1:
-        means = np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1)
-        low, high = np.quantile(means, [0.025, 0.975]).tolist()
-    return {"difference": float(values.mean()), "low": low, "high": high, "better_on": int((values < 0).sum())}
 
 
 def _describe(trials: list[Trial]) -> dict[str, Any]:

@@ -81,7 +81,8 @@ def draw_envelope(axes: Axes, bearing: Bearing, view: SpectrumView, diagnosis: D
 
 def draw_spectrum(axes: Axes, bearing: Bearing, view: SpectrumView) -> None:
     """The pooled amplitude spectrum, beside that of the channel's first snapshot."""
-    first = SpectrumView(view.channel, None, (int(bearing.snapshots[bearing.has_signal[view.channel]][0]),))
+    measured = np.isfinite(bearing[f"{view.channel}_spectrum"][:, 0]) & bearing.has_signal[view.channel]
+    first = SpectrumView(view.channel, None, (int(bearing.snapshots[measured][0]),))
     axes.plot(*first.spectrum(bearing, "spectrum"), color=GREY, linewidth=0.8, label=span_of(first.snapshots))
     if view.snapshots != first.snapshots:
         axes.plot(*view.spectrum(bearing, "spectrum"), color=BLUE, linewidth=0.8, label=span_of(view.snapshots))

@@ -5,7 +5,6 @@ import pytest
 
 from rulcore import evaluation
 from rulcore.core.errors import RulcoreError
-from rulcore.evaluation.results import paired_difference
 from tests.lives import bearing_of
 
 ACTUAL, PREDICTED = [1.0, 0.5, 0.25, 0.0], [0.8, 0.6, 0.25, 0.2]
@@ -117,10 +116,3 @@ def test_rated_life_of_rollers_and_of_a_missing_fact():
     assert evaluation.rated_life_hours(8000, 1000, 1000, rollers=True) == pytest.approx(1024e6 / 60_000)
     with pytest.raises(RulcoreError, match="load_newtons"):
         evaluation.rated_life_hours(8000, None, 1000)
-
-
-def test_the_bootstrap_agrees_with_normal_theory():
-    differences = np.random.default_rng(1).normal(-0.05, 0.1, 200)
-    result, margin = paired_difference(differences), 1.96 * differences.std() / math.sqrt(200)
-    assert [result["low"], result["high"]] == pytest.approx(differences.mean() + np.array([-margin, margin]), abs=1e-3)
-    assert paired_difference([-0.1]) == {"difference": -0.1, "low": None, "high": None, "better_on": 1}
