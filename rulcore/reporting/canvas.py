@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -19,6 +20,7 @@ BLUE, ORANGE, GREEN, PURPLE, RED = "#1f6fb2", "#e08214", "#2a9d6f", "#8659b5", "
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, RED, "#17a2b8")
 TEXT_SIZE = 9
 DPI = 150
+LARGEST_DRAWN = 1e300
 LEGEND_STYLE: dict[str, Any] = {
     "ncols": len(SERIES) + 1,
     "fontsize": TEXT_SIZE - 1,
@@ -35,6 +37,11 @@ SUFFIXES = (".png", ".svg", ".pdf")
 def plain(text: str) -> str:
     """A user's text, which matplotlib would otherwise read as a formula, or leave out of a legend."""
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def drawable(values: np.ndarray) -> np.ndarray:
+    """Values within the range in which matplotlib can work out margins and ticks without overflow."""
+    return np.clip(values, -LARGEST_DRAWN, LARGEST_DRAWN)
 
 
 def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **grid: Any) -> tuple[Figure, list[Axes]]:

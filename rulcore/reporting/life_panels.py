@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from rulcore.core.bearing import Bearing
 from rulcore.health import HealthIndex
 from rulcore.prognosis.estimator import Prediction
-from rulcore.reporting.canvas import BLUE, GREY, INK, RED, SERIES, add_legend, label_axes, plain
+from rulcore.reporting.canvas import BLUE, GREY, INK, RED, SERIES, add_legend, drawable, label_axes, plain
 
 LONGEST_LABEL = 24
 AGE = "Age (min)"
@@ -46,7 +46,7 @@ def draw_trend(axes: Axes, bearing: Bearing, feature: str, onset: int | None) ->
 
 def draw_health(axes: Axes, bearing: Bearing, health: HealthIndex) -> None:
     _line(axes, bearing.age_minutes, health.index, color=BLUE, linewidth=1.4, label="index")
-    axes.plot(bearing.age_minutes, health.smoothed, color=BLUE, linewidth=1, alpha=0.4, label="trailing mean")
+    axes.plot(bearing.age_minutes, drawable(health.smoothed), color=BLUE, linewidth=1, alpha=0.4, label="trailing mean")
     if health.threshold is not None:
         axes.axhline(health.threshold, color=GREY, linewidth=1, linestyle="--", label="threshold")
     _mark_onset(axes, bearing, health.onset, f"onset, snapshot {health.onset}")
@@ -102,4 +102,4 @@ def ages_at(bearing: Bearing, snapshots: np.ndarray | int) -> np.ndarray:
 
 
 def _line(axes: Axes, ages: np.ndarray, values: np.ndarray, **style: Any) -> None:
-    axes.plot(ages, values, marker="o" if len(ages) == 1 else "", **style)
+    axes.plot(ages, drawable(values), marker="o" if len(ages) == 1 else "", **style)

@@ -138,3 +138,12 @@ def test_a_dead_sensor_is_not_called_sound_and_notes_come_once(tmp_path):
     result = CliRunner().invoke(main, ["report", str(tmp_path / "r.html"), "--cache", str(tmp_path)])
     assert fleet_rows(read(tmp_path / "r.html"))["rig/Dead"]["State"] == "Running, no signal"
     assert result.stderr.count("Left out rig/Short") == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_extreme_values_are_drawn(tmp_path):
+    extremes = [1e30, 1e-320, -1e30, 0, 1e20]
+    lives = [bearing_of({"x_rms": np.resize(np.roll(extremes, n), 30 + n)}, f"B{n}") for n in range(3)]
+    rulcore.import_table(write_table(tmp_path / "rig.csv", lives), interval=60, cache=tmp_path)
+    rulcore.write_report(tmp_path / "report.html", tmp_path)
+    assert (tmp_path / "report.html").read_text().count("<img") >= 3
