@@ -1,41 +1,82 @@
 """Writing the cache's scalar features as a table."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from rulcore.cache.catalogue import Cache
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
+from rulcore.cache.loading import UnfinishedError
+from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.files import replacing
+from rulcore.core.forks import uses_polars
+
+Column = np.ndarray | list[str | None]
 
 
 def export_table(out: Location, *, cache: Location = DEFAULT_FOLDER, dataset: str | None = None) -> int:
-    """Write every scalar feature to a .csv or .parquet file, a row per snapshot, and return the number of rows."""
-    import polars as pl
+    """Write every scalar feature to a .csv or .parquet file, a row per snapshot, and return the number of rows.
 
-    out = Path(out)
+    Importing the file gives the same bearings, but for their spectra.
+    """
+    out, store = Path(out), Cache(cache)
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise RulcoreError(f"Cannot export to {out}: the name must end in .csv or .parquet.")
-    bearings = Cache(cache).bearings(dataset, unfinished=True)
+    bearings = store.bearings(dataset, unfinished=True)
     for source in {Path(bearing.source) for bearing in bearings if bearing.source}:
         if source in (out.resolve(), out.resolve().parent):
             raise RulcoreError(f"Cannot export to {out}: the cache was filled from {source}. Choose another place.")
-    frames = []
-    for bearing in bearings:
-        names = {"dataset": bearing.facts.dataset, "bearing": bearing.facts.name}
-        scalars = {name: table.columns[name] for table in bearing.groups.values() for name in table.scalars}
-        frames.append(
-            pl.DataFrame(names | {"snapshot": bearing.snapshots, "age_minutes": bearing.age_minutes} | scalars)
-        )
-    frame = pl.concat(frames, how="diagonal_relaxed").fill_nan(None)
-    frame = frame.with_columns(failed=np.repeat([b.facts.failed for b in bearings], [len(b) for b in bearings]))
+    _write(out, _columns(bearings, store))
+    return sum(map(len, bearings))
+
+
+def _columns(bearings: list[Bearing], store: Cache) -> dict[str, Column]:
+    from rulcore.recordings.feature_table.provenance import HEADING, Provenance
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([b[name] if name in b else np.full(len(b), np.nan) for b in bearings])
+
+    features = dict.fromkeys(name for b in bearings for table in b.groups.values() for name in table.scalars)
+    provenances = [Provenance.of(bearing, _unfinished_groups(bearing, store)).as_text() for bearing in bearings]
+    return {
+        "dataset": [b.facts.dataset for b in bearings for _ in b.snapshots],
+        "bearing": [b.facts.name for b in bearings for _ in b.snapshots],
+        "snapshot": np.concatenate([b.snapshots for b in bearings]),
+        "age_minutes": np.concatenate([b.age_minutes for b in bearings]),
+        **{name: joined(name) for name in features},
+        "failed": np.repeat([b.facts.failed for b in bearings], list(map(len, bearings))),
+        "condition": [b.facts.condition or None for b in bearings for _ in b.snapshots],
+        HEADING: [
+            None if row else text for b, text in zip(bearings, provenances, strict=True) for row in range(len(b))
+        ],
+    }
+
+
+def _unfinished_groups(bearing: Bearing, store: Cache) -> list[str]:
+    try:
+        finished = store[bearing.facts.full_name].groups
+    except UnfinishedError:
+        finished = {}
+    return [group for group in bearing.groups if group not in finished]
+
+
+@uses_polars
+def _write(out: Path, columns: dict[str, Column]) -> None:
+    import polars as pl
+
+    from rulcore.recordings.feature_table.sheets import FORMULA_START
+
+    # Expressions take a name such as * or ^a$ for a pattern, so none is run on the frame.
+    series = [
+        pl.Series(name, values, pl.String if isinstance(values, list) else None, nan_to_null=True)
+        for name, values in columns.items()
+    ]
     with replacing(out) as path:
         if out.suffix.lower() == ".parquet":
-            frame.write_parquet(path)
+            pl.DataFrame(series).write_parquet(path)
         else:
-            # A spreadsheet would run text that starts like a formula; an apostrophe keeps it text.
-            formula, as_text = r"^([=+\-@\t\r])", "'$1"
-            frame.columns = pl.Series(frame.columns).str.replace(formula, as_text).to_list()
-            frame.with_columns(pl.col(pl.String).str.replace(formula, as_text)).write_csv(path)
-    return len(frame)
+            formula = f"^({FORMULA_START})"
+            series = [column.str.replace(formula, "'$1") if column.dtype == pl.String else column for column in series]
+            pl.DataFrame([column.alias(re.sub(formula, r"'\1", column.name)) for column in series]).write_csv(path)

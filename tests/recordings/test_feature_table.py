@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings import read_feature_table
@@ -53,6 +54,8 @@ def test_tables_as_people_save_them(read, lines):
         ("RMS,kurtosis,wear", ("channel1",), ["channel1_rms", "channel1_kurtosis", "channel1_wear"]),
         ("a,b,c", ("channel1",), ["channel1_a", "channel1_b", "channel1_c"]),
         ("DE_rms,fan_end_rms,oil", ("DE", "fan_end"), ["DE_rms", "fan_end_rms", "oil"]),
+        ("RMS (X),rms_y,Peak-to-peak [x]", ("x", "y"), ["x_rms", "y_rms", "x_peak_to_peak"]),
+        ("x_rms,temperature_mean,Speed RMS", ("x",), ["x_rms", "temperature_mean", "speed_rms"]),
         ("x_rms,x_std,x_mode1_kurtosis", ("x",), ["x_rms", "x_std", "x_mode1_kurtosis"]),
     ],
 )
@@ -90,6 +93,7 @@ def test_an_exported_table_comes_back(read, tmp_path):
         ("fast,001,6,0.6,3.5", "condition is 'fast' for 001, but 'slow' above"),
         ("slow,001,6,oops,3.5", "'oops' in column 4"),
         ("slow,001,6,inf,3.5", "'inf' in column 4"),
+        ("slow,001,6,1e308,3.5", "1e.308 under 'x_rms' is too large"),
         ("slow,001,6.5,0.6,3.5", "snapshot '6.5' is not a whole number"),
         ("slow,001,6,0.6", "it has fewer"),
         ("slow,001,6,0,6,3,5", "it has more"),
@@ -110,9 +114,86 @@ def test_a_bad_row_is_named_by_its_line(read, row, message):
         (["bearing,snapshot", "a,1"], "no column of features"),
         (["bearing,snapshot,rms,RMS", "a,1,1,1"], "two columns"),
         (["bearing,snapshot,rms,failed", "a,1,1,maybe"], "true or false"),
+        (["bearing,rms", "a,1"], "snapshot or time"),
+        (["snapshot,rms,failed", "1,1,0", "2,1,1", "3,1,1"], "line 3: failed is true here"),
+        (["snapshot,rms,failed", "1,1,1", "2,1,0"], "line 2: failed is true here"),
+        (["unit,snapshot,rms", "1,1,1", "1,2,1", "2,3,1"], "rename that column to bearing"),
+        (["snapshot,RUL", "1,5", "2,4"], "but for RUL"),
+        (["snapshot,rms,rulcore", "1,1,{}"], "line 2: .* not as the export wrote it"),
         (["bearing,snapshot,rms,age_minutes", "a,1,1,5", "a,2,1,4"], "does not rise"),
     ],
 )
 def test_a_bad_table_is_refused(read, lines, message):
     with pytest.raises(RulcoreError, match=message):
         read(lines)
+
+
+@pytest.mark.parametrize(
+    ("header", "units"),
+    [
+        (["snapshot,RMS [g],Kurtosis [-]"], "g"),
+        (["snapshot,rms (mm/s),kurtosis"], "mm/s"),
+        (["snapshot,RMS in mm/s,kurtosis"], "mm/s"),
+        (["snapshot,rms_mm_s,kurtosis"], "mm/s"),
+        (["snapshot,RMS,Kurtosis", "-,g,-"], "g"),
+        (["snapshot,RMS [g],Kurtosis", ",g,"], "g"),
+        (["snapshot,RMS,Kurtosis"], "a.u."),
+    ],
+)
+def test_headings_give_the_units(read, header, units):
+    (bearing,) = read([*header, "1,0.5,0.1"])
+    assert (bearing.facts.full_name, bearing.facts.units) == ("rig/rig", units)
+    assert list(bearing.group("statistics").columns) == ["channel1_rms", "channel1_kurtosis"]
+
+
+def test_a_statistic_in_two_units_keeps_both(read):
+    (bearing,) = read(["snapshot,RMS [g],RMS [mm/s]", "1,0.5,4"])
+    assert bearing.group("statistics").units == {"channel1_rms": "g", "channel1_rms_mm_s": "mm/s"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8-sig"])
+def test_encodings(tmp_path, encoding):
+    (tmp_path / "t.csv").write_text("bearing;snapshot;rms\nLüfter;1;0,5\n", encoding)
+    assert bearings_of(tmp_path / "t.csv")[0].facts.name == "Lüfter"
+
+
+@pytest.mark.parametrize(
+    ("column", "failed", "known"),
+    [
+        ("0,0,1", True, True),
+        (",,TRUE", True, True),
+        ("yes,,", True, True),
+        ("0,0,0", False, True),
+        (",,", False, False),
+    ],
+)
+def test_a_run_failed_only_if_the_table_says_so(write, column, failed, known):
+    rows = [f"{number},1,{cell}" for number, cell in enumerate(column.split(","), 1)]
+    (run,) = read_feature_table(write(".", "t.csv", ["snapshot,rms,failed", *rows[::-1]]) / "t.csv", interval=1)
+    assert (run.bearing.facts.failed, run.outcome_known) == (failed, known)
+
+
+def test_labels_are_left_out_of_every_bearing(read, caplog):
+    rows = [f"a,{n},{1 + n % 3},{9 - n},{(9 - n) / 8}" for n in range(1, 10)]
+    bearings = read(["bearing,snapshot,x_rms,RUL (h),y", *rows, "short,1,1,1,1"])
+    assert [list(bearing.group("statistics").columns) for bearing in bearings] == [["x_rms"], ["x_rms"]]
+    assert "give away the remaining life: RUL (h), y." in caplog.text
+
+
+def test_a_workbook_with_a_sheet_for_each_bearing(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "rig.xlsx") as book:
+        book.add_worksheet("Notes").write_row(0, 0, ["Made up", "for a test"])
+        for name in ("left", "right"):
+            sheet = book.add_worksheet(name)
+            for row, cells in {0: ["Trend"], 2: ["Snapshot", "RMS"], 3: [1, 1.23456789012e-11], 5: [2, "n/a"]}.items():
+                sheet.write_row(row, 1, cells)
+    left, right = bearings_of(tmp_path / "rig.xlsx")
+    assert (left.facts.full_name, right.facts.full_name) == ("rig/left", "rig/right")
+    np.testing.assert_array_equal(left["channel1_rms"], [1.23456789012e-11, np.nan])
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
+def test_a_damaged_file_is_named(tmp_path, name):
+    (tmp_path / name).write_text("snapshot,rms\n1,1\n")
+    with pytest.raises(RulcoreError, match=name):
+        bearings_of(tmp_path / name)

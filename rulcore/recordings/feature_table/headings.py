@@ -1,0 +1,164 @@
+"""What a table's headings mean: a key, a time, or a feature of a channel in some unit."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rulcore.recordings.datasets import xjtu_sy
+from rulcore.recordings.formats.samples import TIME_NAME
+
+ONLY_CHANNEL = "channel1"
+AMPLITUDES = ("peak_to_peak", "rms", "peak", "std")
+_STATISTICS = (
+    *AMPLITUDES, "crest_factor", "shape_factor", "impulse_factor",
+    "kurtosis", "skewness", "mean", "variance", "clipped",
+)  # fmt: skip
+_ANY_STATISTIC = "|".join(_STATISTICS).replace("_", "[ _-]?")
+_DIRECTION = r"[xyzhv]|horizontal|vertical|axial|radial|n?de|fe|ch(?:annel)?\d+"
+_STATISTIC_NAMES = (
+    re.compile(rf"(?:(?P<channel>.+?)[ _])??(?P<statistic>{_ANY_STATISTIC})", re.IGNORECASE),
+    re.compile(rf"(?P<statistic>{_ANY_STATISTIC})[ _]+[\[(]?(?P<channel>{_DIRECTION})[\])]?", re.IGNORECASE),
+)
+_NOT_VIBRATION = re.compile(
+    r"(?<![a-z])(temp(erature)?|speed|rpm|load|torque|current|voltage|pressure|humidity)(?![a-z])", re.IGNORECASE
+)
+_UNIT = r"m?g|(?:[mµu]?m|in)[/_]s(?:ec)?(?:\^?2|²)?|ips|[mµu]m|mils?|mv|db"
+_OTHER_UNIT = r"(?-i:[VA])|k?hz|rpm|k?n|nm|°?[cf]|[-%1]|a\.?u\.?|counts?|bar|k?w"
+_WITH_UNIT = (
+    re.compile(rf"(.+?)[ _]*[\[(] ?({_UNIT}|{_OTHER_UNIT}) ?[\])]", re.IGNORECASE),
+    re.compile(rf"(.+?)[ _]*\[(?!(?:{_DIRECTION})\])([^\]]*)\]", re.IGNORECASE),
+    re.compile(rf"(.*(?:{_ANY_STATISTIC}))(?: in | ?[,/] ?|[ _])({_UNIT})", re.IGNORECASE),
+)
+_KEYS = {
+    "dataset": r"data_?set",
+    "condition": r"condition",
+    "bearing": r"bearing(_?(id|name|no|number))?",
+    "snapshot": r"snapshot(_?(id|no|number|index))?",
+    "failed": r"(is_?|has_?)?failed",
+    "rulcore": r"rulcore",
+}
+_MACHINE = re.compile(
+    r"(machine|unit|asset|equipment|device|sensor|pump|motor|run|test|serial|name|id)(_?(id|name|no))?"
+)
+_SECONDS = {
+    r"ms|milli(second)?s?": 1e-3,
+    r"s|secs?|seconds?": 1.0,
+    r"mins?|minutes?": 60.0,
+    r"h|hrs?|hours?": 3600.0,
+    r"d|days?": 86400.0,
+}
+_TIME = re.compile(
+    r"(?:(?P<age>age|(?:elapsed|operating|running|run)(?:_?time)?|time_?elapsed)|time|t|zeit)?"
+    rf"_?(?:in_)?(?P<unit>{'|'.join(_SECONDS)})?"
+)
+_CALENDAR = re.compile(
+    r"year|month|datum|uhrzeit|zeitstempel|(local_|measurement_|acquisition_)?(date_?time|time_?stamp|time|date)"
+    r"(_(local|utc))?|(measured|recorded|acquired)_at"
+)
+
+
+def key_of(heading: str) -> str | None:
+    """The key column that a heading stands for, such as ``bearing`` for "Bearing ID"."""
+    return next((key for key, pattern in _KEYS.items() if re.fullmatch(pattern, words(heading))), None)
+
+
+def words(heading: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", heading.lower()))
+
+
+def is_row_label(heading: str) -> bool:
+    """Whether this is how pandas heads its index."""
+    return heading.lower() in ("", "index", "unnamed: 0", "__index_level_0__")
+
+
+def names_a_machine(heading: str) -> bool:
+    return bool(_MACHINE.fullmatch(words(heading)))
+
+
+def is_statistic(heading: str) -> bool:
+    return _channel_and_statistic(_name_and_unit(heading)[0]) is not None
+
+
+def is_known(heading: str) -> bool:
+    return bool(key_of(heading) or TimeHeading.of(heading) or is_statistic(heading))
+
+
+def is_unit(text: str) -> bool:
+    return bool(re.fullmatch("|".join([_UNIT, _OTHER_UNIT, *_SECONDS]), text.strip("[]()"), re.IGNORECASE))
+
+
+@dataclass(frozen=True)
+class TimeHeading:
+    """`seconds` is the length of the unit, if one is named. An age counts from the start of the bearing's life."""
+
+    seconds: float | None
+    is_age: bool
+
+    @classmethod
+    def of(cls, heading: str) -> "TimeHeading | None":
+        name = words(heading)
+        # A lone letter, or two such as ms, may be a feature.
+        if (match := _TIME.fullmatch(name)) and (len(name) > 2 or name == "t" == heading):
+            unit = next((size for units, size in _SECONDS.items() if re.fullmatch(units, match["unit"] or "")), None)
+            return cls(unit, bool(match["age"]))
+        return cls(None, False) if TIME_NAME.fullmatch(heading) or _CALENDAR.fullmatch(name) else None
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`name` is ``<channel>_<feature>``, or a bare name for a feature of no channel. `unit` may be empty."""
+
+    name: str
+    unit: str
+
+
+def name_features(headings: Sequence[str], known: Sequence[str] = ()) -> tuple[tuple[str, ...], dict[str, Feature]]:
+    """The channels, starting with the `known` ones, and the feature under each heading."""
+    parts = {heading: _name_and_unit(heading) for heading in headings}
+    counts = Counter(found[0] for name, _ in parts.values() if (found := _channel_and_statistic(name)))
+    # horizontal_mode1_kurtosis is a feature of horizontal. x_axial is a channel beside x only if it has as much.
+    own = [
+        name
+        for name in counts
+        if not any(name.startswith(f"{other}_") and counts[other] > counts[name] for other in counts)
+    ]
+    channels = tuple(dict.fromkeys([*known, *own])) or (ONLY_CHANNEL,)
+    features: dict[str, Feature] = {}
+    first_units: dict[str, str] = {}
+    for heading, (name, unit) in parts.items():
+        name = "_".join(_channel_and_statistic(name) or _channel_and_feature(name, channels))
+        if first_units.setdefault(name, unit) != unit:  # RMS in g, and again in mm/s.
+            name = f"{name}_{words(unit) or 2}"
+        features[heading] = Feature(name, unit)
+    return channels, features
+
+
+def _name_and_unit(heading: str) -> tuple[str, str]:
+    for pattern in _WITH_UNIT:
+        if match := pattern.fullmatch(heading):
+            return match[1], {"-": "1", "G": "g"}.get(match[2], match[2].replace("_", "/"))
+    return heading, ""
+
+
+def _channel_and_statistic(name: str) -> tuple[str, str] | None:
+    """A channel's name keeps its capitals unless they are the style of the header, as in Horizontal_RMS."""
+    match = next(filter(None, (pattern.fullmatch(name) for pattern in _STATISTIC_NAMES)), None)
+    if not match or _NOT_VIBRATION.search(name):
+        return None
+    channel, letters = match["channel"] or ONLY_CHANNEL, words(match["statistic"]).replace("_", "")
+    statistic = next(known for known in _STATISTICS if known.replace("_", "") == letters)
+    keeps_case = match["statistic"].islower() and channel.lower() not in xjtu_sy.CHANNELS.values()
+    return channel if keeps_case else channel.lower(), statistic
+
+
+def _channel_and_feature(name: str, channels: tuple[str, ...]) -> tuple[str, ...]:
+    """For a feature of the user's own. One such as a temperature may belong to no channel."""
+    for channel in sorted(channels, key=len, reverse=True):
+        if _lowered(name).startswith(f"{_lowered(channel)}_"):
+            return channel, _lowered(name[len(channel) + 1 :])
+    return (ONLY_CHANNEL, _lowered(name)) if channels == (ONLY_CHANNEL,) else (_lowered(name),)
+
+
+def _lowered(name: str) -> str:
+    return name.lower().replace(" ", "_")

@@ -1,0 +1,163 @@
+"""Making bearings of a table's rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
+from rulcore.core.forks import uses_polars
+from rulcore.core.labels import label_columns
+from rulcore.recordings.description import checked_options
+from rulcore.recordings.feature_table.columns import Columns
+from rulcore.recordings.feature_table.headings import AMPLITUDES, name_features
+from rulcore.recordings.feature_table.provenance import Provenance
+from rulcore.recordings.feature_table.sheets import read_sheets
+from rulcore.recordings.feature_table.timing import Timeline, timeline
+from rulcore.recordings.folder import logger
+from rulcore.recordings.recording import UNKNOWN_UNITS
+
+_INTERVAL_TOLERANCE = 1.5
+"""A given interval is nominal, and stands unless the table's own is this many times longer or shorter."""
+
+
+@dataclass(frozen=True)
+class TableRun:
+    """One bearing of a table, with what the table itself states about it.
+
+    `times` holds each row's seconds on the table's clock, which are Unix seconds if it has dates. `numbered` says that
+    it has snapshot numbers, `aged` that it gives the ages with no clock to set them against, and
+    `outcome_known` that it says whether this bearing failed.
+    """
+
+    bearing: Bearing
+    times: np.ndarray | None
+    numbered: bool
+    aged: bool
+    outcome_known: bool
+
+
+def read_feature_table(
+    path: Path | str, *, interval: float | None = None, dataset: str | None = None, time_format: str | None = None
+) -> list[TableRun]:
+    """Read a CSV, Parquet or Excel table with a column ``snapshot`` or ``time``, and one for each feature.
+
+    `interval` is in seconds, and is needed only where the table has no times.
+    """
+    interval = checked_options(interval=interval, dataset=dataset).get("interval")
+    runs, notes = _read(Path(path), interval, dataset, time_format)
+    for note in dict.fromkeys(notes):
+        logger.warning(note)
+    return runs
+
+
+@uses_polars
+def _read(
+    path: Path, interval: float | None, dataset: str | None, time_format: str | None
+) -> tuple[list[TableRun], list[str]]:
+    notes: list[str] = []
+    runs: dict[str, TableRun] = {}
+    for sheet in read_sheets(path):
+        for run in _runs_of(Columns.of(sheet, time_format, interval), interval, dataset, notes):
+            if runs.setdefault(name := run.bearing.facts.full_name, run) is not run:
+                raise RulcoreError(f"{path} has {name} on two sheets. Put its rows on one, or rename one bearing.")
+    if not runs:
+        raise RulcoreError(f"{path} holds only bearings whose extraction had not finished. Finish it and export again.")
+    return list(runs.values()), notes
+
+
+def _runs_of(table: Columns, interval: float | None, dataset: str | None, notes: list[str]) -> Iterator[TableRun]:
+    path = table.sheet.cells.path
+    members = {}
+    for (own_dataset, name), rows in table.rows_by_bearing(dataset).items():
+        provenance = table.provenance(name, rows)
+        if provenance and "statistics" in provenance.unfinished:
+            notes.append(f"Leaving out {name} of {path}: its extraction had not finished when it was exported.")
+        else:
+            line = timeline(table.sheet, name, rows, table.snapshots, table.clocks, interval)
+            members[own_dataset, name] = line, provenance
+    steps = [line.step for line, _ in members.values() if line.step]
+
+    drafts, labels = [], set()
+    for (own_dataset, name), (line, provenance) in members.items():
+        failed = table.failed(name, line.rows)
+        facts = replace(
+            provenance.facts
+            if provenance
+            else Facts(dataset="", name="", interval=1, channels=(), units=UNKNOWN_UNITS),
+            dataset=own_dataset,
+            name=name,
+            interval=_interval(path, interval, line, provenance, steps, notes),
+            condition=table.only_value("condition", name, line.rows),
+            failed=bool(failed),
+        )
+        bearing, headings = _bearing(table, facts, line, provenance, set())
+        labels |= {headings[column] for column in label_columns(bearing) if column in headings}
+        drafts.append((facts, line, provenance, failed is not None))
+
+    if passed_over := table.passed_over([line.clock for line, _ in members.values() if line.clock]):
+        notes.append(f"Passing over columns of {path} that are not features: {', '.join(passed_over)}.")
+    if labels:
+        listed = ", ".join(heading for heading in table.features if heading in labels)
+        notes.append(f"Leaving out columns of {path} that give away the remaining life: {listed}.")
+    for facts, line, provenance, outcome_known in drafts:
+        bearing, _ = _bearing(table, facts, line, provenance, labels)
+        aged = line.is_aged or bool(line.clock and line.clock.is_uncertain)
+        yield TableRun(bearing, None if aged else line.times, table.snapshots is not None, aged, outcome_known)
+
+
+def _interval(
+    path: Path, given: float | None, line: Timeline, provenance: Provenance | None, steps: list[float], notes: list[str]
+) -> float:
+    """A bearing with a single row takes the other bearings' `steps`."""
+    stated = provenance.facts.interval if provenance else line.step
+    if stated is None:
+        if given is None and not (steps and line.clock):
+            raise RulcoreError(
+                f"{path} does not say how far apart its snapshots are. Give the seconds between them as --interval, "
+                "or add a column of times."
+            )
+        return given or float(np.median(steps))
+    tolerance = 1 if provenance else _INTERVAL_TOLERANCE
+    if given and 1 / tolerance <= stated / given <= tolerance:
+        return given
+    if given:
+        notes.append(f"{path} has snapshots {stated:.4g} s apart, not {given:g} s. Going by the table.")
+    return stated if provenance else float(f"{stated:.6g}")
+
+
+def _bearing(
+    table: Columns, facts: Facts, line: Timeline, provenance: Provenance | None, left_out: set[str]
+) -> tuple[Bearing, dict[str, str]]:
+    """The bearing, and the heading of each of its columns that is the user's own and not an export's."""
+    path = table.sheet.cells.path
+    values = {heading: column[line.rows] for heading, column in table.features.items()}
+    groups = {}
+    for group, units in provenance.units.items() if provenance else ():
+        columns = {name: values.pop(name) for name in units if name in values}
+        if provenance and columns and group not in provenance.unfinished:
+            groups[group] = FeatureTable(columns, provenance.settings[group], {name: units[name] for name in columns})
+
+    own = [heading for heading, column in values.items() if heading not in left_out and not np.isnan(column).all()]
+    channels, features = name_features(own, facts.channels)
+    statistics = groups.pop("statistics", FeatureTable({}))
+    columns, units = dict(statistics.columns), dict(statistics.units)
+    for heading, feature in features.items():
+        if feature.name in columns or any(feature.name in group.columns for group in groups.values()):
+            raise RulcoreError(f"{path} has two columns that both mean {feature.name}. Rename or remove one.")
+        columns[feature.name], units[feature.name] = values[heading], feature.unit
+    if not columns:
+        but = f", but for {', '.join(sorted(left_out))}, which give away its remaining life" if left_out else ""
+        raise table.sheet.cells.error(line.rows[0], f"{facts.name} has no value for any feature{but}")
+
+    stated = {units.get(f"{channel}_{amplitude}") for channel in channels for amplitude in AMPLITUDES} - {None, ""}
+    if not provenance and len(stated) == 1:
+        facts = replace(facts, units=str(stated.pop()))
+    ages = line.age_minutes(facts.interval)
+    end = provenance.end_minutes if provenance and (provenance.end_minutes or 0) > ages[-1] else None
+    groups = {"statistics": FeatureTable(columns, statistics.settings, units)} | groups
+    bearing = Bearing(replace(facts, channels=channels), line.snapshots, ages, groups, str(path.resolve()), end)
+    return bearing, {feature.name: heading for heading, feature in features.items()}

@@ -1,0 +1,255 @@
+"""The order and the ages of a table's rows, from its snapshot numbers and its columns of time."""
+
+import math
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+
+import numpy as np
+
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.dates import read_times
+from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, words
+from rulcore.recordings.feature_table.sheets import Sheet
+
+_LARGEST_SNAPSHOT = 10**9
+_MOST_TIES = 0.05
+"""The share of rows that may have the time of the row before, by chance."""
+_LARGEST_TIME = 1e19  # Unix time in nanoseconds.
+_NUMERIC_DATE = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?|[12]\d{9}(\d{3})*([.,]\d*)?")  # Or Unix time.
+_DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d|[a-z]{3}.*\d{4}|\d-[a-z]{3}-\d|\d{8}[T_ ]\d", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
+_DURATION = re.compile(r"(?:(\d+) ?d(?:ays?)?,? )?(\d+):(\d\d?)(?::(\d+(?:\.\d+)?))?")
+_MIDNIGHT = re.compile(r"[ T]00:00:00(\.0*)?$")
+
+
+class Kind(Enum):
+    """What a column of times holds, from the most telling to the least."""
+
+    AGE_MINUTES = auto()
+    DATES = auto()
+    AGE = auto()
+    ELAPSED = auto()
+    """Seconds from a start that is not known."""
+    WRAPPING = auto()
+    """Seconds on a clock that may start again, such as the time of day."""
+    UNITLESS = auto()
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The time of each row: in seconds, but for the first and the last `Kind`. It is NaN where the cell is empty."""
+
+    heading: str
+    kind: Kind
+    values: np.ndarray
+    places: list[int]
+    is_uncertain: bool = False
+    """Whether only the differences between its dates can be trusted."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One bearing's rows in order. `step` is the usual seconds from snapshot to snapshot, if the table tells."""
+
+    rows: np.ndarray
+    snapshots: np.ndarray
+    clock: Clock | None
+    times: np.ndarray | None
+    step: float | None
+
+    @property
+    def is_aged(self) -> bool:
+        return self.clock is not None and self.clock.kind in (Kind.AGE_MINUTES, Kind.AGE)
+
+    def age_minutes(self, interval: float) -> np.ndarray:
+        if self.clock is None or self.times is None:
+            return (self.snapshots - 1) * interval / 60
+        if self.is_aged:
+            return self.times if self.clock.kind is Kind.AGE_MINUTES else self.times / 60
+        return ((self.snapshots[0] - 1) * interval + (self.times - self.times[0])) / 60
+
+
+def read_snapshots(sheet: Sheet, place: int) -> np.ndarray:
+    cells = sheet.cells
+    numbers = cells.numbers([place])[0]
+    if (bad := np.flatnonzero((numbers != numbers.round()) | (numbers < 0) | (numbers > _LARGEST_SNAPSHOT))).size:
+        cell = cells.frame[int(bad[0]), place]
+        raise cells.error(bad[0], f"snapshot {cell!r} is not a whole number from 0 to {_LARGEST_SNAPSHOT:,}")
+    # 1.000 could be one or a thousand.
+    if (grouped := sheet.column(place).str.contains(r"^\d+[.,]\d{3}$")).any() and not grouped.all():
+        raise cells.error(grouped.arg_true()[0], "write the snapshot without a thousands separator")
+    return numbers.astype(np.int64)
+
+
+def find_clocks(
+    sheet: Sheet, places: list[int], features: list[int], time_format: str | None, interval: float | None
+) -> list[Clock]:
+    """The clocks among the columns that are no features, the most telling first."""
+    firsts = {place: next(filter(None, sheet.column(place)), "") for place in places}
+    named = {place: heading for place in places if (heading := TimeHeading.of(sheet.headings[place])) and firsts[place]}
+    clocks = []
+    if dated := _date_columns(sheet, firsts, named, time_format):
+        clocks.append(_read_dates(sheet, dated, time_format, interval))
+    for place, heading in named.items():
+        if place not in dated and (clock := _read_elapsed(sheet, place, heading, features)):
+            clocks.append(clock)
+    return sorted(clocks, key=lambda clock: (clock.kind.value, "time" not in clock.heading.lower()))
+
+
+def _date_columns(
+    sheet: Sheet, firsts: dict[int, str], named: dict[int, TimeHeading], time_format: str | None
+) -> list[int]:
+    """The column of dates, and that of the times of day if it is apart; or the columns from year to second."""
+    by_name = {words(sheet.headings[place]): place for place in named}
+    if {"year", "month", "day"} <= by_name.keys():
+        return [by_name[part] for part in ("year", "month", "day", "hour", "minute", "second") if part in by_name]
+
+    def holds_dates(place: int) -> bool:
+        first, is_label = firsts[place], is_row_label(sheet.headings[place])
+        if place not in named and not is_label:  # Under any other heading, only dates that go with the rows count.
+            column = sheet.column(place)
+            return bool(re.match(r"\d+[-/.]\w+[-/.]\d+[ T]\d+:\d\d", first)) and 2 * column.n_unique() > len(column)
+        if place in named and (named[place].is_age or _TIME_OF_DAY.match(first)):
+            return False
+        if sheet.is_numeric(place) and not _DATE.search(first):
+            return bool(_NUMERIC_DATE.fullmatch(first))
+        return bool(_DATE.search(first) or (time_format and first))
+
+    dates = max(filter(holds_dates, firsts), key=lambda place: sheet.column(place).n_unique(), default=None)
+    if dates is None:
+        return []
+    has_no_time = not _TIME_OF_DAY.search(_MIDNIGHT.sub("", firsts[dates]))
+    times = [place for place in named if has_no_time and not named[place].is_age and _TIME_OF_DAY.match(firsts[place])]
+    return [dates, *times[:1]]
+
+
+def _read_dates(sheet: Sheet, places: list[int], time_format: str | None, interval: float | None) -> Clock:
+    heading = " and ".join(sheet.headings[place] or "the first column" for place in places)
+    rows = list(zip(*map(sheet.column, places), strict=True))
+    known = np.array([all(row) for row in rows])
+    texts = [_joined(row) for row in rows if all(row)]
+    values = np.full(len(rows), np.nan)
+    read = partial(
+        read_times, texts, where=f"{sheet.cells.path}, {heading}", time_format=time_format, interval=interval
+    )
+    try:
+        values[known] = read()
+    except RulcoreError:
+        values[known] = read(ages_only=True)  # Those within one day are certain, whichever day it is.
+        return Clock(heading, Kind.DATES, values, places, is_uncertain=True)
+    return Clock(heading, Kind.DATES, values, places)
+
+
+def _joined(parts: tuple[str, ...]) -> str:
+    if len(parts) > 2:
+        return "{}-{:0>2}-{:0>2} {:0>2}:{:0>2}:{:0>2}".format(*parts, 0, 0, 0)
+    return parts[0] if len(parts) == 1 else f"{_MIDNIGHT.sub('', parts[0])} {parts[1]}"
+
+
+def _read_elapsed(sheet: Sheet, place: int, heading: TimeHeading, features: list[int]) -> Clock | None:
+    name = sheet.headings[place]
+    if not sheet.is_numeric(place):
+        matches = [_DURATION.fullmatch(cell) for cell in sheet.column(place)]
+        if not all(matches):
+            return None
+        values = np.array([match.groups("0") for match in matches if match], float) @ [86400, 3600, 60, 1]
+        wraps = Kind.WRAPPING if values.max() < 86400 else Kind.ELAPSED
+        return Clock(name, Kind.AGE if heading.is_age else wraps, values, [place])
+    # Features beside it settle the decimal mark, so that 1.200 seconds is not taken for 1.2.
+    values = sheet.cells.numbers([place, *features[:3]], allow_missing=True)[0]
+    if (huge := np.flatnonzero(np.abs(values) > _LARGEST_TIME)).size:
+        raise sheet.cells.error(huge[0], f"{name} is too large to be a time")
+    if heading.seconds is None:
+        return Clock(name, Kind.UNITLESS, values, [place])
+    if heading.seconds == 60 and words(name).startswith("age"):
+        return Clock(name, Kind.AGE_MINUTES, values, [place])
+    wraps = Kind.WRAPPING if words(name) in ("day", "hour", "minute", "second") else Kind.ELAPSED
+    return Clock(name, Kind.AGE if heading.is_age else wraps, values * heading.seconds, [place])
+
+
+def timeline(
+    sheet: Sheet, name: str, rows: np.ndarray, numbers: np.ndarray | None, clocks: list[Clock], interval: float | None
+) -> Timeline:
+    """Put a bearing's rows in order, by their `numbers` if there are any, and time them by the best of the clocks."""
+    clocks = [clock for clock in clocks if not np.isnan(clock.values[rows]).all()]
+    # The day of the test, on every row, says less than the seconds since its start.
+    clocks.sort(key=lambda clock: len(np.unique(clock.values[rows])) < (1 - _MOST_TIES) * len(rows))
+    if numbers is None:
+        if not clocks:
+            raise sheet.cells.error(rows[0], f"{name} has neither snapshot numbers nor times that can be read")
+        clock: Clock | None = clocks[0]
+        if clocks[0].kind is not Kind.WRAPPING:
+            rows = rows[np.argsort(clocks[0].values[rows], kind="stable")]
+        snapshots = np.arange(1, len(rows) + 1)
+    else:
+        rows = rows[np.argsort(numbers[rows], kind="stable")]
+        if (repeats := np.flatnonzero(np.diff(numbers[rows]) == 0)).size:
+            raise _repeat(sheet, rows, repeats[0], f"snapshot {numbers[rows[repeats[0]]]} of {name}", "Remove one")
+        snapshots = numbers[rows] + (numbers[rows[0]] == 0)
+        clock = next((clock for clock in clocks if _can_time(clock, rows)), None)
+    if clock is None:
+        return Timeline(rows, snapshots, None, None, None)
+
+    times = clock.values[rows]
+    if (empty := np.flatnonzero(np.isnan(times))).size:
+        raise sheet.cells.error(rows[empty[0]], f"{clock.heading} is empty. Fill it in, or remove the row")
+    if clock.kind is not Kind.AGE_MINUTES:
+        pace = None if clock.kind is Kind.UNITLESS else interval
+        times = _without_ties(sheet, name, rows, times, pace, is_numbered=numbers is not None)
+    _refuse_disorder(sheet, name, rows, clock, times)
+    step = float(np.median(np.diff(times) / np.diff(snapshots))) if len(rows) > 1 else None
+    if clock.kind is Kind.UNITLESS:
+        if interval is None:
+            raise RulcoreError(
+                f"{sheet.cells.path} does not give the unit of {clock.heading}. Name it in the heading, as in "
+                f"'{clock.heading} (s)' or '{clock.heading} (h)', or give the usual seconds between rows as --interval."
+            )
+        return Timeline(rows, snapshots, clock, (times * interval / (step or 1)).round(3), None)
+    return Timeline(rows, snapshots, clock, times, step and step * (60 if clock.kind is Kind.AGE_MINUTES else 1))
+
+
+def _can_time(clock: Clock, rows: np.ndarray) -> bool:
+    """Snapshot numbers say more than a clock with no unit, or than one that stalls or starts again."""
+    if clock.kind in (Kind.AGE_MINUTES, Kind.DATES):
+        return True
+    return clock.kind is not Kind.UNITLESS and bool((np.diff(clock.values[rows]) > 0).all())
+
+
+def _without_ties(
+    sheet: Sheet, name: str, rows: np.ndarray, times: np.ndarray, interval: float | None, *, is_numbered: bool
+) -> np.ndarray:
+    """Spread rows that share a time over a tick of the clock, unless they look like repeats or other bearings."""
+    steps = np.diff(times)
+    if not (ties := np.flatnonzero(steps == 0)).size:
+        return times
+    starts = np.flatnonzero(np.append(True, steps != 0))
+    counts = np.diff(starts, append=len(times))
+    tick = math.gcd(*(round(1000 * step) for step in steps)) / 1000 or math.inf
+    is_explained = interval and (is_numbered or (counts.max() - 1) * interval < tick)
+    if not is_explained:
+        apart = ties[(np.diff(rows)[ties] > 1) & (not is_numbered)]
+        if len(apart) or len(ties) > _MOST_TIES * len(rows):
+            remedy = "If the clock is too coarse to tell them apart, give --interval. Otherwise remove one"
+            raise _repeat(sheet, rows, (apart if len(apart) else ties)[0], f"this time of {name}", remedy)
+    pace = np.minimum(interval or math.inf, tick / counts)
+    return times + (np.arange(len(times)) - starts.repeat(counts)) * pace.repeat(counts)
+
+
+def _repeat(sheet: Sheet, rows: np.ndarray, first: int, what: str, remedy: str) -> RulcoreError:
+    cause = f"{what} is already on {sheet.cells.place} {sheet.cells.lines[rows[first]]}"
+    return sheet.cells.error(rows[first + 1], f"{cause}. {remedy}, or tell the bearings apart in the column bearing")
+
+
+def _refuse_disorder(sheet: Sheet, name: str, rows: np.ndarray, clock: Clock, times: np.ndarray) -> None:
+    if clock.kind in (Kind.AGE_MINUTES, Kind.AGE) and times[0] < 0:
+        raise sheet.cells.error(rows[0], f"{clock.heading} of {name} is below zero")
+    if (backwards := np.flatnonzero(np.diff(times) <= 0)).size:
+        remedy = "Correct it, or remove the column"
+        if clock.kind is Kind.WRAPPING:
+            remedy = "Give each row its date and time in full, or a snapshot number"
+        elif clock.kind is Kind.DATES:
+            remedy = "Write the times in full with their UTC offsets, or remove the column and give --interval"
+        cause = f"{clock.heading} of {name} does not rise with its snapshots. {remedy}"
+        raise sheet.cells.error(rows[backwards[0] + 1], cause)
