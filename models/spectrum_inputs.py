@@ -50,7 +50,7 @@ class SpectrumInputs:
 
 
 def _axis(bearing: Bearing, channel: str, in_orders: bool) -> np.ndarray:
-    facts, axes = bearing.facts, bearing.group("envelope").frequencies
+    facts, axes = bearing.facts, bearing.spectra().frequencies
     if f"{channel}_envelope" not in axes:
         raise RulcoreError(
             f"The model reads the channel {channel!r}, but {facts.full_name} has: {', '.join(facts.channels)}. "

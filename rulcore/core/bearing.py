@@ -89,6 +89,12 @@ class Bearing:
             raise RulcoreError(f"{self.facts.full_name} has no {name} features. {self.extraction_advice(name)}")
         return self.groups[name]
 
+    def spectra(self) -> FeatureTable:
+        """The envelope group, or an error if it lacks its spectra, as it does when it comes from an exported table."""
+        if not (table := self.group("envelope")).frequencies:
+            raise RulcoreError(f"{self.facts.full_name} has no spectra. {self.extraction_advice('envelope')}")
+        return table
+
     def extraction_advice(self, group: str, samples: int | None = None) -> str:
         """The sentence that tells a user how to compute a feature group for this bearing."""
         options = f"--features {group}" + (f" --samples {samples}" if samples else "")

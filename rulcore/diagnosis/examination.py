@@ -35,7 +35,7 @@ def diagnose(bearing: Bearing, *, snapshot: int | None = None) -> Diagnosis:
     It reads the cached envelope spectra of every channel, for the full band and the kurtosis band, and needs the
     bearing's speed and geometry.
     """
-    axis = bearing.group("envelope").frequencies[f"{bearing.facts.channels[0]}_envelope"]
+    axis = bearing.spectra().frequencies[f"{bearing.facts.channels[0]}_envelope"]
     rates = _rates(bearing)
     resolution = float(axis[1])
     impacts = {
@@ -102,7 +102,7 @@ def _examine(
     """The families in the full-band and kurtosis-band envelope spectra of some rows of one channel."""
     if not len(rows):
         return []
-    table = bearing.group("envelope")
+    table = bearing.spectra()
     snapshots = tuple(bearing.snapshots[rows].tolist())
     low, high = (table.columns[f"{channel}_band_{edge}"][rows] for edge in ("low", "high"))
     level = bearing[f"{channel}_std"]

@@ -47,7 +47,7 @@ class SpectrumView:
         return f"{self.channel}, {span_of(self.snapshots)}, {band}"
 
     def spectrum(self, bearing: Bearing, feature: str) -> tuple[np.ndarray, np.ndarray]:
-        table, column = bearing.group("envelope"), f"{self.channel}_{feature}"
+        table, column = bearing.spectra(), f"{self.channel}_{feature}"
         rows = np.searchsorted(bearing.snapshots, self.snapshots)
         return table.frequencies[column], average_spectrum(table.columns[column][rows])
 

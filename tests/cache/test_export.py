@@ -58,6 +58,15 @@ def test_export_then_import_changes_nothing(request, tmp_path, origin, name):
     np.testing.assert_equal(results(back), results(before))
 
 
+def test_an_export_holds_no_spectra(extracted, tmp_path):
+    rulcore.export_table(tmp_path / "out.csv", cache=extracted)
+    bearing, *_ = rulcore.import_table(tmp_path / "out.csv", interval=60, cache=tmp_path)
+    with pytest.raises(rulcore.RulcoreError, match="has no spectra"):
+        rulcore.diagnose(bearing)
+    rulcore.write_report(tmp_path / "report.html", tmp_path)
+    assert "come from raw recordings" in (tmp_path / "report.html").read_text()
+
+
 def test_a_life_whose_last_snapshot_is_missing_keeps_its_end(tmp_path):
     rig = write_rig(tmp_path / "rig")
     max((rig / "B1").glob("*.csv")).write_text("")
