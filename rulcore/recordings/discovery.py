@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rulcore.core.errors import RulcoreError
+from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.recordings.datasets.ims import find_ims
 from rulcore.recordings.datasets.pronostia import find_pronostia
 from rulcore.recordings.datasets.xjtu_sy import find_xjtu_sy
+from rulcore.recordings.days import find_days, is_day, is_one_run
 from rulcore.recordings.description import FILE_NAME, Description, checked_options
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.formats.delimited import reading
@@ -95,47 +96,94 @@ class _Search:
     strays: list[RulcoreError] = field(default_factory=list)
     unreadable: list[RulcoreError] = field(default_factory=list)
     described: list[tuple[Description, list[Recording]]] = field(default_factory=list)
+    listings: dict[Path, tuple[list[str], list[str]]] = field(default_factory=dict)
+    days: dict[Path, bool] = field(default_factory=dict)
+    """The day folders met so far, and whether each proved to be part of a longer run."""
 
     def from_root(self, path: Path) -> list[Recording]:
         """A link stands for its target, unless it is itself a public bearing or part of a described data set."""
         if not path.is_symlink() or (path.parent / FILE_NAME).is_file():
             return self._walk(path, _descriptions_above(path), ())
-        folder, _ = self._open(path, _descriptions_above(path))
+        folder = self._open(path, _descriptions_above(path))
         return _find_public(folder) or self._walk(path.resolve(), _descriptions_above(path.resolve()), ())
 
-    def _open(self, path: Path, above: list[Description]) -> tuple[Folder, list[str]]:
-        files: list[str] = []
-        folders: list[str] = []
-        with reading(path), os.scandir(path) as entries:
-            for entry in entries:
-                if not entry.name.startswith(_HIDDEN):
-                    (folders if entry.is_dir() else files).append(entry.name)
+    def _list(self, path: Path) -> tuple[list[str], list[str]]:
+        """The files and the folders in a folder."""
+        if path not in self.listings:
+            files: list[str] = []
+            folders: list[str] = []
+            with reading(path), os.scandir(path) as entries:
+                for entry in entries:
+                    if not entry.name.startswith(_HIDDEN):
+                        (folders if entry.is_dir() else files).append(entry.name)
+            self.listings[path] = files, sorted(folders, key=natural_order)
+        return self.listings[path]
+
+    def _open(self, path: Path, above: list[Description]) -> Folder:
+        files, _ = self._list(path)
         descriptions = [*above, Description.load(path / FILE_NAME)] if FILE_NAME in files else above
-        folder = Folder(path, files, descriptions, self.options, self.earlier(path))
-        return folder, sorted(folders, key=natural_order)
+        return Folder(path, files, descriptions, self.options, self.earlier(path))
 
     def _walk(self, path: Path, above: list[Description], ancestors: tuple[Path, ...]) -> list[Recording]:
         target = path.resolve()
         if any(ancestor.is_relative_to(target) for ancestor in ancestors):
             return []
-        folder, subfolders = self._open(path, above)
+        folder = self._open(path, above)
         found = _find_public(folder)
         if not found and path.is_symlink():
             found = _find_public(replace(folder, path=target))
-        below = [
+        by_day = [] if found else self._across_days(folder)
+        below = by_day + [
             recording
-            for name in subfolders
+            for name in self._list(path)[1]
             for recording in self._walk(path / name, list(folder.descriptions), (*ancestors, target))
         ]
-        found = (found or self._own(folder, holds_bearings=bool(below))) + below
+        if not (found or self.days.get(path)):
+            found = self._own(folder, holds_bearings=bool(below))
+        found = found + below
         if FILE_NAME in folder.files:
             self.described.append((folder.descriptions[-1], found))
         return found
 
-    def _own(self, folder: Folder, holds_bearings: bool) -> list[Recording]:
+    def _across_days(self, folder: Folder) -> list[Recording]:
+        """The bearings whose files are spread over a folder per day. Today's may still lie in `folder` itself."""
+        found = []
+        for name, days in find_days(folder.path, lambda path: self._list(path)[1]).items():
+            paths = [folder.path / day for day in days]
+            if any(path in self.days or self._is_described(path, folder) for path in paths):
+                continue
+            files = [f"{day}/{file}" for day, path in zip(days, paths, strict=True) for file in self._list(path)[0]]
+            if not files or _find_public(replace(folder, path=paths[0], files=self._list(paths[0])[0])):
+                continue
+            whole = replace(folder, files=files if name else [*files, *folder.files])
+            try:
+                recordings = self._own(whole, holds_bearings=False, name=name)
+            except UnavailableError:
+                raise
+            except RulcoreError as error:
+                if not all(map(is_day, paths)):
+                    continue  # Nothing but the times in the names could have shown these folders to be one run.
+                raise RulcoreError(
+                    f"{error} Folders such as {days[0]} are read as the days of one run. If each is a run of its own, "
+                    f"put a {FILE_NAME} in each."
+                ) from error
+            is_merged = all(map(is_one_run, recordings))
+            self.days |= dict.fromkeys(paths, is_merged)
+            if is_merged and recordings:
+                found += recordings
+                self.days[folder.path] = self.days.get(folder.path) or not name
+        return found
+
+    def _is_described(self, day: Path, folder: Folder) -> bool:
+        """A folder that has facts of its own is a bearing of its own, whatever its name."""
+        tables = (description.keys_for(day, "") for description in folder.descriptions)
+        named = is_day(day) and any(day.name in description.bearings for description in folder.descriptions)
+        return FILE_NAME in self._list(day)[0] or named or any(tables)
+
+    def _own(self, folder: Folder, holds_bearings: bool, name: str = "") -> list[Recording]:
         """Beside folders of bearings, files are strays unless they make a sound series of snapshots."""
         try:
-            found = find_own_data(folder)
+            found = find_own_data(folder, name)
         except StrayFilesError as stray:
             if not holds_bearings:
                 self.strays.append(stray.error)

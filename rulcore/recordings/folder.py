@@ -15,7 +15,7 @@ from rulcore.core.facts import Facts
 from rulcore.recordings.description import FILE_NAME, Description
 from rulcore.recordings.numbering import numbered_snapshots
 from rulcore.recordings.reader import SnapshotReader
-from rulcore.recordings.recording import Options, Recording, Snapshot
+from rulcore.recordings.recording import Options, Reader, Recording, Snapshot
 
 logger = logging.getLogger("rulcore")
 
@@ -24,9 +24,10 @@ _FACT_NAMES = {fact.name for fact in fields(Facts)}
 
 @dataclass(frozen=True)
 class Folder:
-    """`files` are the names of the files in it that are not hidden. `descriptions` run from the outermost inwards.
+    """`files` are the names of its files that are not hidden, or their paths through its day folders.
 
-    `earlier` holds the options of its last extraction. Those of the `files` that are `archived` are no longer there.
+    `descriptions` run from the outermost inwards. `earlier` holds the options of its last extraction. Those
+    of the `files` that are `archived` are no longer there.
     """
 
     path: Path
@@ -77,7 +78,7 @@ class Folder:
                     yield opening
 
     def recording(
-        self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, *, outcome_known: bool
+        self, facts: Facts, snapshots: Sequence[Snapshot], reader: Reader, *, outcome_known: bool
     ) -> Recording:
         """A recording in which whatever the user states takes the place of `facts`.
 
@@ -98,7 +99,6 @@ class Folder:
         if known_running := source_failed is False:
             stated["failed"] = False
         facts = replace(facts, **{key: stated[key] for key in _FACT_NAMES & stated.keys()})
-        reader = replace(reader, scale=stated.get("scale", 1.0))
         outcome_known = outcome_known or "failed" in stated
         return Recording(facts, self.path, snapshots, reader, outcome_known, known_running, options)
 
@@ -106,6 +106,7 @@ class Folder:
         self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, missing_end: str | None
     ) -> Recording:
         """A public run. If the files stop before its `missing_end`, they do not show that it failed."""
+        reader = replace(reader, scale=self.stated(facts.name).get("scale", 1.0))
         if not (facts.failed and missing_end):
             return self.recording(facts, snapshots, reader, outcome_known=True)
         recording = self.recording(replace(facts, failed=False), snapshots, reader, outcome_known=False)

@@ -1,41 +1,38 @@
 """From file names to snapshot numbers and ages. A snapshot's number never depends on the files after it."""
 
 import re
+import statistics
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from rulcore.core.errors import RulcoreError
+from rulcore.recordings.dates import GIVE_FORMAT
 from rulcore.recordings.description import FILE_NAME
+from rulcore.recordings.name_times import REMEMBERED_NAMES, NameTimes, without_measurements
 from rulcore.recordings.recording import Snapshot
+from rulcore.recordings.spellings import MONTH
 
 CHOOSE_FILES = f'say which files are the snapshots with a pattern such as `files = "acc_*.csv"` in {FILE_NAME}'
 DIGITS = re.compile(r"([0-9]+)")
 
-_TIMESTAMP = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)([-_.]?)([01]\d)\2([0-3]\d)"
-    r"(?:[-_.T ]{0,3}([0-2]\d)[-_.:h]?([0-5]\d)(?:[-_.:m]?([0-5]\d)(?:[.,_]?(\d{3}|\d{6}))?)?(?!\d)|(?=\D*$))",
-    re.ASCII,
-)
-_UNIX_TIME = re.compile(r"(?<!\d)(1\d{9})\.?(\d{3}|\d{6}|\d{9})?(?!\d)", re.ASCII)
-_UNCLEAR_TIME = re.compile(
-    r"""
-    (?<!\d) (?: \d\d?[-.]\d\d?[-.] | \d\d_\d\d_ ) (?:19|20)\d\d (?!\d)                     # The year last.
-    | (?<!\d) (?:19|20)\d\d [-.] (?: \d[-.]\d\d? | \d\d[-.]\d ) (?!\d)                     # No leading zeros.
-    | (?<!\d) (?:19|20)\d\d [-_.]?\d\d [-_.]?\d\d [-_T\ ] \d [-_.:]\d\d [-_.:]\d\d (?!\d)  # Nor in the hour.
-    | (?<![a-z]) (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec) [-_.\ ]? \d\d? [-_.,\ ]+ \d
-    | \d [-_.\ ]? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec) [-_.\ ]? \d
-    | ^\D* [0-2]\d ([-.:]) [0-5]\d \1 [0-5]\d \D*$                                        # A time with no date.
-    | ^\D* \d+ [.,] \d+ [\ _]? (?:h|min|s) (?![a-z]) \D*$                                  # An age with decimals.
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
-_HALF_OF_DAY = re.compile(r"[-_ ]?([AP])M(?![a-z])", re.IGNORECASE)
-_MEASUREMENT = re.compile(r"\d+(?:\.\d+)?(?:rpm|k?hz|kn)(?![a-z])|(?<!\d)rpm\d+", re.IGNORECASE)
+_NO_COUNT = re.compile(r"(?<!\d)\d\d([-.:])\d\d\1\d\d(?!\d)|^\D*\d+[.,]\d+[ _]?(?:h|min|s)(?![a-z])\D*$", re.IGNORECASE)
+_PAIR = re.compile(r"(?<!\d)\d\d[-_.:h]\d\d(?!\d)")
+_MONTH = re.compile(MONTH, re.IGNORECASE)
 _NOT_A_COUNTER = re.compile(r"(?:^|[^a-z])(?:ch|chan|channel|sensor|axis|b|bearing)[-_ ]?$", re.IGNORECASE)
-_UNIX_EPOCH = datetime(1970, 1, 1)
 _LARGEST_NUMBER = 10**9
+_MOST_UNLABELLED_CHANNELS = 4
+
+
+class _File(NamedTuple):
+    """`text` is what of the `name` is left to count by, and `numbers` are those in it."""
+
+    numbers: tuple[int, ...]
+    name: str
+    text: str
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -45,95 +42,136 @@ def natural_order(name: str) -> list[str | int]:
 
 def numbered_snapshots(folder: Path, files: Sequence[tuple[int, str]], interval: float) -> list[Snapshot]:
     """Snapshots from sorted numbers and names. Gaps are kept, and numbering from 0 counts from 1."""
-    _refuse_ties(folder, files, "number")
+    _refuse_ties(folder, files)
     shift = files[0][0] == 0
     return [Snapshot(number + shift, (number + shift - 1) * interval, name) for number, name in files]
 
 
-def timed_snapshots(folder: Path, files: Sequence[tuple[datetime, str]]) -> list[Snapshot]:
-    """Snapshots from sorted times and names: numbered in order, and as old as their names say."""
-    _refuse_ties(folder, files, "time")
-    start = files[0][0]
+def timed_snapshots(folder: Path, names: Sequence[str], times: NameTimes) -> list[Snapshot]:
+    """Snapshots numbered in order of time, and as old as their names say."""
+    files = sorted(zip(times.times, names, strict=True))
+    _refuse_ties(folder, files)
+    start, is_unix = files[0][0], times.is_unix
     return [
-        Snapshot(number, (time - start).total_seconds(), name, time=(time - _UNIX_EPOCH).total_seconds())
+        Snapshot(number, round((time - start) * 1e6) / 1e6, name, 0, time if is_unix else None)
         for number, (time, name) in enumerate(files, 1)
     ]
 
 
-def time_in(name: str) -> datetime | None:
-    """The time in a name, written year first or as Unix time."""
-    if match := _TIMESTAMP.search(name):
-        year, _, month, day, hour, minute, second, fraction = match.groups("00")
-        if half := _HALF_OF_DAY.match(name, match.end()):
-            hour = f"{int(hour) % 12 + 12 * (half[1] in 'Pp'):02}"
-        try:
-            return datetime.fromisoformat(f"{year}-{month}-{day}T{hour}:{minute}:{second}.{fraction}")
-        except ValueError:
-            return None
-    if match := _UNIX_TIME.search(name):
-        return _UNIX_EPOCH + timedelta(seconds=float(f"{match[1]}.{match[2] or 0}"))
-    return None
+def with_session_starts(snapshots: list[Snapshot], starts: dict[str, float]) -> list[Snapshot]:
+    """Counted snapshots whose names also tell when their session started, with the pauses between sessions put in."""
+    first, pause, moved = snapshots[0], 0.0, []
+    for snapshot in snapshots:
+        elapsed = starts[snapshot.file] - starts[first.file]
+        pause = max(pause, first.age_seconds + elapsed - snapshot.age_seconds)
+        moved.append(Snapshot(snapshot.number, snapshot.age_seconds + pause, snapshot.file))
+    return moved
 
 
-def count_files(folder: Path, names: Sequence[str]) -> list[tuple[int, str]]:
-    """Number names that hold equally many numbers, in natural order. Where just one number moves, it keeps its gaps."""
-    keyed = sorted((tuple(map(int, DIGITS.findall(_without_measurements(name)))), name) for name in names)
-    if len({len(key) for key, _ in keyed}) > 1:
-        raise RulcoreError(f"The files in {folder} are not named alike. Number them, or {CHOOSE_FILES}.")
-    columns = zip(*(key for key, _ in keyed), strict=True)
-    moving = [place for place, column in enumerate(columns) if len(set(column)) > 1]
-    _refuse_unclear_times(folder, [keyed[0][1], keyed[-1][1]], moving)
-    if len(keyed[0][0]) == 1:
-        files = [(key[0], name) for key, name in keyed]
-    elif not keyed[0][0]:
-        files = list(enumerate(sorted(names, key=str.casefold), 1))
+def count_files(folder: Path, names: Sequence[str], times: NameTimes | None = None) -> list[tuple[int, str]]:
+    """Number names that hold equally many numbers, in natural order. Where just one number moves, it keeps its gaps.
+
+    Where several files share each of their `times`, those come first in the order.
+    """
+    if times:
+        ranks = {time: rank for rank, time in enumerate(sorted(set(times.times)), 1)}
+        rests = zip(names, times.times, map(_numbers, times.rests), strict=True)
+        files = [_File((ranks[time], *numbers), name, f"1|{text}") for name, time, (numbers, text) in rests]
     else:
-        files = _count_by_several_numbers(folder, keyed, moving)
-    if files[-1][0] > _LARGEST_NUMBER:
-        raise RulcoreError(f"The number in {folder / files[-1][1]} is neither a count nor a time. Rename the files.")
-    return files
-
-
-def _without_measurements(name: str) -> str:
-    """A speed or a load in a name may vary, but it says nothing of the order."""
-    rest = _MEASUREMENT.sub("_", name)
-    return rest if DIGITS.search(rest) else name
-
-
-def _refuse_unclear_times(folder: Path, ends: list[str], moving: list[int]) -> None:
-    """Judge by the first and last names. A long number that is large from the start, as 240301, is no count."""
-    numbers = DIGITS.findall(_without_measurements(ends[0]))
-    is_packed = any(len(numbers[place]) >= 6 and int(numbers[place]) >= 10_000 for place in moving)
-    if unclear := ends[0] if is_packed else next(filter(_UNCLEAR_TIME.search, ends), None):
+        files = [_File(numbers, name, text) for name, (numbers, text) in zip(names, map(_numbers, names), strict=True)]
+    files.sort()
+    if len({len(file.numbers) for file in files}) > 1:
+        raise RulcoreError(f"The files in {folder} are not named alike. Number them, or {CHOOSE_FILES}.")
+    if not files[0].numbers:
+        return list(enumerate(sorted(names, key=str.casefold), 1))
+    columns = list(zip(*(file.numbers for file in files), strict=True))
+    moving = [place for place, column in enumerate(columns) if len(set(column)) > 1]
+    _refuse_mixtures(folder, files, moving, is_timed=bool(times and times.has_clock))
+    if moving and not _are_counts(files, columns, moving):
         raise RulcoreError(
-            f"The name of {folder / unclear} seems to hold a date or time that can be read in several ways. "
-            "Name the files in full with the year first, as in 2024-03-01_09-30-00.csv, or number them from 1."
+            f"The names in {folder}, from {files[0].name} to {files[-1].name}, seem to hold dates or times that can be "
+            f"read in several ways. Give their format {GIVE_FORMAT}, or number the files from 1."
+        )
+    number = files[0].numbers[_first_counter(files)]
+    counted = [(number, files[0].name)]
+    if len(moving) == 1:
+        shift = number - files[0].numbers[moving[0]]
+        counted = [(file.numbers[moving[0]] + shift, file.name) for file in files]
+    else:
+        for before, file in pairwise(files):
+            steps = [new - old for old, new in zip(before.numbers, file.numbers, strict=True) if new != old]
+            number += sum(steps) if len(steps) < 2 else 1
+            counted.append((number, file.name))
+    if counted[-1][0] > _LARGEST_NUMBER:
+        raise RulcoreError(f"The number in {folder / counted[-1][1]} is neither a count nor a time. Rename the files.")
+    return counted
+
+
+@lru_cache(maxsize=REMEMBERED_NAMES)
+def _numbers(name: str) -> tuple[tuple[int, ...], str]:
+    text = without_measurements(name)
+    return tuple(map(int, DIGITS.findall(text))), text
+
+
+def _are_counts(files: list[_File], columns: list[tuple[int, ...]], moving: list[int]) -> bool:
+    """Counts mostly rise by one. Times that were not recognised, as they lack a year or a date, mostly do not."""
+    first, last = files[0].text, files[-1].text
+    parts = DIGITS.split(first)
+    labels, digits = parts[::2], parts[1::2]
+    rises = {
+        place: [later - earlier for earlier, later in pairwise(columns[place]) if later > earlier] or [0]
+        for place in moving
+    }
+    for place in moving:  # 095000 and 240301 are times, but 012345 and 012346 are counts whose start was archived.
+        is_large = len(digits[place]) >= 6 and int(digits[place]) >= 10_000
+        if is_large and not (digits[place].startswith("0") and max(rises[place]) < 40):
+            return False
+    if _holds_months(files, digits):
+        return False
+    if len(set(columns[moving[0]])) == len(files) and len(digits[moving[0]]) > 2:
+        return True  # A count in front orders the files, whatever follows.
+    if _NO_COUNT.search(first) or _NO_COUNT.search(last):
+        return False
+    named = [place for place in moving if re.search(r"[^\W\d_][-_ ]?$", labels[place])]
+    if statistics.median_low(rises[moving[-1]]) == 1 and len(set(moving[:-1]).difference(named)) < 2:
+        return True
+    is_plain = len(moving) == 1 or (moving[0] in named and len(digits[moving[0]]) < 3)
+    return is_plain and not (_PAIR.search(first) or _PAIR.search(last))
+
+
+def _holds_months(files: list[_File], digits: list[str]) -> bool:
+    """Whether a word changes that is a month's name, or that may be one as it stands beside a year."""
+    wordings = {DIGITS.sub("0", text.rpartition(".")[0]).lower() for text in _distinct_shapes(files)}
+    has_year = len(digits) > 1 and any(len(number) == 4 and number[:2] == "20" for number in digits)
+    return len(wordings) > 1 and (has_year or len({tuple(_MONTH.findall(wording)) for wording in wordings}) > 1)
+
+
+def _distinct_shapes(files: list[_File]) -> set[str]:
+    return set("\n".join(file.text for file in files).translate(str.maketrans("123456789", "0" * 9)).split("\n"))
+
+
+def _refuse_mixtures(folder: Path, files: list[_File], moving: list[int], is_timed: bool) -> None:
+    """Neither B1_001, B2_001 nor 0001_1, 0001_2, 0002_1, 0002_2 is likely to be one series of moments."""
+    if len(moving) < 2:
+        return
+    parts = DIGITS.split(files[0].text)
+    groups = defaultdict(list)
+    for file in files:
+        groups[file.numbers[: moving[-1]]].append(file.numbers[moving[-1]])
+    first, second, *_ = groups.values()
+    is_moment = is_timed or (len(parts[2 * moving[-2] + 1]) > 2 and not re.search("(?i)day|run", parts[2 * moving[-2]]))
+    repeats = first == second and 1 < len(first) <= _MOST_UNLABELLED_CHANNELS and len(parts[2 * moving[-1] + 1]) == 1
+    if (is_moment and repeats) or any(_NOT_A_COUNTER.search(parts[2 * place]) for place in moving):
+        raise RulcoreError(
+            f"{folder} seems to mix bearings or channels, from {files[0].name} to {files[-1].name}. Give each bearing "
+            f"a folder, name each channel's file like 0001_ch1.csv, or {CHOOSE_FILES}."
         )
 
 
-def _count_by_several_numbers(
-    folder: Path, keyed: list[tuple[tuple[int, ...], str]], moving: list[int]
-) -> list[tuple[int, str]]:
-    first_key, first_name = keyed[0]
-    labels = DIGITS.split(_without_measurements(first_name))[::2]
-    if len(moving) > 1 and any(_NOT_A_COUNTER.search(labels[place]) for place in moving):
-        raise RulcoreError(
-            f"{folder} seems to mix bearings or channels, from {first_name} to {keyed[-1][1]}. Give each bearing a "
-            f"folder and each snapshot one file, or {CHOOSE_FILES}."
-        )
-    number = first_key[_first_counter(keyed)]
-    files = [(number, first_name)]
-    for (before, _), (key, name) in pairwise(keyed):
-        steps = [new - old for old, new in zip(before, key, strict=True) if new != old]
-        number += sum(steps) if len(steps) < 2 else 1
-        files.append((number, name))
-    return files
-
-
-def _first_counter(keyed: list[tuple[tuple[int, ...], str]]) -> int:
+def _first_counter(files: list[_File]) -> int:
     """Which number of the first name counts snapshots: one that moves, is padded, stands alone, or comes last."""
-    (first, name), (second, _) = keyed[0], keyed[min(1, len(keyed) - 1)]
-    parts = DIGITS.split(_without_measurements(name))
+    first, second = files[0].numbers, files[min(1, len(files) - 1)].numbers
+    parts = DIGITS.split(files[0].text)
 
     def likelihood(place: int) -> tuple[bool | int, ...]:
         before, digits, after = parts[2 * place : 2 * place + 3]
@@ -143,9 +181,10 @@ def _first_counter(keyed: list[tuple[tuple[int, ...], str]]) -> int:
     return max(range(len(first)), key=likelihood)
 
 
-def _refuse_ties(folder: Path, files: Sequence[tuple[object, str]], what: str) -> None:
+def _refuse_ties(folder: Path, files: Sequence[tuple[object, str]]) -> None:
     for (before, first), (after, second) in pairwise(files):
         if before == after:
             raise RulcoreError(
-                f"{first} and {second} in {folder} have the same {what}. Move one away, or {CHOOSE_FILES}."
+                f"{first} and {second} in {folder} have the same number or time. If they are channels of one snapshot, "
+                f"name them like 0001_ch1.csv and 0001_ch2.csv. Otherwise move one away, or {CHOOSE_FILES}."
             )

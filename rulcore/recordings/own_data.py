@@ -1,20 +1,20 @@
 """A user's own recordings: a folder of snapshots per bearing, or one long recording to be cut."""
 
-import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.recordings.channel_files import Channels
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import Folder, logger
-from rulcore.recordings.numbering import DIGITS, count_files, numbered_snapshots, time_in, timed_snapshots
-from rulcore.recordings.probe import Probe, channels_and_reader, probe_series
-from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, Recording, Snapshot, not_one_series
+from rulcore.recordings.numbering import DIGITS
+from rulcore.recordings.probe import Contents
+from rulcore.recordings.recording import NoRecordingsError, Recording, Snapshot, not_one_series
 from rulcore.recordings.series import find_series, is_one_series
+from rulcore.recordings.timeline import lay_out
 
 _QUESTIONS = {
     "sample_rate": "sample rate (--sample-rate HZ)",
@@ -33,136 +33,104 @@ class StrayFilesError(Exception):
         self.error = error
 
 
-def find_own_data(folder: Folder) -> list[Recording]:
-    """The bearing whose snapshots, or whose one long recording, lie directly in a folder."""
-    name = folder.path.name
+def find_own_data(folder: Folder, name: str = "") -> list[Recording]:
+    """The bearing whose snapshots, or whose one long recording, are a folder's files. By default it has its name."""
+    name, parent = (name, folder.path) if name else (folder.path.name, folder.path.parent)
     stated = folder.stated(name)
-    files = find_series(folder, stated.get("files"), is_long="snapshot_samples" in stated)
+    is_cut = "snapshot_samples" in stated
+    files = find_series(folder, stated.get("files"), is_long=is_cut)
     if not files:
         return []
-    is_numbered = bool(DIGITS.search(files[0]))
-    is_long = "snapshot_samples" in stated or (len(files) == 1 and not is_numbered)
+    channels = Channels.of(folder.path, files)
+    if channels.labels and (strays := [file for file in files if file not in channels]):
+        logger.warning(f"Passed over: files that name none of the channels, such as {folder.path / min(strays)}.")
+        files = [file for file in files if file in channels]
+    is_alone = set(files) <= set(channels.files_of(files[0]))
+    is_long = is_cut or (is_alone and not DIGITS.search(channels.without_label(files[0])))
     try:
-        return [(_long_recording if is_long else _series_recording)(folder, name, files, folder.path.parent)]
+        return [(_long_recording if is_long else _series_recording)(folder, name, parent, files, channels)]
     except (NoRecordingsError, _MissingFactError) as error:
         is_notes = isinstance(error, NoRecordingsError) and files[0].lower().endswith(".txt")
-        if is_notes or ("snapshot_samples" not in stated and (len(files) == 1 or not is_numbered)):
+        if is_notes or (not is_cut and (is_alone or not DIGITS.search(Path(files[0]).name))):
             raise StrayFilesError(error) from error
         raise
 
 
 def find_long_recording(folder: Folder, file: str) -> list[Recording]:
     """The bearing whose long recording is this file, and which is named after it."""
-    return [_long_recording(folder, Path(file).stem, [file], folder.path)]
+    return [_long_recording(folder, Path(file).stem, folder.path, [file], Channels())]
 
 
 def _series_recording(
-    folder: Folder, name: str, files: list[str], parent: Path, probe: Probe | None = None
+    folder: Folder, name: str, parent: Path, files: list[str], channels: Channels, contents: Contents | None = None
 ) -> Recording:
-    stated = folder.stated(name)
-    times = sorted((time, file) for file in files if (time := time_in(file))) if time_in(min(files)) else []
-    if len(times) == len(files):
-        snapshots = timed_snapshots(folder.path, times)
-        probe = probe or probe_series(folder.path, [snapshot.file for snapshot in snapshots], None)
-        interval, notes = _interval_of_names(folder, snapshots, stated)
-        known = _known_facts(folder.path, stated, probe, interval)
-    else:
-        numbered = count_files(folder.path, files)
-        probe = probe or probe_series(folder.path, [file for _, file in numbered], None)
-        known = _known_facts(folder.path, stated, probe, folder.earlier.fallback.get("interval"))
-        snapshots = numbered_snapshots(folder.path, numbered, known["interval"])
-        notes = tuple(_numbering_notes(folder.path, snapshots))
+    stated, present = folder.stated(name), set(files)
+    firsts = list({channels.files_of(file)[0] for file in files}) if channels.labels else files
+    timeline = lay_out(folder.path, sorted(firsts), stated, folder.earlier.fallback.get("interval"))
+    snapshots = timeline.snapshots
+    if channels.labels:
+        snapshots = [_with_channels(snapshot, channels, present) for snapshot in snapshots]
+    if contents is None:
+        in_order = [file for one in snapshots for file in (one.file, *one.other_files) if file in present]
+        contents = channels.read_as(folder.path, in_order, stated)
+    if timeline.is_timed and not timeline.interval:
+        raise NoRecordingsError(
+            f"{folder.path} has one snapshot so far. Wait for a second, or give --interval SECONDS."
+        )
+    facts = _facts(folder, folder.path, name, parent, contents, timeline.interval)
 
     def relist(archived: Sequence[str]) -> Recording:
-        whole = folder.with_archived(archived)
-        all_files = [*files, *(whole.archived - folder.archived)]
-        if not is_one_series(all_files):
-            raise not_one_series(folder.path, archived)
-        return _series_recording(whole, name, all_files, parent, probe)
+        gone = [file for file in dict.fromkeys(archived) if file not in present]
+        if not (is_one_series([files[0], *gone]) and all(file in channels for file in gone)):
+            raise not_one_series(folder.path, gone)
+        return _series_recording(folder.with_archived(gone), name, parent, files + gone, channels, contents)
 
-    return replace(_recording(folder, name, parent, known, probe, snapshots), relist=relist, notes=notes)
+    recording = folder.recording(facts, snapshots, contents.reader, outcome_known=False)
+    return replace(recording, relist=relist, notes=timeline.notes)
 
 
-def _long_recording(folder: Folder, name: str, files: list[str], parent: Path) -> Recording:
+def _with_channels(snapshot: Snapshot, channels: Channels, present: set[str]) -> Snapshot:
+    """A snapshot goes by the first of its files that is there. The others are listed even if they are missing."""
+    files = channels.files_of(snapshot.file)
+    first = next(file for file in files if file in present)
+    others = tuple(file for file in files if file != first)
+    return Snapshot(snapshot.number, snapshot.age_seconds, first, snapshot.start, snapshot.time, others)
+
+
+def _long_recording(folder: Folder, name: str, parent: Path, files: list[str], channels: Channels) -> Recording:
     stated = folder.stated(name)
-    count, path = stated.get("snapshot_samples"), folder.path / files[0]
-    if len(files) > 1:
+    first, *others = channels.files_of(files[0])
+    count, path = stated.get("snapshot_samples"), folder.path / first
+    if not set(files) <= {first, *others}:
         raise (NoRecordingsError if path.suffix.lower() == ".txt" else RulcoreError)(
             f"--snapshot-samples cuts one long recording, but {folder.path} holds {len(files)} files. Leave it out if "
             "each is a snapshot. If each is a bearing, extract them one by one, or give each a folder."
         )
-    probe = probe_series(folder.path, files, count)
+    contents = channels.read_as(folder.path, files, stated)
     if not count:
         raise _MissingFactError(
             f"{path} is a single recording. To cut it, give the length of a snapshot with --snapshot-samples N, or as "
             f"snapshot_samples in {FILE_NAME}. Otherwise give a folder with a numbered file per snapshot."
         )
-    sample_rate = stated.get("sample_rate", probe.sample_rate)
-    known = _known_facts(path, stated, probe, count / (sample_rate or 1))
-    pieces, rest = divmod(probe.length, count)
+    facts = _facts(folder, path, name, parent, contents, stated.get("interval", count / (contents.sample_rate or 1)))
+    pieces, rest = divmod(contents.length, count)
     if rest:
         logger.info(f"The last {rest:,} samples of {path} do not fill a snapshot and are left out.")
-    snapshots = [Snapshot(piece + 1, piece * known["interval"], path.name, piece * count) for piece in range(pieces)]
-    return _recording(folder, name, parent, known, probe, snapshots)
+    snapshots = [
+        Snapshot(piece + 1, piece * facts.interval, first, piece * count, other_files=tuple(others))
+        for piece in range(pieces)
+    ]
+    return folder.recording(facts, snapshots, contents.reader, outcome_known=False)
 
 
-def _known_facts(place: Path, stated: dict[str, Any], probe: Probe, interval: float | None) -> dict[str, Any]:
-    """What the user states, over what the files themselves say. Whatever is still missing is asked for."""
-    known = {"sample_rate": probe.sample_rate, "interval": interval} | stated
+def _facts(folder: Folder, place: Path, name: str, parent: Path, contents: Contents, interval: float | None) -> Facts:
+    """What is missing is asked for. The data set is the nearest described folder from `parent` up, or else `parent`."""
+    known: dict[str, Any] = {"sample_rate": contents.sample_rate, "interval": interval}
     if missing := [key for key in _QUESTIONS if not known[key]]:
         raise _MissingFactError(
             f"{place} is not a known data set, so give its {' and its '.join(_QUESTIONS[key] for key in missing)}, "
             f"or put {' and '.join(missing)} in a {FILE_NAME} beside the data."
         )
-    return known
-
-
-def _interval_of_names(
-    folder: Folder, snapshots: list[Snapshot], stated: dict[str, Any]
-) -> tuple[float, tuple[str, ...]]:
-    """From the first few timestamps only, so that it stays as it is while a folder grows."""
-    gaps = [later.age_seconds - earlier.age_seconds for earlier, later in pairwise(snapshots[:10])]
-    gap = statistics.median_low(gaps) if gaps else stated.get("interval", folder.earlier.fallback.get("interval"))
-    if not gap:
-        raise NoRecordingsError(
-            f"{folder.path} has one snapshot so far. Wait for a second, or give --interval SECONDS."
-        )
-    if 0.5 <= gap / stated.get("interval", gap) <= 2:
-        return gap, ()
-    return gap, (
-        f"The times in the names in {folder.path} lie {gap:g} seconds apart. They set the ages, not --interval.",
-    )
-
-
-def _numbering_notes(folder: Path, snapshots: list[Snapshot]) -> Iterator[str]:
-    if snapshots[0].number > 1:
-        yield (
-            f"The first file in {folder} is {snapshots[0].file}, so the bearing is taken to be "
-            f"{snapshots[0].age_seconds / 60:g} minutes old there. If it was new, number the files from 1."
-        )
-    if len(snapshots) > 2 and all(later.number - earlier.number > 1 for earlier, later in pairwise(snapshots)):
-        yield (
-            f"No two files in {folder} have consecutive numbers. The interval counts per number, so "
-            f"{snapshots[1].file} is taken to be {snapshots[1].age_seconds - snapshots[0].age_seconds:g} seconds "
-            f"after {snapshots[0].file}."
-        )
-
-
-def _recording(
-    folder: Folder, name: str, parent: Path, known: dict[str, Any], probe: Probe, snapshots: list[Snapshot]
-) -> Recording:
-    """The data set is the nearest folder from `parent` up that has a description, or else `parent`."""
     described = [entry.path.parent for entry in folder.descriptions if parent.is_relative_to(entry.path.parent)]
-    channels, reader = channels_and_reader(folder.path, probe, known.get("columns"))
-    facts = Facts(
-        dataset=(described[-1] if described else parent).name or "own",
-        name=name,
-        interval=known["interval"],
-        channels=channels,
-        sample_rate=known["sample_rate"],
-        units=UNKNOWN_UNITS,
-        failed=False,
-    )
-    return folder.recording(
-        facts, snapshots, replace(reader, samples=known.get("snapshot_samples")), outcome_known=False
-    )
+    dataset = (described[-1] if described else parent).name or "own"
+    return Facts(dataset=dataset, name=name, channels=contents.channels, units=contents.units, failed=False, **known)

@@ -15,6 +15,8 @@ MAX_SAMPLES = 2**21
 MAX_CHANNELS = 64
 UNKNOWN_UNITS = "a.u."
 
+Reader = Callable[[Path, int], np.ndarray]
+
 
 class NoRecordingsError(RulcoreError):
     """Nothing readable lies there yet. Whoever follows a growing folder can wait and look again."""
@@ -42,7 +44,8 @@ def check_size(path: Path, samples: int, channels: int) -> None:
 class Snapshot:
     """`number` counts from 1 and keeps gaps. `file` is relative to the folder; `start` is a sample within it.
 
-    `time` is in Unix seconds, where the name gives one. `other_files` hold the further channels, if each has a file.
+    `time` is in Unix seconds, where the name gives one. `other_files` hold the further channels, if each has a file;
+    one of them may be missing, and then the snapshot cannot be read.
     """
 
     number: int
@@ -87,7 +90,7 @@ class Recording:
     facts: Facts
     folder: Path
     snapshots: Sequence[Snapshot]
-    reader: Callable[[Path, int], np.ndarray]
+    reader: Reader
     outcome_known: bool = True
     known_running: bool = False
     options: Options = field(default_factory=Options)

@@ -7,24 +7,32 @@ from functools import lru_cache
 from pathlib import Path
 
 from rulcore.core.errors import RulcoreError
+from rulcore.recordings.channel_files import CHANNEL_WORD
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.numbering import CHOOSE_FILES
 from rulcore.recordings.reader import SUFFIXES
+from rulcore.recordings.spellings import MONTH, WEEKDAY
 
 _NO_SUFFIX = re.compile(r"[^.]*\d(?:\.\d+)*|[-_.\d]*\d")
 _NOTES = re.compile(r"(?:read_?me|notes?|licen[cs]e|info|meta(?:data)?|description)(?![a-z])", re.IGNORECASE)
-_FRACTION_OF_A_SECOND = re.compile(r"(?<=00)\.(?:0{6}|0{3})(?!0)")
+_MONTH = re.compile(MONTH, re.IGNORECASE)
+# What may come and go within one series: a fraction of a second, a UTC offset, a weekday, a channel.
+_OPTIONAL = re.compile(
+    rf"(?<=00)\.(?:0{{6}}|0{{3}})(?!0)|(?<=[0CT])[_ ]?\+0+(?:[-_:.]00)?|{WEEKDAY}|{CHANNEL_WORD}", re.IGNORECASE
+)
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def find_series(folder: Folder, pattern: str | None, is_long: bool) -> list[str]:
     """The largest family of names that start alike and hold equally many numbers, or else the files without any."""
     if pattern:
-        names = [name for name in folder.files if fnmatchcase(name.lower(), pattern.lower()) and name != FILE_NAME]
+        names = [
+            name for name in folder.files if fnmatchcase(_file(name).lower(), pattern.lower()) and name != FILE_NAME
+        ]
     else:
-        names = [name for name in folder.files if name.lower().endswith(SUFFIXES) or _NO_SUFFIX.fullmatch(name)]
-        names = [name for name in names if not _NOTES.match(name)]
+        names = [name for name in folder.files if name.lower().endswith(SUFFIXES) or _NO_SUFFIX.fullmatch(_file(name))]
+        names = [name for name in names if not _NOTES.match(name, name.rfind("/") + 1)]
     families = _families(names)
     if all(len(family) < 2 for (_, numbers), family in families.items() if numbers):
         # With no series to go by, text beside another format is taken for notes.
@@ -40,7 +48,7 @@ def find_series(folder: Folder, pattern: str | None, is_long: bool) -> list[str]
             f"Give each bearing a folder of its own, or {CHOOSE_FILES}."
         )
     # Some loggers leave the number off their first file.
-    unlike = others[0] if others else [name for name in unnumbered if min(series).startswith(Path(name).stem)]
+    unlike = others[0] if others else [name for name in unnumbered if _file(min(series)).startswith(Path(name).stem)]
     if unlike:
         logger.warning(f"Passed over: files named unlike {min(series)}, such as {folder.path / min(unlike)}.")
     return series
@@ -50,6 +58,10 @@ def is_one_series(names: list[str]) -> bool:
     return len(_families(names)) == 1
 
 
+def _file(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
 def _families(names: list[str]) -> dict[tuple[str, int], list[str]]:
     families = defaultdict(list)
     for name in names:
@@ -57,8 +69,8 @@ def _families(names: list[str]) -> dict[tuple[str, int], list[str]]:
     return families
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2**12)
 def _family(name_with_zeros: bytes) -> tuple[str, int]:
-    name = _FRACTION_OF_A_SECOND.sub("", name_with_zeros.decode())
+    name = _MONTH.sub("|", _OPTIONAL.sub("", _file(name_with_zeros.decode())))
     numbers = len(re.findall("0+", name))
     return (name.partition("0")[0].lower() if numbers else ""), numbers

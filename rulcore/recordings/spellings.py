@@ -61,6 +61,7 @@ class Clock(NamedTuple):
 
     `fields` counts hours, minutes and seconds. `bare` holds the digits if nothing but their place calls them a time,
     and `bare_fraction` says the same of the `fraction` of a second. It `follows` the date if no number lies between.
+    `with_tail` is the rest with the fraction and the UTC offset left in, for where they prove to be counts.
     """
 
     seconds: float
@@ -71,6 +72,7 @@ class Clock(NamedTuple):
     bare: str = ""
     bare_fraction: bool = False
     follows: bool = True
+    with_tail: str = ""
 
 
 class Stamp(NamedTuple):
@@ -188,6 +190,7 @@ def _clock(match: re.Match[str], follows: bool) -> Clock:
         fields=len(fields),
         bare=written if written.isdigit() and not half and start[-1:] != "T" else "",
         bare_fraction=fraction.startswith(("-", "_")),
+        with_tail=f"{start}|{match.string[match.start() + match[0].index(written) + len(written) :]}",
         follows=follows and not re.search(r"\d", start),
     )
 

@@ -7,7 +7,8 @@ from rulcore.core.facts import Facts, Geometry
 from rulcore.recordings.folder import Folder
 from rulcore.recordings.formats.delimited import Dialect
 from rulcore.recordings.formats.text_layout import TextLayout
-from rulcore.recordings.numbering import time_in, timed_snapshots
+from rulcore.recordings.name_times import find_times
+from rulcore.recordings.numbering import timed_snapshots
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Recording
 
@@ -36,12 +37,13 @@ _TESTS = (
 
 def find_ims(folder: Folder) -> list[Recording]:
     """A test is known by the dates in its files' names."""
-    files = sorted((time, name) for name in filter(_FILE.fullmatch, folder.files) if (time := time_in(name)))
+    files = sorted(filter(_FILE.fullmatch, folder.files))
     recordings = []
     for test in _TESTS:
-        if own := [file for file in files if test.first_file[:10] <= file[1][:10] <= test.last_file[:10]]:
-            snapshots = timed_snapshots(folder.path, own)
-            missing_end = test.last_file if own[-1][1] < test.last_file else None
+        own = [file for file in files if test.first_file[:10] <= file[:10] <= test.last_file[:10]]
+        if own and (times := find_times(folder.path, own)):
+            snapshots = timed_snapshots(folder.path, own, times)
+            missing_end = test.last_file if own[-1] < test.last_file else None
             recordings += [
                 folder.published_run(_facts(test, bearing), snapshots, _reader(test, bearing), missing_end)
                 for bearing in range(1, _BEARINGS + 1)

@@ -1,0 +1,158 @@
+"""The times that a series' file names give, and which digits only look like one."""
+
+import math
+import re
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.dates import DAY, have_same_ages, possible_times, unix_time, unsettled
+from rulcore.recordings.spellings import SPELLINGS, Clock, Spelling, Stamp, spelling_of
+
+REMEMBERED_NAMES = 2**16
+"""A monitor lists its folder again for every new file, so what a name says is worked out once."""
+
+_MEASUREMENT = re.compile(r"\d+(?:\.\d+)?(?:rpm|k?hz|kn)(?![a-z])|(?<!\d)rpm\d+", re.IGNORECASE)
+_unix_time = lru_cache(maxsize=REMEMBERED_NAMES)(unix_time)
+
+
+@dataclass(frozen=True)
+class NameTimes:
+    """A time for each name, and the `rests` of the names. Unless `is_unix`, only the times' differences are certain."""
+
+    times: list[float]
+    rests: Sequence[str] = ()
+    has_clock: bool = True
+    is_unix: bool = True
+
+    @property
+    def are_distinct(self) -> bool:
+        return len(set(self.times)) == len(self.times)
+
+
+def find_times(
+    folder: Path, names: Sequence[str], time_format: str | None = None, interval: float | None = None
+) -> NameTimes | None:
+    """The times in names, which may be paths through folders named by date. None if not all of them hold one."""
+    if time_format and any(fits := [bool(_stamps(spelling_of(time_format), name)) for name in names]):
+        if not all(fits):
+            raise RulcoreError(f"{folder / names[fits.index(False)]} does not fit the time format {time_format!r}.")
+        return _spelt(folder, names, (spelling_of(time_format),), interval)
+    files = [name.rpartition("/")[2] for name in names]
+    unix = None
+    if not math.isnan(_unix_time(files[0])) and not math.isnan(sum(times := list(map(_unix_time, files)))):
+        unix = NameTimes(times, [re.sub(r"\d{10,}(?:[.,]\d+)?", "|", name) for name in names])
+        if unix.are_distinct and len(names) > 1:
+            return unix
+    if files[0] != names[0] or files[-1] != names[-1]:
+        own = _spelt(folder, files, SPELLINGS, interval)
+        if own and own.has_clock and own.are_distinct and own.is_unix:
+            return own
+    return _spelt(folder, names, SPELLINGS, interval) or unix
+
+
+def without_measurements(name: str) -> str:
+    """A speed or a load in a name may vary, but it says nothing of the order."""
+    rest = _MEASUREMENT.sub("_", name)
+    return rest if re.search("[0-9]", rest) else name
+
+
+def agree(step: float, interval: float) -> bool:
+    return 0.5 <= step / interval <= 2
+
+
+@lru_cache(maxsize=REMEMBERED_NAMES)
+def _stamps(spelling: Spelling, name: str) -> tuple[Stamp, ...]:
+    return spelling.stamps(name if spelling.time_format else without_measurements(name))
+
+
+def _spelt(
+    folder: Path, names: Sequence[str], spellings: Sequence[Spelling], interval: float | None
+) -> NameTimes | None:
+    for spelling in spellings:
+        if not all(_stamps(spelling, name) for name in names):
+            continue
+        columns = list(zip(*(_stamps(spelling, name) for name in names), strict=False))
+        if not spelling.has_short_year:  # A date that stands still is the test's start, or a calibration's.
+            columns.sort(key=lambda stamps: all(stamp.date == stamps[0].date for stamp in stamps))
+        for stamps in columns:
+            if found := _read(folder, names, spelling, stamps, interval):
+                return found
+    return None
+
+
+def _read(
+    folder: Path, names: Sequence[str], spelling: Spelling, stamps: Sequence[Stamp], interval: float | None
+) -> NameTimes | None:
+    found, dates = _times_of_day(stamps, interval), [stamp.date for stamp in stamps]
+    days = len(set(dates))
+    if not found and spelling.has_short_year and "".join(dates[0]).isdigit():
+        # With nothing else to show for it, 10-10-10 is a date only if it moves, and a day at a time.
+        is_daily = days == len(dates) and (interval or DAY) >= DAY / 2
+        if not (is_daily or 1 < days < len(dates) or "/" in names[0]):
+            return None
+    clocks = found or [Clock(0, rest=stamp.rest) for stamp in stamps]
+    readings = possible_times(spelling, dates, clocks, interval, names, str(folder))
+    if not readings:
+        return None
+    is_unix = len(readings) == 1 and (not spelling.time_format or bool(re.search("%[YyG]", spelling.time_format)))
+    times = NameTimes(readings[0].tolist(), [clock.rest for clock in clocks], bool(found), is_unix)
+    # Files that share a day are counted, and for that the order of the days is enough.
+    needs_order_only = not (found or times.are_distinct)
+    ranks = [np.unique(reading, return_inverse=True)[1] for reading in readings] if needs_order_only else readings
+    if not have_same_ages(ranks):
+        raise unsettled(readings, names, str(folder))
+    return times
+
+
+def _times_of_day(stamps: Sequence[Stamp], interval: float | None) -> list[Clock] | None:
+    """The likeliest digits that move like a clock, or else those that stand right behind the date."""
+    columns = [
+        list(clocks)
+        for clocks in zip(*(stamp.clocks for stamp in stamps), strict=False)
+        if not math.isnan(sum(clock.seconds for clock in clocks)) and not _is_count(clocks, interval)
+    ]
+    for column in sorted(columns, key=_stands_still):
+        clocks = _without_counts(column, interval)
+        moments = {
+            (stamp.date, clock.seconds, clock.fraction, clock.zone) for stamp, clock in zip(stamps, clocks, strict=True)
+        }
+        if clocks[0].follows or (not _stands_still(clocks) and len(moments) == len(stamps)):
+            return clocks
+    return None
+
+
+def _stands_still(clocks: Sequence[Clock]) -> bool:
+    return all((clock.seconds, clock.fraction) == (clocks[0].seconds, clocks[0].fraction) for clock in clocks)
+
+
+def _is_count(clocks: Sequence[Clock], interval: float | None) -> bool:
+    """0001, 0002 and so on read as a time of day until 0060 comes."""
+    if not all(clock.bare and int(clock.bare) < 100 for clock in clocks):
+        return False
+    unit = 60 ** (3 - clocks[0].fields)
+    seconds = sorted({clock.seconds for clock in clocks})
+    if len(seconds) == 1:
+        return seconds[0] == unit
+    step = statistics.median_low(later - earlier for earlier, later in pairwise(seconds))
+    if unit == 3600:
+        return not agree(step, interval) if interval else step == unit
+    return (step == unit and seconds[0] == unit) or bool(interval and not agree(step, interval))
+
+
+def _without_counts(clocks: list[Clock], interval: float | None) -> list[Clock]:
+    """Behind a time of day, -0500 may be a count rather than a UTC offset, and _001 rather than milliseconds."""
+    zones = {clock.zone for clock in clocks}
+    if "" in zones and len(zones) > 1 and all(zone.startswith("-") for zone in zones - {""}):
+        clocks = [clock._replace(zone="", rest=clock.with_tail) for clock in clocks]
+    if clocks[0].bare_fraction:
+        steps = np.diff(np.unique([clock.seconds + clock.fraction for clock in clocks]))
+        if len(steps) and statistics.median_low(steps) < min(0.0025, (interval or 1) / 2):
+            clocks = [clock._replace(fraction=0.0, rest=clock.with_tail) for clock in clocks]
+    return clocks

@@ -1,0 +1,66 @@
+"""A series of the user's own files in order: its snapshots, its interval, and what to say about them."""
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from rulcore.recordings.dates import DAY
+from rulcore.recordings.name_times import NameTimes, agree, find_times
+from rulcore.recordings.numbering import count_files, numbered_snapshots, timed_snapshots, with_session_starts
+from rulcore.recordings.recording import Snapshot
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Where nothing gives the `interval` it is None, and only the order of the snapshots holds."""
+
+    snapshots: list[Snapshot]
+    interval: float | None
+    is_timed: bool
+    notes: tuple[str, ...]
+
+
+def lay_out(folder: Path, names: Sequence[str], stated: Mapping[str, Any], fallback: float | None) -> Timeline:
+    """By the times in the names if each has its own, and otherwise by their numbers."""
+    interval = stated.get("interval", fallback)
+    times = find_times(folder, names, stated.get("time_format"), interval)
+    if times and times.are_distinct:
+        return _timed(folder, timed_snapshots(folder, names, times), stated.get("interval"), fallback)
+    snapshots = numbered_snapshots(folder, count_files(folder, names, times), interval or 1)
+    if times and times.has_clock:
+        snapshots = with_session_starts(snapshots, dict(zip(names, times.times, strict=True)))
+    return Timeline(snapshots, interval, False, tuple(_counting_notes(folder, snapshots, times)))
+
+
+def _timed(folder: Path, snapshots: list[Snapshot], stated: float | None, fallback: float | None) -> Timeline:
+    """The interval comes from the first few times only, so that it stays as it is while a folder grows."""
+    gaps = [later.age_seconds - earlier.age_seconds for earlier, later in pairwise(snapshots[:10])]
+    gap = statistics.median_low(gaps) if gaps else None
+    timeline = Timeline(snapshots, stated or gap or fallback, True, ())
+    if gap and stated and not agree(gap, stated):
+        note = f"The times in the names in {folder} lie {gap:g} seconds apart. They set the ages, not --interval."
+        return replace(timeline, notes=(note,))
+    return timeline
+
+
+def _counting_notes(folder: Path, snapshots: list[Snapshot], times: NameTimes | None) -> Iterator[str]:
+    first, last = snapshots[0], snapshots[-1]
+    if first.number > 1:
+        yield (
+            f"The first file in {folder} is {first.file}, so the bearing is taken to be "
+            f"{first.age_seconds / 60:g} minutes old there. If it was new, number the files from 1."
+        )
+    if len(snapshots) > 2 and all(later.number - earlier.number > 1 for earlier, later in pairwise(snapshots)):
+        yield (
+            f"No two files in {folder} have consecutive numbers. The interval counts per number, so "
+            f"{snapshots[1].file} is taken to be {snapshots[1].age_seconds - first.age_seconds:g} seconds "
+            f"after {first.file}."
+        )
+    if times and max(times.times) - min(times.times) - DAY > last.age_seconds - first.age_seconds:
+        yield (
+            f"The names in {folder} give days but no time of day. They are taken for one run from {first.file} to "
+            f"{last.file}, which ages by one interval per file, and not in the pauses."
+        )
