@@ -109,7 +109,9 @@ class Bearing:
 
     def statistics_of(self, channel: str) -> dict[str, np.ndarray]:
         """Those of a channel's amplitudes and mean that the bearing has, by their names without the channel."""
-        return {name: self[f"{channel}_{name}"] for name in (*AMPLITUDES, "mean") if f"{channel}_{name}" in self}
+        keys = {name: f"{channel}_{name}" for name in (*AMPLITUDES, "mean")}
+        tables = [table.columns for table in self.groups.values()]
+        return {name: columns[key] for columns in tables for name, key in keys.items() if key in columns}
 
     def trend(self, column: str) -> np.ndarray:
         """A column in which a flat, silent or clipped channel cannot pass for a recovery. Uses the past alone."""
@@ -122,8 +124,8 @@ class Bearing:
     def centred(self, column: str) -> np.ndarray:
         """The values as measured, but an amplitude without the signal's offset."""
         channel = self.channel_of(column)
-        statistic, statistics = column.removeprefix(f"{channel}_"), self.statistics_of(channel)
-        return without_offset(statistic, statistics) if statistic in statistics else self[column]
+        statistic, values = column.removeprefix(f"{channel}_"), self[column]
+        return without_offset(statistic, self.statistics_of(channel)) if channel and statistic in AMPLITUDES else values
 
     def _repaired(self, column: str, values: np.ndarray) -> np.ndarray:
         channel = self.channel_of(column)

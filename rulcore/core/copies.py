@@ -1,7 +1,8 @@
 """Recognising copies of one run by their values, whatever they are called and wherever they were cut.
 
 Two bearings are copies if a stretch of one's RMS trend recurs in the other's, and that stretch holds too much detail
-to recur by chance. That is about ten snapshots at full precision, and more in a rounded table.
+to recur by chance. That is about ten snapshots at full precision, and more in a rounded table. The ratios of successive
+values are searched too, since a change of units leaves those as they are.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,9 @@ TOLERANCE = 1e-6
 STRETCH_BITS = 100
 WHOLE_RUN_BITS = 20
 """Less detail is proof enough when the stretch is all there is of a run."""
-STRETCHES = 8
+STRETCHES, RATIO_STRETCHES = 8, 3
+RARE = 30
+"""A stretch is looked for at wider spacings only if most of its values occur at most this often in all runs."""
 _FEATURES = ("rms", "std", "variance", "peak", "kurtosis", "")  # In order of preference; "" matches any column.
 
 
@@ -39,8 +42,46 @@ class Fingerprint:
         return cls(bearing.facts.full_name, bearing.snapshots, np.array(chosen, float).reshape(-1, len(bearing)))
 
 
+@dataclass(frozen=True)
+class _Trend:
+    """The values of one channel of the run numbered `owner`, and how far each may lie from its copy."""
+
+    owner: int
+    values: np.ndarray
+    tolerance: np.ndarray
+    bits: np.ndarray
+    """The detail up to each row."""
+    fewest_bits: float = WHOLE_RUN_BITS
+
+    @classmethod
+    def of(cls, owner: int, values: np.ndarray) -> "_Trend":
+        tolerance, steps = _tolerance(values), np.diff(values, prepend=values[0])
+        surprise = np.minimum(np.abs(steps), np.abs(np.diff(steps, prepend=0)))  # Neither a plateau nor a ramp has any.
+        bits = np.log2(1 + surprise / np.maximum(2 * tolerance, TOLERANCE * surprise))
+        return cls(owner, values, tolerance, np.cumsum(bits))
+
+    def stretches(self, count: int) -> list[slice]:
+        """Stretches from the first snapshot to the last, each just detailed enough to be proof."""
+        bits = self.bits
+        if bits[-1] <= STRETCH_BITS:
+            return [slice(0, len(bits))] if bits[-1] >= self.fewest_bits else []
+        marks = np.linspace(0, bits[-1] - STRETCH_BITS, count)
+        starts, stops = np.searchsorted(bits, marks, side="right") - 1, np.searchsorted(bits, marks + STRETCH_BITS) + 1
+        return [slice(start, stop) for start, stop in zip(starts, stops, strict=True)]
+
+    def ratios(self) -> "_Trend":
+        """Each value over the next, in logarithms. The last has no next, so it matches anything."""
+        size = np.maximum(np.abs(self.values), self.tolerance)
+        doubt = 2 * self.tolerance / size  # Both copies may have been rounded, each in its own units.
+        ratios, tolerance = np.append(np.diff(np.log(size)), 0), np.append(doubt[:-1] + doubt[1:], np.inf)
+        # Smooth curves can be multiples of each other by design, so only a turn beyond all doubt is detail.
+        turns = np.append(False, ratios[:-1] * ratios[1:] < 0) * np.abs(np.diff(ratios, prepend=0))
+        bits = np.log2(np.maximum(turns / (4 * tolerance), 1))
+        return _Trend(self.owner, ratios, tolerance, np.cumsum(bits), STRETCH_BITS)
+
+
 def same_run(a: Bearing, b: Bearing) -> bool:
-    """Whether two bearings are copies of one run: renamed, cut at either end, thinned, rounded, or made a table."""
+    """Whether two bearings are copies of one run: renamed, cut at either end, thinned, rounded or rescaled."""
     return bool(find_copies([Fingerprint.of(a), Fingerprint.of(b)]))
 
 
@@ -49,15 +90,17 @@ def find_copies(runs: Sequence[Fingerprint]) -> Mapping[tuple[int, int], int]:
     numberings = [[run.snapshots for run in runs]]
     if any(np.ptp(run.snapshots) >= len(run.snapshots) for run in runs):  # A copy may have closed up the gaps.
         numberings.append([np.arange(len(run.snapshots)) for run in runs])
+    values = [_Trend.of(index, trend) for index, run in enumerate(runs) for trend in run.trends]
     found = {}
-    for numbers in numberings:
-        library = _Library(runs, numbers)
-        for i, run in enumerate(runs):
-            for trend in run.trends:
-                tolerance = _tolerance(trend)
-                for rows in _stretches(trend, tolerance):
-                    for j, to_go in library.search(numbers[i][rows], trend[rows], tolerance[rows], skip=i):
-                        found[i, j] = to_go - int(run.snapshots[-1] - run.snapshots[rows.start])
+    for trends, count in (([trend.ratios() for trend in values], RATIO_STRETCHES), (values, STRETCHES)):
+        for numbers in numberings:
+            library = _Library(trends, runs, numbers)
+            for trend in trends:
+                i, snapshots = trend.owner, runs[trend.owner].snapshots
+                for rows in trend.stretches(count):
+                    for j, to_go, stride in library.search(trend, rows, numbers[i][rows]):
+                        own = snapshots if stride == 1 else stride * numbers[i]
+                        found[i, j] = to_go - int(own[-1] - own[rows.start])
     for i, j in _twins(runs):
         found.setdefault((i, j), int(runs[j].snapshots[-1] - runs[i].snapshots[-1]))
     return {(j, i): -overrun for (i, j), overrun in found.items()} | found
@@ -86,7 +129,7 @@ def _tolerance(trend: np.ndarray) -> np.ndarray:
     for unit in (leading.max(), leading):  # Rounded to so many decimals, or to so many significant digits.
         for digits in range(5):
             scaled = size / unit * 10.0**digits
-            if np.allclose(scaled, scaled.round(), rtol=2e-7, atol=0):
+            if (np.abs(scaled - scaled.round()) <= 2e-7 * scaled).all():
                 step = np.maximum(step, unit / 10.0**digits)
                 break
     levels = np.unique(trend)
@@ -95,41 +138,44 @@ def _tolerance(trend: np.ndarray) -> np.ndarray:
     return TOLERANCE * size + step / 2 + np.finfo(float).tiny
 
 
-def _stretches(trend: np.ndarray, tolerance: np.ndarray) -> list[slice]:
-    """Stretches from the first snapshot to the last, each just detailed enough to be proof."""
-    steps = np.diff(trend, prepend=trend[0])
-    surprise = np.minimum(np.abs(steps), np.abs(np.diff(steps, prepend=0)))  # Neither a plateau nor a ramp has any.
-    bits = np.cumsum(np.log2(1 + surprise / np.maximum(2 * tolerance, TOLERANCE * surprise)))
-    if bits[-1] <= STRETCH_BITS:
-        return [slice(0, len(trend))] if bits[-1] >= WHOLE_RUN_BITS else []
-    marks = np.linspace(0, bits[-1] - STRETCH_BITS, STRETCHES)
-    starts, stops = np.searchsorted(bits, marks, side="right") - 1, np.searchsorted(bits, marks + STRETCH_BITS) + 1
-    return [slice(start, stop) for start, stop in zip(starts, stops, strict=True)]
-
-
 class _Library:
     """All trends on one time line and sorted by value, so that one search serves any number of runs."""
 
-    def __init__(self, runs: Sequence[Fingerprint], numbers: Sequence[np.ndarray]) -> None:
-        trends = [(index, run, trend) for index, run in enumerate(runs) for trend in run.trends]
-        spacing = 2 * max(int(own[-1]) + 1 for own in numbers)  # No stretch reaches from one trend to the next.
-        self.times = np.concatenate([[], *(spacing * k + numbers[index] for k, (index, _, _) in enumerate(trends))])
-        self.values = np.concatenate([[], *(trend for _, _, trend in trends)])
-        self.owners = np.repeat([index for index, _, _ in trends], [len(trend) for _, _, trend in trends])
-        self.to_go = np.concatenate([[], *(run.snapshots[-1] - run.snapshots for _, run, _ in trends)])
+    def __init__(self, trends: Sequence[_Trend], runs: Sequence[Fingerprint], numbers: Sequence[np.ndarray]) -> None:
+        owners = [trend.owner for trend in trends]
+        self.spacing = 2 * max(int(own[-1]) + 1 for own in numbers)  # No stretch reaches from one trend to the next.
+        self.times = np.concatenate([[], *(self.spacing * k + numbers[owner] for k, owner in enumerate(owners))])
+        self.values = np.concatenate([[], *(trend.values for trend in trends)])
+        self.owners = np.repeat(owners, [len(trend.values) for trend in trends])
+        self.to_go = np.concatenate([[], *(runs[owner].snapshots[-1] - runs[owner].snapshots for owner in owners)])
         self.order = np.argsort(self.values)
         self.ascending = self.values[self.order]
 
-    def search(self, times: np.ndarray, stretch: np.ndarray, tolerance: np.ndarray, skip: int) -> list[tuple[int, int]]:
-        """The other runs that hold this stretch, each with the snapshots it has to go from the stretch's start."""
+    def search(self, trend: _Trend, part: slice, times: np.ndarray) -> list[tuple[int, int, int]]:
+        """The other runs that hold this stretch of a trend, at its own spacing or a multiple of that.
+
+        Each comes with the snapshots that it has to go from the stretch's start, and that multiple.
+        """
+        stretch, tolerance = trend.values[part], trend.tolerance[part]
         low, high = np.searchsorted(self.ascending, [stretch - tolerance, stretch + tolerance])
         anchor, *rest = np.argsort(high - low)  # The rarest values rule out the most.
+        if high[anchor] - low[anchor] < 2:
+            return []
         rows = self.order[low[anchor] : high[anchor]]
-        shifts = self.times[rows[self.owners[rows] != skip]] - times[anchor]
+        places = self.times[rows[self.owners[rows] != trend.owner]]
+        strides = np.ones(len(places))
+        if trend.bits[-1] > STRETCH_BITS and (high - low)[rest[len(rest) // 2]] <= RARE:
+            seconds = self.times[self.order[low[rest[0]] : high[rest[0]]], None]
+            quotients = (seconds - places) / (times[rest[0]] - times[anchor])
+            fits = (quotients >= 1) & (quotients % 1 == 0) & (seconds // self.spacing == places // self.spacing)
+            places, strides = places[np.nonzero(fits)[1]], quotients[fits]
+        shifts = places - strides * times[anchor]
         for point in rest:
             if not len(shifts):
                 break
-            rows = np.searchsorted(self.times[:-1], shifts + times[point])
-            alike = np.abs(self.values[rows] - stretch[point]) <= tolerance[point]
-            shifts = shifts[alike & (self.times[rows] == shifts + times[point])]
-        return [(int(self.owners[row]), int(self.to_go[row])) for row in np.searchsorted(self.times, shifts + times[0])]
+            expected = shifts + strides * times[point]
+            rows = np.searchsorted(self.times[:-1], expected)
+            alike = (np.abs(self.values[rows] - stretch[point]) <= tolerance[point]) & (self.times[rows] == expected)
+            shifts, strides = shifts[alike], strides[alike]
+        starts = zip(np.searchsorted(self.times, shifts + strides * times[0]), strides, strict=True)
+        return [(int(self.owners[row]), int(self.to_go[row]), int(stride)) for row, stride in starts]

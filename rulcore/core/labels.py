@@ -1,12 +1,16 @@
 """Recognising columns that give away the end of a life, by their names or by their values."""
 
+import operator
 import re
+from functools import lru_cache
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
 
 FEWEST_ROWS = 4
+FIRST_LOOK = 16
+NAMES_REMEMBERED = 4096
 STRAIGHTNESS = 0.01
 """How far a ramp may stray from its line, as a share of its range, beyond what rounding explains."""
 MINUTES_PER_UNIT = np.array([1 / 60_000, 1 / 60, 1, 60, 1440])
@@ -51,10 +55,13 @@ def label_columns(bearing: Bearing) -> list[str]:
 
 def has_label_name(bearing: Bearing, column: str) -> bool:
     """Whether a name such as ``RUL (h)`` or ``horizontal_timeToFailure`` is a label's. ``target_speed`` is not."""
-    words, feature = _words(column), _words(column.removeprefix(bearing.channel_of(column)))
-    if _MEASUREMENT_NAME.search(words):
-        return False
-    return bool(_LABEL_NAME.search(words) or _LABEL_NAME.search(feature))
+    return _is_label_name(column, tuple(bearing.facts.channels))
+
+
+@lru_cache(maxsize=NAMES_REMEMBERED)
+def _is_label_name(column: str, channels: tuple[str, ...]) -> bool:
+    forms = [_words(column.removeprefix(f"{channel}_")) for channel in channels]
+    return not _MEASUREMENT_NAME.search(_words(column)) and any(map(_LABEL_NAME.search, [_words(column), *forms]))
 
 
 def _words(name: str) -> str:
@@ -62,10 +69,12 @@ def _words(name: str) -> str:
 
 
 def _has_label_values(bearing: Bearing, column: str) -> bool:
+    if _goes_both_ways(bearing[column][-FIRST_LOOK:].tolist()):
+        return False
     known = np.isfinite(bearing[column])
     values = np.asarray(bearing[column], float)[known]
     steps = np.diff(values)
-    if len(values) < FEWEST_ROWS or steps.min() < 0 < steps.max():  # Whatever is measured goes both up and down.
+    if len(values) < FEWEST_ROWS or steps.min() < 0 < steps.max():
         return False
     words = _words(column)
     is_measurement = bool(_MEASUREMENT_NAME.search(words))
@@ -90,6 +99,11 @@ def _has_label_values(bearing: Bearing, column: str) -> bool:
         return False
     from_zero = is_straight and abs(first) <= step and not _COUNTER_NAME.search(words)
     return bool(from_zero or (lands_on_zero and first < 0) or np.isclose(last, [1, 100], rtol=1e-6).any())
+
+
+def _goes_both_ways(values: list[float]) -> bool:
+    """Whatever is measured does, and a few values usually show it."""
+    return any(map(operator.lt, values, values[1:])) and any(map(operator.gt, values, values[1:]))
 
 
 def _slope(clock: np.ndarray, values: np.ndarray) -> float:

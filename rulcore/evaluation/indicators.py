@@ -11,6 +11,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.selection import Selection
 from rulcore.health import health_index
 from rulcore.kernels.signals import unmasked
+from rulcore.prognosis.columns import labels_of
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,9 @@ def _trends(runs: Sequence[Bearing], column: str) -> list[np.ndarray]:
 
 
 def _scalars(runs: Sequence[Bearing]) -> list[str]:
-    return list(dict.fromkeys(name for run in runs for table in run.groups.values() for name in table.scalars))
+    names = dict.fromkeys(name for run in runs for table in run.groups.values() for name in table.scalars)
+    labels = labels_of(runs)
+    return [name for name in names if name not in labels]
 
 
 def _rate(dataset: str, name: str, series: Sequence[np.ndarray]) -> Rating:

@@ -46,6 +46,20 @@ def test_a_copy_that_is_thinned_throughout(rows):
     assert same_run(thinned, copy_of(thinned, rows=slice(15)))  # Renumbered, so without the gaps.
 
 
+@pytest.mark.parametrize("rows", [slice(None), slice(90), slice(130, None)], ids=str)
+@pytest.mark.parametrize("decimals", [3, 12])
+@pytest.mark.parametrize("gain", [9.80665, 1000])
+def test_a_copy_in_other_units(gain, decimals, rows):
+    copy = copy_of(RUN, rows=rows, change=lambda values: (gain * values).round(decimals))
+    assert failed_runs([RUN, copy]) == [RUN]
+    assert same_run(copy, copy_of(RUN, "Rounded", change=lambda values: values.round(4)))
+
+
+@pytest.mark.parametrize("rows", [slice(None, None, 2), slice(4, None, 5), slice(9, 150, 10)], ids=str)
+def test_a_copy_that_is_thinned_and_renumbered(rows):
+    assert failed_runs([copy_of(RUN, rows=rows), RUN]) == [RUN]
+
+
 def test_the_same_name_is_no_copy():
     assert not same_run(RUN, worn_bearing("A", 201, dataset="other"))
     assert not same_run(RUN, worn_bearing("A", 201))
@@ -65,6 +79,12 @@ def test_coarse_tables_give_no_false_copies(coarsen):
 @pytest.mark.parametrize("stretch", [np.zeros(300), np.full(300, 0.5123456789), np.linspace(0.5, 0.8, 301)])
 def test_a_shared_plateau_or_ramp_is_no_copy(stretch):
     a, b = (bearing_of({"x_rms": np.append(stretch, worn_bearing(name, 50)["x_rms"])}, name) for name in "AB")
+    assert not same_run(a, b)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_smooth_curves_that_are_multiples_of_each_other_are_no_copies(power):
+    a, b = (bearing_of({"x_rms": np.linspace(1, 0, length) ** power}, f"B{length}") for length in (50, 80))
     assert not same_run(a, b)
 
 
