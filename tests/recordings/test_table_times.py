@@ -40,6 +40,7 @@ def check(run, ages=AGES):
         ("Date/Time", "%d.%m.%Y %H:%M"),
         ("time (UTC)", "%m/%d/%Y %I:%M %p"),
         ("datetime", "%d-%b-%Y %H:%M:%S"),
+        ("file", "%Y.%m.%d.%H.%M.%S"),
         ("logged", "%Y-%m-%d %H:%M"),
         ("time", "%Y%m%d%H%M%S"),
         ("Date,Time", "%d/%m/%Y,%H:%M:%S"),
@@ -57,6 +58,7 @@ def test_dates_give_the_order_and_the_ages(read, heading, spelling):
     ("heading", "cells"),
     [
         ("time", [int(time.timestamp()) for time in TIMES]),
+        ("timestamp", [time.timestamp() + 0.5 for time in TIMES]),
         ("timestamp_ms", [int(1000 * time.timestamp()) for time in TIMES]),
         ("time", [f"2024-03-{at}:00" for at in ("31 01:00+01", "31 01:30+01", "31 03:00+02", "31 01:30+00")]
          + ["2024-04-01 03:00+02:00"]),

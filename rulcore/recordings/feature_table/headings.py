@@ -42,6 +42,8 @@ _MACHINE = re.compile(
     r"(machine|unit|asset|equipment|device|sensor|pump|motor|run|test|serial|name|id)(_?(id|name|no))?"
 )
 _SECONDS = {
+    r"ns|nanoseconds?": 1e-9,
+    r"[uµ]s|micro(second)?s?": 1e-6,
     r"ms|milli(second)?s?": 1e-3,
     r"s|secs?|seconds?": 1.0,
     r"mins?|minutes?": 60.0,
@@ -98,8 +100,8 @@ class TimeHeading:
     @classmethod
     def of(cls, heading: str) -> "TimeHeading | None":
         name = words(heading)
-        # A lone letter, or two such as ms, may be a feature.
-        if (match := _TIME.fullmatch(name)) and (len(name) > 2 or name == "t" == heading):
+        # Alone, a short unit may be a feature, as Min is beside Max.
+        if (match := _TIME.fullmatch(name)) and (heading == "t" or (len(name) > 2 and name != "min")):
             unit = next((size for units, size in _SECONDS.items() if re.fullmatch(units, match["unit"] or "")), None)
             return cls(unit, bool(match["age"]))
         return cls(None, False) if TIME_NAME.fullmatch(heading) or _CALENDAR.fullmatch(name) else None

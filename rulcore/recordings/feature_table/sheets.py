@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FORMULA_START = r"'*[=+\-@\t\r]"
 """In CSV, an apostrophe before this keeps a spreadsheet from running the text as a formula."""
 _NUMBER = r"^[-+\u2212]?[\d.,]+([eE][-+]?\d+)?$"
+_DOTTED_DATE = r"^\d+\.\d\d?\.\d"
 _LONGEST_HEADING = 300
 
 
@@ -36,7 +37,8 @@ class Sheet:
 
     def is_numeric(self, place: int) -> bool:
         """Whether any cell is a number, so that a mistyped one is named and not taken for a remark."""
-        return bool(self.column(place).str.contains(_NUMBER).any())
+        column = self.column(place)
+        return bool((column.str.contains(_NUMBER) & ~column.str.contains(_DOTTED_DATE)).any())
 
     def text(self, place: int) -> list[str]:
         column = self.column(place)
@@ -82,13 +84,13 @@ def _read_csv(path: Path) -> list[Sheet]:
     return [Sheet(path.stem, headings, cells)]
 
 
-def _possible_headers(rows: Sequence[Sequence[str]]) -> Iterator[tuple[int, int]]:
+def _possible_headers(rows: Sequence[Sequence[str]]) -> Iterator[tuple[float, int]]:
     """How many known headings a row has, and its place, if it has more than the next: a title's next has as many."""
     counts = []
     for place, row in enumerate(rows):
         if sum(map(bool, row)) > 1 or (len(row) > 1 and not row[0]):
             words = [cell for cell in row if len(cell) <= _LONGEST_HEADING and not re.match(_NUMBER, cell)]
-            counts.append((sum(map(is_known, words)), place))
+            counts.append((sum(map(is_known, words)) + (not row[0]) / 2, place))  # Pandas leaves its index unnamed.
     return (this for this, following in pairwise([*counts, (0, 0)]) if this[0] > following[0])
 
 

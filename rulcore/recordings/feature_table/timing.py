@@ -10,7 +10,7 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings.dates import read_times
-from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, words
+from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, key_of, words
 from rulcore.recordings.feature_table.sheets import Sheet
 
 _LARGEST_SNAPSHOT = 10**9
@@ -19,6 +19,7 @@ _MOST_TIES = 0.05
 _LARGEST_TIME = 1e19  # Unix time in nanoseconds.
 _NUMERIC_DATE = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?|[12]\d{9}(\d{3})*([.,]\d*)?")  # Or Unix time.
 _DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d|[a-z]{3}.*\d{4}|\d-[a-z]{3}-\d|\d{8}[T_ ]\d", re.IGNORECASE)
+_WHOLE_DATE = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?![\da-su-z])|\d\d?[-/.]\w{1,3}[-/.](19|20)\d\d(?!\d)")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _DURATION = re.compile(r"(?:(\d+) ?d(?:ays?)?,? )?(\d+):(\d\d?)(?::(\d+(?:\.\d+)?))?")
 _MIDNIGHT = re.compile(r"[ T]00:00:00(\.0*)?$")
@@ -91,7 +92,12 @@ def find_clocks(
     named = {place: heading for place in places if (heading := TimeHeading.of(sheet.headings[place])) and firsts[place]}
     clocks = []
     if dated := _date_columns(sheet, firsts, named, time_format):
-        clocks.append(_read_dates(sheet, dated, time_format, interval))
+        try:
+            clocks.append(_read_dates(sheet, dated, time_format, interval))
+        except RulcoreError:
+            # Beside snapshot numbers, a column that is not headed as a time may be a file name or a remark.
+            if dated[0] in named or "snapshot" not in map(key_of, sheet.headings):
+                raise
     for place, heading in named.items():
         if place not in dated and (clock := _read_elapsed(sheet, place, heading, features)):
             clocks.append(clock)
@@ -108,12 +114,11 @@ def _date_columns(
 
     def holds_dates(place: int) -> bool:
         first, is_label = firsts[place], is_row_label(sheet.headings[place])
-        if place not in named and not is_label:  # Under any other heading, only dates that go with the rows count.
-            column = sheet.column(place)
-            return bool(re.match(r"\d+[-/.]\w+[-/.]\d+[ T]\d+:\d\d", first)) and 2 * column.n_unique() > len(column)
+        if place not in named and not is_label:  # Under any other heading, only plain dates that vary count.
+            return bool(_WHOLE_DATE.match(first)) and sheet.column(place).n_unique() > 1
         if place in named and (named[place].is_age or _TIME_OF_DAY.match(first)):
             return False
-        if sheet.is_numeric(place) and not _DATE.search(first):
+        if sheet.is_numeric(place):
             return bool(_NUMERIC_DATE.fullmatch(first))
         return bool(_DATE.search(first) or (time_format and first))
 
