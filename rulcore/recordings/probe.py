@@ -1,30 +1,27 @@
 """What a series' first files say about the rest: its channels, their rate and units, and how to read them."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rulcore.core.errors import RulcoreError
-from rulcore.recordings.datasets import xjtu_sy
+from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.core.lengths import similar_length
+from rulcore.recordings.choice import Choice, UnknownColumnError, choose_channels
 from rulcore.recordings.description import FILE_NAME
+from rulcore.recordings.formats.rates import Rate, believed, check_rates
 from rulcore.recordings.formats.samples import once_per_file
-from rulcore.recordings.formats.text_layout import TextLayout
-from rulcore.recordings.reader import SnapshotReader, read_samples
-from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, check_size
+from rulcore.recordings.formats.timing import pace_of, stated_rates, time_columns
+from rulcore.recordings.formats.units import quantity_of, unit_named
+from rulcore.recordings.reader import SnapshotReader, open_samples, stacked
+from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError
+
+logger = logging.getLogger("rulcore")
 
 _MOST_PROBES = 20
-
-
-@dataclass(frozen=True)
-class Probe:
-    """What one file says about a recording. There is a heading, perhaps empty, for each channel."""
-
-    headings: tuple[str, ...]
-    length: int
-    sample_rate: float | None
-    layout: TextLayout | None
 
 
 @dataclass(frozen=True)
@@ -38,57 +35,124 @@ class Contents:
     length: int
 
 
+@dataclass(frozen=True)
+class _Probe:
+    """What one file says about a recording."""
+
+    path: Path
+    choice: Choice
+    rates: tuple[Rate, ...]
+    length: int
+
+    def agrees_with(self, other: "_Probe") -> bool:
+        own, others = self.choice.reader, other.choice.reader
+        hertz = believed(self.rates)
+        return (
+            (own.channels, own.keep) == (others.channels, others.keep)
+            and all(a == b or not (a and b) for a, b in zip(own.units, others.units, strict=False))
+            and all(rate.allows(hertz) for rate in other.rates if hertz)
+        )
+
+
 def read_as(folder: Path, files: list[str], stated: Mapping[str, Any]) -> Contents:
     """How to read a series of files, or one long recording, given what the user has `stated` about them."""
+    count, given_rate = stated.get("snapshot_samples"), stated.get("sample_rate")
+    probe = _agreed_probe(folder, files, stated)
+    if sample_rate := given_rate or believed(probe.rates):
+        whose = "the sample rate is given as" if given_rate else "it also states"
+        remedy = "Give the file's rate, or none. If the file is wrong, correct" if given_rate else "Correct"
+        check_rates(probe.path, probe.rates, sample_rate, whose, f"{remedy} or remove what it states.")
+    reader = replace(probe.choice.reader, samples=count, sample_rate=sample_rate, scale=stated.get("scale", 1.0))
+    if count and sample_rate and "interval" not in stated:
+        _refuse_pauses(probe.path, reader, count, probe.length, sample_rate)
+    if probe.choice.left_out:
+        logger.warning(
+            f"Left out of the files in {folder}: {', '.join(probe.choice.left_out)}. "
+            f"To choose the channels yourself, set `columns` in {FILE_NAME}."
+        )
+    return Contents(probe.choice.names, reader, sample_rate, _units(folder, probe.choice, stated), probe.length)
+
+
+def _agreed_probe(folder: Path, files: list[str], stated: Mapping[str, Any]) -> _Probe:
+    """The first description that two snapshots agree on, so that one bad file is not the measure of the rest."""
     count = stated.get("snapshot_samples")
-    probe = probe_series(folder, files, count)
-    channels, reader = channels_and_reader(folder, probe, stated.get("columns"))
-    reader = replace(reader, samples=count, scale=stated.get("scale", 1.0))
-    sample_rate = stated.get("sample_rate", probe.sample_rate)
-    return Contents(channels, reader, sample_rate, stated.get("units", UNKNOWN_UNITS), probe.length)
-
-
-def probe_series(folder: Path, files: list[str], count: int | None) -> Probe:
-    """The first description that two files agree on, so that one bad file is not the measure of the rest."""
-    probes: list[Probe] = []
-    errors = []
-    for file in files[:_MOST_PROBES] + files[_MOST_PROBES:][-2:]:
+    wishes = tuple(stated.get("columns", ())), tuple(stated.get("channels", ())), stated.get("sample_rate")
+    probes: list[_Probe] = []
+    errors: list[RulcoreError] = []
+    for file, start in _first_snapshots(files, count):
         try:
-            probe = _probe(folder / file, count)
+            probe = _probe(folder / file, start, count, *wishes)
         except RulcoreError as error:
             errors.append(error)
             continue
         for earlier in probes:
-            if (len(earlier.headings), earlier.sample_rate) == (len(probe.headings), probe.sample_rate):
-                return earlier if any(earlier.headings) else probe
+            if earlier.agrees_with(probe):
+                return max(earlier, probe, key=lambda one: (bool(one.choice.reader.headings), bool(one.rates)))
         probes.append(probe)
-    if not probes:
-        raise NoRecordingsError(str(errors[0])) from errors[0]
-    return probes[0]
+    if probes:
+        return probes[0]
+    for fault in errors:
+        if isinstance(fault, UnavailableError | UnknownColumnError):
+            raise fault
+    raise NoRecordingsError(str(errors[0])) from errors[0]
+
+
+def _first_snapshots(files: Sequence[str], count: int | None) -> Iterator[tuple[str, int]]:
+    if count:
+        return ((files[0], piece * count) for piece in range(3))
+    return ((file, 0) for file in [*files[:_MOST_PROBES], *files[_MOST_PROBES:][-2:]])
 
 
 @partial(once_per_file, files=256)
-def _probe(path: Path, count: int | None) -> Probe:
-    samples = read_samples(path, 0, count)
-    channels = samples.channels()
-    if not channels:
-        raise RulcoreError(f"{path} holds no vibration: its values only tell the time or count up.")
-    check_size(path, samples.values.shape[1], len(channels))
-    return Probe(tuple(samples.names[row] for row in channels), samples.length, samples.sample_rate, samples.layout)
+def _probe(
+    path: Path,
+    start: int,
+    count: int | None,
+    columns: tuple[str | int, ...],
+    channels: tuple[str, ...],
+    sample_rate: float | None,
+) -> _Probe:
+    with open_samples(path, start, count) as samples:
+        choice = choose_channels(samples, columns, channels)
+        stacked(samples, choice.places)
+        length = min(len(samples.columns[place]) for place in choice.places)
+        return _Probe(path, choice, tuple(stated_rates(samples, choice.places, sample_rate)), length)
 
 
-def channels_and_reader(
-    folder: Path, probe: Probe, columns: list[str | int] | None
-) -> tuple[tuple[str, ...], SnapshotReader]:
-    headings = tuple(heading.casefold() for heading in probe.headings)
-    if all(headings) and len(set(headings)) == len(headings):
-        names = [xjtu_sy.CHANNELS.get(heading.casefold(), heading) for heading in probe.headings]
-    else:
-        names, headings = [f"channel{number}" for number in range(1, len(headings) + 1)], ()
-    places: dict[str | int, int] = {number + 1: number for number in range(len(names))}
-    places |= {name: place for known in (probe.headings, names) for place, name in enumerate(known)}
-    if unknown := [column for column in columns or () if column not in places]:
-        raise RulcoreError(f"`columns` in {FILE_NAME} asks for {unknown[0]!r}, but {folder} has {', '.join(names)}.")
-    keep = tuple(dict.fromkeys(places[column] for column in columns)) if columns else None
-    reader = SnapshotReader(len(names), keep, headings=headings, sample_rate=probe.sample_rate, usual=probe.layout)
-    return tuple(names[place] for place in keep or range(len(names))), reader
+def _units(folder: Path, choice: Choice, stated: Mapping[str, Any]) -> str:
+    """The user's, or else the one unit of all channels, which no longer holds once they are scaled."""
+    found, given = set(choice.reader.units), stated.get("units")
+    if stated.get("scale", 1) != 1:
+        return given or UNKNOWN_UNITS
+    listed = ", ".join(
+        f"{name} in {unit}" for name, unit in zip(choice.names, choice.reader.units, strict=True) if unit
+    )
+    if given and any(quantity_of(unit) and unit != unit_named(given) for unit in found):
+        logger.warning(
+            f"The files in {folder} have {listed}, but `units` in {FILE_NAME} says {given}. The values are taken to be "
+            f"in {given} as they stand. To convert them, set `scale`."
+        )
+    elif not given and len(found - {""}) > 1:
+        logger.warning(
+            f"The files in {folder} have {listed}. Each channel keeps its values, and the bearing gets no unit."
+        )
+    return given or (found.pop() if len(found) == 1 else "") or UNKNOWN_UNITS
+
+
+def _refuse_pauses(path: Path, reader: SnapshotReader, count: int, length: int, sample_rate: float) -> None:
+    """The pieces of a long recording are taken to follow each other at once, which its times must bear out."""
+    last, marks = (length // count - 1) * count, []
+    with suppress(RulcoreError):  # A bad piece is named when its turn comes.
+        for start in (0, last) if last else ():
+            with open_samples(path, start, count) as samples:
+                marks.append([samples.values(place) for place in time_columns(samples, reader.places(samples))])
+    for first_times, last_times in zip(*marks, strict=False) if len(marks) == 2 else ():
+        if (pace := pace_of(first_times)) and pace.error < 0.01:
+            elapsed = (last_times[0] - first_times[0]) / pace.step
+            if elapsed > last + count / 2 and not similar_length(round(elapsed), last):
+                interval = elapsed / sample_rate / (last / count)
+                raise RulcoreError(
+                    f"{path} has pauses: by its times, its snapshots start {interval:.6g} "
+                    f"seconds apart on average, but each lasts {count / sample_rate:.4g}. If they are evenly spaced, "
+                    "give that with --interval SECONDS. Otherwise save a file per snapshot, named by its time."
+                )

@@ -1,101 +1,166 @@
 """Reading one snapshot from a file of any supported format."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.binary_samples import read_mat, read_npy, read_wav
-from rulcore.recordings.formats.delimited import reading
-from rulcore.recordings.formats.samples import Samples
+from rulcore.core.lengths import LENGTH_TOLERANCE, similar_length
+from rulcore.recordings.formats.delimited import read_decoded
+from rulcore.recordings.formats.lvm import open_lvm
+from rulcore.recordings.formats.mat import open_mat
+from rulcore.recordings.formats.npy import open_npy
+from rulcore.recordings.formats.rates import check_rates
+from rulcore.recordings.formats.roles import channel_places, other_quantity
+from rulcore.recordings.formats.samples import Samples, plain_name
+from rulcore.recordings.formats.tdms import open_tdms
+from rulcore.recordings.formats.text import open_text
 from rulcore.recordings.formats.text_layout import TextLayout
-from rulcore.recordings.formats.text_samples import read_text, read_text_piece
+from rulcore.recordings.formats.timing import stated_rates
+from rulcore.recordings.formats.uff import open_uff
+from rulcore.recordings.formats.wav import open_wav
 from rulcore.recordings.recording import check_size
 
-BINARY_FORMATS = {".npy": read_npy, ".mat": read_mat, ".wav": read_wav}
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm", *BINARY_FORMATS)
+BINARY_FORMATS = {
+    ".npy": open_npy,
+    ".mat": open_mat,
+    ".wav": open_wav,
+    ".tdms": open_tdms,
+    ".uff": open_uff,
+    ".unv": open_uff,
+}
+"""The formats that do not hold a line per sample."""
+_FORMATS = {".lvm": open_lvm, **BINARY_FORMATS}
+SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", *_FORMATS)
 
 
-def read_samples(path: Path, start: int = 0, count: int | None = None, usual: TextLayout | None = None) -> Samples:
+def open_samples(
+    path: Path, start: int = 0, count: int | None = None, usual: TextLayout | None = None
+) -> AbstractContextManager[Samples]:
     """Every numeric column of a file: `count` samples from `start`, or else all."""
-    if read_binary := BINARY_FORMATS.get(path.suffix.lower()):
-        samples = read_binary(path, start, count)
-    else:
-        samples = read_text_piece(path, start, count) if count else read_text(path, usual)
-    if samples.values.shape[1] < (count or 2):
+    if open_format := _FORMATS.get(path.suffix.lower()):
+        return open_format(path, start, count)
+    return open_text(path, start, count, usual)
+
+
+def vibration_places(samples: Samples) -> list[int]:
+    """The channels of a file, unless something longer that cannot be read is more likely the signal."""
+    places = channel_places(samples)
+    length = len(samples.columns[places[0]]) if places else -1
+    for place, column in enumerate(samples.columns):
+        if column.fault and len(column) > length:
+            samples.values(place)  # Raises the fault.
+    if not places:
+        check_enough(samples, max(map(len, samples.columns), default=0))
+    return places
+
+
+def check_enough(samples: Samples, length: int) -> None:
+    if length < (needed := samples.start + (samples.count or 2)):
         raise RulcoreError(
-            f"{path} is too short: it has {samples.length:,} of at least {start + (count or 2):,} samples."
-            + ("" if count else _last_line(path))
+            f"{samples.path} is too short: it has {length:,} of at least {needed:,} samples."
+            + ("" if samples.count else _last_line(samples.path))
         )
-    return samples
+
+
+def stacked(samples: Samples, places: list[int]) -> np.ndarray:
+    """The values of some columns, shape ``(channels, n)``. Those that are a little longer lose their ends."""
+    check_size(samples.path, 0, len(places))
+    rows = [samples.values(place) for place in places]
+    lengths = [len(samples.columns[place]) for place in places]
+    if not similar_length(min(lengths), max(lengths)):
+        found = ", ".join(f"{samples.title(place)} has {n:,}" for place, n in zip(places, lengths, strict=True))
+        raise RulcoreError(f"{samples.path}: the channels must have equally many samples, but {found}.")
+    check_enough(samples, min(lengths))
+    length = min(map(len, rows))
+    return np.array([row[:length] for row in rows])
 
 
 def check_length(path: Path, samples: np.ndarray, length: int) -> None:
-    if samples.shape[1] != length:
+    if not similar_length(samples.shape[1], length):
         raise RulcoreError(
             f"{path} has {samples.shape[1]:,} samples where the bearing's first snapshots have {length:,}, "
-            f"and all must be equally long.{_last_line(path)}"
+            f"and all must be equally long, to within {LENGTH_TOLERANCE:.0%}.{_last_line(path)}"
         )
 
 
 def _last_line(path: Path) -> str:
     if path.suffix.lower() in BINARY_FORMATS:
         return ""
-    with reading(path):
-        return f" It ends at line {len(path.read_bytes().rstrip().splitlines())}."
+    return f" It ends at line {len(read_decoded(path).rstrip().splitlines())}."
 
 
 @dataclass(frozen=True)
 class SnapshotReader:
     """Reads files of `channels` channels, after `clock_columns` known ones and any other that tells the time.
 
-    `keep` picks among the channels. A file that has all the `headings` is read by them. `samples` is
-    the length of the pieces of a long recording, and `sample_rate` the one that a file's own header must state.
+    `keep` picks among the channels. A file that has the `headings` of those is read by them, and if `channels` is
+    None it must have them. `samples` is the length of the pieces of a long recording. Whatever a file states must
+    agree with `sample_rate` and with the `units` of the kept channels.
     """
 
-    channels: int
+    channels: int | None
     keep: tuple[int, ...] | None = None
     clock_columns: int = 0
     headings: tuple[str, ...] = ()
     samples: int | None = None
     sample_rate: float | None = None
     scale: float = 1.0
+    units: tuple[str, ...] = field(default=(), repr=False)
     usual: TextLayout | None = field(default=None, repr=False, compare=False)
 
     def __call__(self, path: Path, start: int = 0) -> np.ndarray:
-        samples = read_samples(path, start, self.samples, self.usual)
-        if self.sample_rate and samples.sample_rate not in (None, self.sample_rate):
-            raise RulcoreError(
-                f"{path} is sampled at {samples.sample_rate:g} Hz, the others at {self.sample_rate:g} Hz."
-            )
-        rows = self._rows(path, samples)
-        values = samples.values if rows == list(range(len(samples.values))) else samples.values[rows]
-        check_size(path, values.shape[1], len(values))
+        with open_samples(path, start, self.samples, self.usual) as samples:
+            places = self.places(samples)
+            values = stacked(samples, places)
+            self._check_units(samples, places)
+            if self.sample_rate:
+                rates = stated_rates(samples, places, self.sample_rate)
+                remedy = "Resample it, or move it to a folder of its own."
+                check_rates(path, rates, self.sample_rate, "the bearing at", remedy)
         if self.scale != 1:
-            values = values * self.scale
+            values *= self.scale
         if not (finite := np.isfinite(values)).all():
             sample, channel = np.argwhere(~finite.T)[0]
             place = f"sample {start + sample + 1} of channel {channel + 1}"
             raise RulcoreError(f"{path}: {place} is {values[channel, sample]}, not a finite number.")
-        return np.ascontiguousarray(values)
+        return values
 
-    def _rows(self, path: Path, samples: Samples) -> list[int]:
-        headings = [name.casefold() for name in samples.names]
-        if self.headings and all(headings.count(heading) == 1 for heading in self.headings):
-            rows = [headings.index(heading) for heading in self.headings]
-        else:
-            rows = self._rows_by_place(path, samples)
-        return rows if self.keep is None else [rows[channel] for channel in self.keep]
+    def places(self, samples: Samples) -> list[int]:
+        """The columns of a file that hold the kept channels."""
+        wanted = self.headings if self.keep is None or not self.headings else [self.headings[i] for i in self.keep]
+        found = [samples.find(heading) for heading in wanted]
+        if self.channels is None:
+            if [] in found:
+                raise RulcoreError(f"{samples.path} has no channel {wanted[found.index([])]!r}, as the others have.")
+        elif not found or any(len(places) != 1 for places in found) or len(set(map(tuple, found))) < len(found):
+            return self._places_in_order(samples, self.channels)
+        return [place for places in found for place in places]
 
-    def _rows_by_place(self, path: Path, samples: Samples) -> list[int]:
-        width = len(samples.values)
-        known_clock = self.clock_columns and width == self.clock_columns + self.channels
-        rows = list(range(self.clock_columns, width)) if known_clock else samples.channels()
-        if len(rows) != self.channels:
-            aside = f", not counting {width - len(rows)} that only tell the time" if len(rows) < width else ""
-            raise RulcoreError(f"{path} should have {self.channels} columns of vibration but has {len(rows)}{aside}.")
-        found = [samples.names[row].casefold() for row in rows]
-        if any(name != usual and name in self.headings for name, usual in zip(found, self.headings, strict=False)):
+    def _places_in_order(self, samples: Samples, channels: int) -> list[int]:
+        path, width = samples.path, len(samples.columns)
+        known_clock = self.clock_columns and width == self.clock_columns + channels
+        places = list(range(self.clock_columns, width)) if known_clock else vibration_places(samples)
+        if len(places) != channels:
+            times = len(samples.as_long_as(max(map(len, samples.columns)))) - len(places)
+            aside = f", not counting {times} that only tell the time" if times > 0 else ""
+            raise RulcoreError(f"{path} should have {channels} columns of vibration but has {len(places)}{aside}.")
+        found = [samples.columns[place].name.casefold() for place in places]
+        usual = [plain_name(heading) for heading in self.headings]
+        kept = range(channels) if self.keep is None else self.keep
+        is_swapped = any(
+            name != own and name in usual for name, own in zip(map(plain_name, found), usual, strict=False)
+        )
+        if is_swapped or (usual and any(other_quantity(samples.columns[places[i]]) for i in kept)):
             raise RulcoreError(f"{path} has the channels {', '.join(found)}, the others {', '.join(self.headings)}.")
-        return rows
+        return [places[channel] for channel in kept]
+
+    def _check_units(self, samples: Samples, places: list[int]) -> None:
+        for place, usual in zip(places, self.units, strict=False):
+            if usual and (unit := samples.columns[place].stated_unit) and unit.casefold() != usual.casefold():
+                raise RulcoreError(
+                    f"{samples.path} changes the units: {samples.title(place)} is in {unit}, but in {usual} in the "
+                    f"bearing's first files. Convert it to {usual}, or move it to a folder of its own."
+                )

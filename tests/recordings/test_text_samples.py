@@ -3,8 +3,9 @@ import pytest
 
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings import MAX_CHANNELS, MAX_SAMPLES, discover
-from rulcore.recordings.formats import text_samples
+from rulcore.recordings.formats import text
 from rulcore.recordings.reader import SnapshotReader
+from rulcore.recordings.recording import Snapshot
 
 RIG = {"sample_rate": 1000, "interval": 60}
 
@@ -33,15 +34,15 @@ SAVED_AS = {
     "trailing separator": lambda rows: [row + "," for row in ["x,y", *rows]],
     "blank rows": lambda rows: ["", "x,y", "", *rows[:50], ",", "  ", *rows[50:], "", ",,"],
     "title": lambda rows: ["Pump 3, drive end", "", "x,y", *rows],
-    "preamble": lambda rows: ["Logger,V2", "Rate,25600", "Gain,1.5", "Start,2024-03-01 10:00:00", "x,y", "g,g", *rows],
-    "preamble, no header": lambda rows: ["Rate: 25600", "Channels,2", *rows],
+    "preamble": lambda rows: ["Logger,V2", "Rate,1000", "Gain,1.5", "Start,2024-03-01 10:00:00", "x,y", "g,g", *rows],
+    "preamble, no header": lambda rows: ["Rate: 1000", "Channels,2", *rows],
     "comments": lambda rows: ["# made by a logger", "# x,y", *rows],
     "pandas": lambda rows: [",0,1", *led_by(rows, str)],
     "pandas without index": lambda rows: ["0,1", *rows],
     "time": lambda rows: ["Time (s),x,y", *led_by(rows, lambda i: i / 1000)],
     "time, no header": lambda rows: led_by(rows, lambda i: i / 1000),
     "rounded time": lambda rows: led_by(rows, lambda i: round(i / 1000, 1)),
-    "jittery time": lambda rows: led_by(rows, lambda i: 40 * i + 50 * (i % 5 == 0)),
+    "jittery time": lambda rows: led_by(rows, lambda i: 1000 * i + 1250 * (i % 5 == 0)),
     "whole seconds": lambda rows: ["t [s],x,y", *led_by(rows, lambda i: 0)],
     "coarse time": lambda rows: ["t,x,y", *led_by(rows, lambda i: 0.1)],
     "counter that wraps": lambda rows: ["seq,x,y", *led_by(rows, lambda i: i % 16)],
@@ -50,6 +51,21 @@ SAVED_AS = {
     "unix seconds": lambda rows: led_by(rows, lambda i: 1_700_000_000),
     "dates": lambda rows: ["stamp,x,y", *led_by(rows, lambda i: f"2024-03-01T10:00:00.{i:03}Z")],
     "clock that wraps": lambda rows: led_by(rows, lambda i: f"9,{i // 100},{(59 + i // 100) % 60},{(i + 900) % 1000}"),
+    "spaced signs": lambda rows: [
+        ",".join(f"{float(x):+.4f}" for x in row.split(",")).replace("+", "+ ").replace("-", "- ") for row in rows
+    ],
+    "spaced signs, aligned": lambda rows: replaced(rows, ("-", "-  "), (",", "   ")),
+    "units": lambda rows: ["Time,x,y", "s,in/s,in/s", *led_by(rows, lambda i: i / 1000)],
+    "units between spaces": lambda rows: replaced(["Time (s),x,y", *led_by(rows, lambda i: i / 1000)], (",", " ")),
+    "settings as a row": lambda rows: ["1000,200", *rows],
+    "settings below a title": lambda rows: ["Rig 2", "1000.000,2.000", *rows],
+    "settings above the header": lambda rows: ["1000,200", "x,y", *rows],
+    "settings, a line each": lambda rows: ["1000", "200", *rows],
+    "empty time column": lambda rows: ["X_Value,x,y,Comment", *led_by(rows, lambda i: "")],
+    "footer": lambda rows: ["x,y", *rows, "", "-----", "End of data", "200 samples", "# CRC=0x1f"],
+    "summary": lambda rows: ["x,y", *rows, "Mean,0.01,0.02", "Max,3.1"],
+    "totals below a clock": lambda rows: [*led_by(rows, lambda i: "10:00:00"), "Total,1,2"],
+    "temperature": lambda rows: [f"{row},41.5" for row in rows],
     "status": lambda rows: ["x,y,status", *(row + ",OK" for row in rows)],
 }
 
@@ -58,7 +74,7 @@ SAVED_AS = {
 def test_files_as_people_save_them(write, rows, signal, style):
     content = SAVED_AS[style](rows)
     write("rig/alone", "1.CSV", content)
-    write("rig/among_clean", ["1.csv", "2.csv"])
+    write("rig/among_clean", ["1.csv", "2.csv"], *[content] * (style == "temperature"))
     write("rig/among_clean", "3.csv", content)
     long = write("long", "run.csv", content)
 
@@ -68,6 +84,62 @@ def test_files_as_people_save_them(write, rows, signal, style):
     np.testing.assert_array_equal(among_clean.read(among_clean.snapshots[2]), signal)
     (cut,) = discover(long, snapshot_samples=200, **RIG)
     np.testing.assert_array_equal(cut.read(cut.snapshots[0]), signal)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_encodings_whole_and_in_pieces(tmp_path, rows, signal, monkeypatch, encoding):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 333)
+    lines = ["\ufeff" * (encoding == "utf-16-be") + "Prüfstand", "außen [µm],innen [µm]", *rows, "Grüße"]
+    for name in ("1.csv", "2.csv"):
+        (tmp_path / name).write_bytes("\r\n".join(lines).encode(encoding))
+    (whole,) = discover(tmp_path, **RIG)
+    (cut,) = discover(tmp_path / "1.csv", snapshot_samples=67, **RIG)
+    assert whole.facts.channels == cut.facts.channels == ("außen [µm]", "innen [µm]")
+    np.testing.assert_array_equal(whole.read(whole.snapshots[1]), signal)
+    np.testing.assert_array_equal(np.hstack([cut.read(snapshot) for snapshot in cut.snapshots]), signal[:, :134])
+
+
+COUNTS = np.random.default_rng(2).integers(400, 1600, (2, 300))
+
+
+@pytest.mark.parametrize("title", [[], ["# raw counts"], ["ADXL335"], ["Rig 2, drive end, run 4"], ["x,y"]])
+@pytest.mark.parametrize("pattern", ["{},{}", "{:04},{:04}"])
+def test_pairs_of_integers_are_two_channels(write, title, pattern):
+    path = write("a", "1.csv", title + [pattern.format(*row) for row in COUNTS.T]) / "1.csv"
+    np.testing.assert_array_equal(SnapshotReader(2)(path), COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (lambda x, y: f"{x:,}", "thousands"),
+        (lambda x, y: f"{x + 2000:,}", "thousands"),
+        (lambda x, y: f"{x + 2000.25:,}", "thousands"),
+        (lambda x, y: f"{x:,}\t{y:,}", "thousands"),
+        (lambda x, y: f'"{x + 2000:,}","{y + 2000:,}"', "thousands"),
+        (lambda x, y: f"{x:,};{y:,}".replace(",", "."), "thousands"),
+        (lambda x, y: f"{x:,};{y:,}".replace(",", "'"), "thousands"),
+        (lambda x, y: f"{x + 2000.5:,};{y + 2000.5:,}", "thousands"),
+        (lambda x, y: f"{x + 2000:,}".replace(",", " "), "thousands"),
+        (lambda x, y: f"{x % 10},{y % 10}", "decimal comma, or two channels"),
+    ],
+)
+def test_numbers_that_read_in_two_ways_are_refused(write, row, message):
+    with pytest.raises(RulcoreError, match=message):
+        discover(write("a", ["1.csv", "2.csv"], [row(*pair) for pair in COUNTS.T.tolist()]), **RIG)[0].read(
+            Snapshot(1, 0, "1.csv")
+        )
+
+
+def test_settings_among_integers_are_known_by_their_count_or_refused(write):
+    rows = [f"{x},{y}" for x, y in COUNTS.T]
+    np.testing.assert_array_equal(SnapshotReader(2)(write("a", "1.csv", ["25600,300", *rows]) / "1.csv"), COUNTS)
+    with pytest.raises(RulcoreError, match=r"line 1: 25600 .* start it with #"):
+        SnapshotReader(2)(write("a", "1.csv", ["25600,16", *rows]) / "1.csv")
+
+
+def test_a_shock_in_the_first_row_is_a_sample(write, rows):
+    assert SnapshotReader(2)(write("a", "1.csv", ["61.25,0.5", *rows]) / "1.csv")[0, 0] == 61.25
 
 
 def test_values_are_exact(write):
@@ -139,8 +211,9 @@ def test_a_bad_row_is_named_by_its_line(write, rows, row, line):
         (lambda rows: ["", "x,y", "", *rows[:5], "oops", *rows[5:]], "line 9: 'oops'"),
         (lambda rows: [row.split(",")[0] for row in rows], "should have 2 columns of vibration but has 1"),
         (lambda rows: led_by([row.split(",")[0] for row in rows], str), "not counting 1 that only tell the time"),
-        (lambda rows: [*led_by(rows, lambda i: "10:00:00"), "Total,1,2"], "line 201: the row has no time"),
+        (lambda rows: [*led_by(rows, lambda i: "10:00:00"), "oops,1,2"], "line 201: the row has no time"),
         (lambda rows: replaced(rows, (",", ";"), (".", ",")) + ["1.234;0,5"], "line 201: .* thousands"),  # noqa: RUF005
+        (lambda rows: [*rows[:197], "ERR", "ERR", "ERR"], "line 198: 'ERR'"),
         (lambda rows: "\0".join("\n".join(rows)), "not UTF-8"),
     ],
 )
@@ -173,7 +246,7 @@ def test_too_many_channels_are_refused(write, columns):
 
 
 def test_a_bad_line_in_a_long_file_spoils_only_its_snapshot(write, rows, signal, monkeypatch):
-    monkeypatch.setattr(text_samples, "_BLOCK_BYTES", 333)
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 333)
     lines = ["x,y", *rows[:10], "", *rows[10:70], "0.5,oops", *rows[71:]]
     (recording,) = discover(write("a", "run.csv", lines), snapshot_samples=60, sample_rate=100)
     first, second, third = recording.snapshots

@@ -23,6 +23,7 @@ HEAD_BYTES = 2**17
 HEAD_LINES = 400
 """The header and the first values must lie within this many lines."""
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+_SPACED_SIGN = r"(?<!\S)([-+]) (?=\d)"
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def _not_text(path: Path) -> RulcoreError:
 
 def split(line: str, separator: str) -> list[str]:
     """The trimmed cells of one line, without empty ones at its end. A space stands for any run of white space."""
-    line = " ".join(line.split()) if separator == " " else line.replace("\r", "")
+    line = re.sub(_SPACED_SIGN, r"\1", " ".join(line.split())) if separator == " " else line.replace("\r", "")
     quoted = '"' in line and len(line) < csv.field_size_limit()
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if quoted else line.split(separator)
     cells = [cell.strip() for cell in cells]
@@ -120,6 +121,7 @@ class Cells:
 
         if dialect.separator == " ":
             body = dialect.newline.join(b" ".join(line.split()) for line in body.split(dialect.newline))
+            body = re.sub(_SPACED_SIGN.encode(), rb"\1", body)
         # A full first row fixes the width, and a spare column shows the rows that are too long.
         full_row = dialect.separator.join("x" * (dialect.width + 1)).encode() + dialect.newline
         try:
@@ -163,7 +165,7 @@ class Cells:
         commas, points = (
             text.select(pl.all().str.contains(mark, literal=True).sum()).to_numpy().sum() for mark in ",."
         )
-        cell = pl.all().str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+        cell = pl.all().str.replace_all("\N{MINUS SIGN}", "-", literal=True).str.replace(r"^([-+]) +", "${1}")
         if commas > points:
             cell = cell.str.replace_many([",", "."], [".", "?"])
         values = np.array(text.select(cell.cast(pl.Float64, strict=False)).to_numpy().T, order="C")

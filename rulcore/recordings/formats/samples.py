@@ -1,74 +1,164 @@
-"""What comes out of a file of any format, and which of its columns tell the time."""
+"""What comes out of a file of any format: columns of numbers, and what the file states about each."""
 
+import errno
 import re
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
+from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.core.lengths import similar_length
 from rulcore.recordings.formats.delimited import reading
-from rulcore.recordings.formats.text_layout import TextLayout
+from rulcore.recordings.formats.rates import Rate
+from rulcore.recordings.formats.units import name_and_unit, unit_named
+from rulcore.recordings.recording import check_size
+
+if TYPE_CHECKING:
+    from rulcore.recordings.formats.text_layout import TextLayout
 
 Result = TypeVar("Result")
 
 TIME_NAME = re.compile(
     r"(?:(?:elapsed|relative|unix|epoch)[ _]?)?(?:time|time[ _]?stamp|date|date[ _]?time|zeit|temps|tiempo|hour|minute"
-    r"|(?:milli|micro)?second|milli|micro|tick|(?:sample[ _]?)?(?:index|idx|counter)|seq(?:uence)?)s?"
+    r"|(?:milli|micro)?second|milli|micro|tick|(?:sample[ _]?)?(?:index|idx|counter)|seq(?:uence)?|x_value)s?"
     r"(?:[ _/]*(?:[\[(].*[\])]|[mµun]?s|sec|seconds|utc))?"
     r"|t[ _/]*[\[(]?[mµun]?s(?:ec)?[\])]?",  # A bare T may be the tangential channel.
     re.IGNORECASE,
 )
-_EARLIEST_UNIX_TIME = 5e8
+SHORTEST_SIGNAL = 256
+"""Beside longer arrays, one with fewer values is a list of settings or results."""
+
+
+class Series(Protocol):
+    """Values that may still lie on disk."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, piece: slice, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
-class Samples:
-    """`values` has a row per numeric column of the file, and `names` their headings, empty where there are none.
-
-    `length` counts the samples of the whole file, of which `values` may be a piece.
-    """
+class Piece:
+    """The part of a series of `length` values that was asked for, and read already."""
 
     values: np.ndarray
-    names: tuple[str, ...]
     length: int
-    sample_rate: float | None = None
-    layout: TextLayout | None = None
 
-    def channels(self) -> list[int]:
-        """The rows that are not a time or a sample index, by name or by their values."""
-        values, rows = self.values, range(len(self.values))
-        start = values[:, :65]
-        may_count = ((start[:, 1:] < start[:, :-1]).sum(axis=1) <= 1) | _climbs(start)
-        clock = [
-            row for row in rows if TIME_NAME.fullmatch(self.names[row]) or (may_count[row] and _counts(values[row]))
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, piece: slice) -> np.ndarray:
+        return self.values
+
+
+@dataclass(frozen=True)
+class Column:
+    """`name` is the heading, empty if there is none, and `aliases` are the other names that pick the column.
+
+    `label` says what it measures, where the name does not. `is_time` marks a time axis that the format itself
+    defines. A column with a `fault` cannot be read, and the fault says why and what to do.
+    """
+
+    name: str
+    series: Series
+    unit: str = ""
+    rate: Rate | None = None
+    aliases: tuple[str, ...] = ()
+    label: str = ""
+    is_time: bool = False
+    fault: str = ""
+
+    @classmethod
+    def unreadable(cls, name: str, length: int, fault: str, aliases: tuple[str, ...] = ()) -> "Column":
+        return cls(name, Piece(np.empty(0), length), aliases=aliases, fault=fault)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    @property
+    def stated_unit(self) -> str:
+        return unit_named(self.unit) or name_and_unit(self.name or self.label)[1]
+
+
+@dataclass
+class Samples:
+    """The columns of an open file, of which `count` samples from `start` are wanted, or else all.
+
+    A column is known by its place in `columns`. `notes` say what the format's reader passed over.
+    """
+
+    path: Path
+    columns: Sequence[Column]
+    start: int = 0
+    count: int | None = None
+    layout: "TextLayout | None" = None
+    notes: tuple[str, ...] = ()
+    _loaded: dict[int, np.ndarray] = field(default_factory=dict, repr=False)
+
+    def values(self, place: int) -> np.ndarray:
+        if place not in self._loaded:
+            column = self.columns[place]
+            if column.fault:
+                raise RulcoreError(f"{self.path}: {self.title(place)} {column.fault}.")
+            count = self.count or len(column)
+            check_size(self.path, count, 0)
+            self._loaded[place] = np.asarray(column.series[self.start : self.start + count], np.float64)
+        return self._loaded[place]
+
+    def title(self, place: int) -> str:
+        column = self.columns[place]
+        return column.name or next(iter(column.aliases), f"column {place + 1}")
+
+    def as_long_as(self, length: int) -> list[int]:
+        return [
+            place
+            for place, column in enumerate(self.columns)
+            if not column.fault and similar_length(len(column), length)
         ]
-        if len(rows) > 1 and self.names[0] == "t" and not clock and not np.ptp(values[0]):
-            return list(rows[1:])  # A time too coarse to move within a snapshot.
-        # Hours, minutes and seconds hardly move within a snapshot; they stand before the fraction that does.
-        if clock and clock[-1] < rows[-1] and all(row in clock or _stands(values[row]) for row in range(clock[-1])):
-            return list(rows[clock[-1] + 1 :])
-        return [row for row in rows if row not in clock]
+
+    def find(self, name: str) -> list[int]:
+        """The columns that a name picks: by heading, or else by another name, or else whatever the case and unit."""
+        for is_named in (
+            lambda column: column.name == name,
+            lambda column: name in column.aliases,
+            lambda column: name.casefold() in map(str.casefold, (column.name, *column.aliases)),
+            lambda column: plain_name(name) == plain_name(column.name),
+        ):
+            if places := [place for place, column in enumerate(self.columns) if is_named(column)]:
+                return places
+        return []
 
 
-def _counts(column: np.ndarray) -> bool:
-    """Whether a column only rises, apart from jitter or a rare wrap as at the end of a second."""
-    steps = np.diff(column)
-    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
-    return bool(rises >= max(1, 100 * falls) or (falls == 0 and column[0] > _EARLIEST_UNIX_TIME) or _climbs(column))
+@lru_cache(maxsize=1024)
+def plain_name(heading: str) -> str:
+    return " ".join(name_and_unit(heading)[0].casefold().split())
 
 
-def _climbs(values: np.ndarray) -> np.ndarray:
-    """Whether most of the way that a long row travels is net gain. Vibration comes back."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        return (values.shape[-1] > 64) & (np.abs(np.diff(values)).sum(axis=-1) < 2 * (values[..., -1] - values[..., 0]))
-
-
-def _stands(column: np.ndarray) -> bool:
-    return bool((column == column.round()).all() and np.count_nonzero(np.diff(column)) <= 1 + len(column) // 100)
+@contextmanager
+def decoding(path: Path, kind: str) -> Iterator[None]:
+    """Tell a damaged file from one that the system would not hand over, whatever a format's library raises."""
+    try:
+        yield
+    except RulcoreError:
+        raise
+    except ImportError as error:
+        raise UnavailableError(f"Cannot read {path}: {error}. Install rulcore again, with its dependencies.") from error
+    except Exception as error:  # The libraries raise a dozen unrelated types, and some hide the system's behind them.
+        with reading(path), path.open("rb") as file:
+            file.read(1)
+            cause: BaseException | None = error
+            while cause:
+                # A damaged offset makes the system refuse a seek as invalid.
+                if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL, errno.EOVERFLOW):
+                    raise cause from None
+                cause = cause.__context__
+        raise RulcoreError(f"{path} is not a whole, readable {kind} file: {str(error).rstrip('.')}.") from error
 
 
 def once_per_file(load: Callable[..., Result], files: int = 2) -> Callable[..., Result]:
