@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.forks import uses_polars
 from rulcore.recordings.formats.delimited import HEAD_BYTES, Cells, decode, reading
 from rulcore.recordings.formats.samples import Column, Piece, Samples, once_per_file
 from rulcore.recordings.formats.text_doubts import count_settings, refuse_lost_thousands
@@ -67,6 +68,7 @@ def _columns(path: Path, values: np.ndarray, layout: TextLayout, length: int) ->
     ] + [Column("", Piece(row, length), "s", is_time=True) for row in clocks]
 
 
+@uses_polars
 def _parse(path: Path, body: bytes, layout: TextLayout, first_line: int) -> np.ndarray:
     """A row of values for each column of numbers, and then for each clock."""
     if (values := _parse_clean(body, layout, 0)) is not None:
@@ -79,6 +81,7 @@ def _parse(path: Path, body: bytes, layout: TextLayout, first_line: int) -> np.n
     return values
 
 
+@uses_polars
 def _parse_clean(data: bytes, layout: TextLayout, skip_lines: int) -> np.ndarray | None:
     """The values, or None if anything is out of the ordinary."""
     import polars as pl

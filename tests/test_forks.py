@@ -1,0 +1,44 @@
+import multiprocessing
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import rulcore
+
+SCRIPT = """
+import multiprocessing, os, sys
+import polars
+{parent}
+
+def work(folder):
+    import rulcore
+    os.makedirs(folder)
+    os.chdir(folder)
+    rulcore.extract("../rig", features=["statistics"])
+    rulcore.export_table("out.csv")
+    rulcore.import_table("out.csv", interval=60, dataset="back")
+    try:
+        rulcore.import_table("missing.csv", interval=60)
+    except rulcore.RulcoreError as error:
+        return str(error)
+
+polars.read_csv(b"a\\n1\\n")
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map_async(work, [os.path.abspath(name) for name in "ab"]).get(120))
+"""
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.parametrize("parent", ["", "import rulcore; rulcore.extract('rig', features=['statistics'])"])
+def test_a_forked_child_reads_and_writes_csv_after_its_parent_has(rig, tmp_path, parent):
+    command = [sys.executable, "-c", SCRIPT.format(parent=parent)]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout.count("missing.csv") == 2, run.stderr
+    rulcore.extract(rig, features=["statistics"], cache=tmp_path / "here")
+    expected = rulcore.Cache(tmp_path / "here")["B2"]["vertical_rms"]
+    for folder in "ab":
+        np.testing.assert_array_equal(
+            rulcore.Cache(tmp_path / folder / "data_cache")["back/B2"]["vertical_rms"], expected
+        )
