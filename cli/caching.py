@@ -13,6 +13,12 @@ from rulcore.cli.options import FILE, POSITIVE, cache_option, comma_separated, j
 from rulcore.cli.output import print_json, print_table
 
 outcome_option = click.option("--failed/--running", default=None, help="Whether the runs ended in failure.")
+same_run_option = click.option(
+    "--same-run", is_flag=True, help="Take this for the cached run of that name, though its values do not show it."
+)
+time_format_option = click.option(
+    "--time-format", metavar="FORMAT", help="How dates are written, such as %d-%m-%y_%H-%M, where that is not clear."
+)
 
 
 def _samples(context: click.Context, parameter: click.Parameter, text: str | None) -> int | str | None:
@@ -29,20 +35,22 @@ def _samples(context: click.Context, parameter: click.Parameter, text: str | Non
     "--features",
     callback=comma_separated,
     metavar="G,G",
-    help="Groups from entropy, envelope and ceemdan; all by default. statistics is always computed.",
+    help="Groups from entropy, envelope and ceemdan, beside statistics. At first all, later the cached ones.",
 )
 @click.option(
     "--samples",
     callback=_samples,
     metavar="N|all",
-    help="Samples of each snapshot for the entropies and CEEMDAN. By default all, but 2048 for CEEMDAN.",
+    help="Samples of each snapshot for the entropies and CEEMDAN. At first all, but 2048 for CEEMDAN.",
 )
 @click.option("--workers", type=click.IntRange(min=1), help="Threads to use; all cores by default.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see DATA.")
 @recording_options
+@time_format_option
 @click.option("--dataset", metavar="NAME", help="The name to file the bearings under.")
 @click.option("--snapshot-samples", type=click.IntRange(min=1), help="Cut a long recording into snapshots this long.")
 @outcome_option
+@same_run_option
 @click.option("--skip-bad", is_flag=True, help="Record bad files as missing instead of failing.")
 @cache_option
 @json_option
@@ -50,10 +58,11 @@ def extract_command(data: Path, as_json: bool, **options: Any) -> None:
     """Compute the features of recordings into the cache.
 
     DATA is a data set's root, any folder on the way down, or one bearing. A rerun computes only what is missing or
-    changed.
+    changed, and keeps the options that it does not name.
     """
     if options["workers"]:
-        os.environ.setdefault("POLARS_MAX_THREADS", str(options["workers"]))  # It parses large files on its own pool.
+        threads = min(options["workers"], os.cpu_count() or 1)
+        os.environ.setdefault("POLARS_MAX_THREADS", str(threads))  # It parses large files on its own pool.
     started = time.perf_counter()
     extraction = rulcore.extract(data, **options)
     seconds = time.perf_counter() - started
@@ -70,8 +79,13 @@ def extract_command(data: Path, as_json: bool, **options: Any) -> None:
 
 @click.command("import")
 @click.argument("table", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--interval", type=POSITIVE, required=True, metavar="SECONDS", help="The time between snapshots.")
+@click.option(
+    "--interval", type=POSITIVE, metavar="SECONDS", help="The time between snapshots, if the table has no times."
+)
+@time_format_option
 @click.option("--dataset", metavar="NAME", help="The name to file the bearings under; the table's by default.")
+@outcome_option
+@same_run_option
 @cache_option
 @json_option
 def import_command(table: Path, as_json: bool, **options: Any) -> None:
@@ -139,4 +153,28 @@ def mark_command(bearings: tuple[str, ...], failed: bool | None, cache: Path) ->
             click.echo(f"{marked}: {'failed' if failed else 'running'}")
 
 
-COMMANDS = [extract_command, import_command, info_command, export_command, mark_command]
+@click.command("rename")
+@click.argument("bearing")
+@click.argument("new_name")
+@cache_option
+def rename_command(bearing: str, new_name: str, cache: Path) -> None:
+    """Keep a cached bearing under another name.
+
+    This frees its name for a new bearing that is recorded in the same folder.
+    """
+    click.echo(f"{bearing} is now {rulcore.Cache(cache).rename(bearing, new_name)}")
+
+
+@click.command("remove")
+@click.argument("bearings", nargs=-1, required=True)
+@cache_option
+def remove_command(bearings: tuple[str, ...], cache: Path) -> None:
+    """Delete bearings from the cache.
+
+    Their recordings are not touched, but the features of archived ones are gone for good.
+    """
+    for name in rulcore.Cache(cache).remove(*bearings):
+        click.echo(f"Removed {name}")
+
+
+COMMANDS = [extract_command, import_command, info_command, export_command, mark_command, rename_command, remove_command]

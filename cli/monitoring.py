@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import rulcore
+from rulcore.cli.caching import same_run_option, time_format_option
 from rulcore.cli.options import FILE, cache_option, json_option, recording_options
 from rulcore.cli.output import print_json
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 @click.option("--once", is_flag=True, help="Report what is there now, and stop.")
 @click.option("--replay", is_flag=True, help="Start from the first snapshot, not after the last one reported.")
 @recording_options
+@time_format_option
+@same_run_option
 @cache_option
 @json_option
 def monitor_command(file: Path, folder: Path, as_json: bool, **options: Any) -> None:

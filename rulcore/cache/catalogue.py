@@ -9,14 +9,15 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder
+from rulcore.cache.housekeeping import remove_bearing, rename_bearing
+from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, bearing_folders
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
-from rulcore.cache.manifest import MANIFEST_FILE
 from rulcore.cache.marks import write_marks
 from rulcore.cache.sources import read_signal
 from rulcore.cache.summary import summarise
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.hdf5 import DamagedFileError
 
 
 class Cache:
@@ -40,7 +41,7 @@ class Cache:
         return past_writers(partial(load_bearing, self._folder_of(name)))
 
     def bearings(self, dataset: str | None = None, *, unfinished: bool = False) -> list[Bearing]:
-        """All bearings, or one data set's. One whose extraction has not finished is left out, unless asked for."""
+        """All bearings, or one data set's. A note names those left out: damaged, or by default `unfinished`."""
         folders = self._some_folders().values()
         datasets = dict.fromkeys(unquote(folder.parent.name) for folder in folders)
         if dataset is not None and dataset not in datasets:
@@ -50,7 +51,7 @@ class Cache:
             if dataset in (None, unquote(folder.parent.name)):
                 try:
                     bearings.append(past_writers(partial(load_bearing, folder, unfinished=unfinished)))
-                except UnfinishedError as error:
+                except (UnfinishedError, DamagedFileError) as error:
                     left_out.append(error)
         if not bearings:
             raise left_out[0]
@@ -76,9 +77,19 @@ class Cache:
         folders = {_full_name(folder): folder for folder in members or [self._folder_of(name)]}
         return write_marks(folders, failed=failed, by_name=not members)
 
+    def rename(self, name: str, new_name: str) -> str:
+        """File a bearing under another name in its data set, which frees the old one, and return the full name."""
+        return _full_name(rename_bearing(self._folder_of(name), new_name))
+
+    def remove(self, *names: str) -> list[str]:
+        """Delete bearings with their features and outcomes, and return the full names. Recordings are not touched."""
+        folders = dict.fromkeys(map(self._folder_of, names))  # A wrong name stops it before anything has gone.
+        for folder in folders:
+            remove_bearing(folder)
+        return list(map(_full_name, folders))
+
     def _folders(self) -> dict[str, Path]:
-        folders = (path.parent for path in self.folder.glob(f"[!.]*/*/{MANIFEST_FILE}"))
-        named = {_full_name(folder): folder for folder in folders}
+        named = {_full_name(folder): folder for folder in bearing_folders(self.folder)}
         return dict(sorted(named.items(), key=lambda item: re.sub(r"\d+", lambda digits: digits[0].zfill(20), item[0])))
 
     def _some_folders(self) -> dict[str, Path]:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +22,20 @@ _BLOCK_ROWS = 1024
 _CHUNK_ROWS = 16
 
 
+@dataclass
+class Inspection:
+    """`digests` has, per row of the manifest, that of the samples behind its stored values, current or not."""
+
+    digests: np.ndarray
+    damaged: list[Path]
+    is_compact: bool
+
+    def discard_damaged(self) -> None:
+        for path in self.damaged:
+            report_rebuild(path)
+            path.unlink()
+
+
 @dataclass(frozen=True)
 class GroupFiles:
     """Reads and writes a group's rows. Only rows that agree with `manifest` are ever seen."""
@@ -37,37 +52,50 @@ class GroupFiles:
         return sorted(self.folder.glob(f"{self.group}.*h5"))
 
     @contextmanager
-    def _open(self, path: Path, *, changed_too: bool = False) -> Iterator[tuple[h5py.File, np.ndarray, np.ndarray]]:
+    def _open(self, path: Path) -> Iterator[tuple[h5py.File, np.ndarray, np.ndarray]]:
         """The file, the manifest's rows that it holds, and where it holds them. Under an old key it holds none."""
         with CACHE_FORMAT.reading(path) as file:
-            key = self.manifest.keys[self.group]
-            is_current = all(json.loads(file.attrs[part]) == value for part, value in key.items())
-            rows, positions = self.manifest.locate(file["snapshot"][: None if is_current else 0])
-            valid = changed_too | (self.manifest.digest[rows] == file["digest"][()][positions])
-            yield file, rows[valid], positions[valid]
+            yield file, *self.manifest.locate(file["digest"][: None if self._is_current(file) else 0])
+
+    def _is_current(self, file: h5py.File) -> bool:
+        return all(json.loads(file.attrs[part]) == value for part, value in self.manifest.keys[self.group].items())
 
     def held(self) -> np.ndarray:
         """Which of the manifest's rows are there."""
-        digests = self.stored_digests()
-        return (digests != UNREAD) & (digests == self.manifest.digest)
-
-    def stored_digests(self) -> np.ndarray:
-        """Per row of the manifest, the digest of the samples behind its stored values, current or not."""
-        digests = np.full(len(self.manifest.snapshot), UNREAD, np.uint64)
+        held = np.zeros(len(self.manifest.snapshot), bool)
         for path in self._paths():
-            with self._open(path, changed_too=True) as (file, rows, positions):
-                unsettled = (digests[rows] == UNREAD) | (digests[rows] != self.manifest.digest[rows])
-                digests[rows[unsettled]] = file["digest"][()][positions[unsettled]]
-        return digests
+            with self._open(path) as (_, rows, _):
+                held[rows] = True
+        return held
 
-    def discard_damaged(self) -> None:
-        for path in self._paths():
+    def inspect(self) -> "Inspection":
+        """All that a writer needs to know, from one look at each file."""
+        manifest, paths = self.manifest, self._paths()
+        found = Inspection(np.full(len(manifest.snapshot), UNREAD, np.uint64), [], not paths)
+        held = np.zeros(len(manifest.snapshot), bool)
+        for path in paths:
             try:
-                with self._open(path):
-                    pass
+                with self._open(path) as (file, rows, _):
+                    if file.attrs["format_version"] == 1:  # Only reading its features shows their damage.
+                        for dataset in file["features"].values():
+                            deque(map(dataset.__getitem__, dataset.iter_chunks()), maxlen=0)
+                    if self._is_current(file):
+                        _, numbered, positions = np.intersect1d(
+                            manifest.snapshot, file["snapshot"][()], assume_unique=True, return_indices=True
+                        )
+                        found.digests[numbered] = file["digest"][()][positions]
+                    held[rows] = True
+                    found.is_compact = paths == [self._whole_file] and self._is_exact(file, rows)
             except DamagedFileError:
-                report_rebuild(path)
-                path.unlink()
+                found.damaged.append(path)
+        found.digests[held] = manifest.digest[held]
+        return found
+
+    def _is_exact(self, file: h5py.File, rows: np.ndarray) -> bool:
+        """Whether the file is in today's format and has just these rows, under today's numbers."""
+        return file.attrs["format_version"] == CACHE_FORMAT.version and all(
+            np.array_equal(file[name][()], getattr(self.manifest, name)[rows]) for name in ("snapshot", "digest")
+        )
 
     def read_scalars(self, wanted: np.ndarray) -> tuple[FeatureTable, np.ndarray]:
         """The scalar columns at the `wanted` rows, NaN where absent, with the spectra's axes; and the rows held."""
@@ -116,12 +144,16 @@ class GroupFiles:
             for name, spectrum in self._lay_out(file, rows, table).items():
                 spectrum[...] = table.columns[name]
 
+    def delete(self) -> None:
+        for path in self._paths():
+            path.unlink()
+
     def compact(self) -> None:
         """Leave one file that holds the current rows and nothing else."""
         paths = self._paths()
         if len(paths) == 1:
             with self._open(paths[0]) as (file, rows, _):
-                is_compact = len(rows) == len(file["snapshot"])
+                is_compact = self._is_exact(file, rows)
             if is_compact:
                 paths[0].replace(self._whole_file)
                 return

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.hdf5 import FileFormat
 
 DEFAULT_FOLDER = "data_cache"
-CACHE_FORMAT = FileFormat("rulcore cache", 1, "Delete it and repeat the `rulcore extract` or `import` that made it.")
+MANIFEST_FILE = "bearing.h5"
+CACHE_FORMAT = FileFormat("rulcore cache", 2, "Repeat the `rulcore extract` or `import` that made it.")
+_LONGEST_NAME = 255  # In bytes, on all common file systems.
 
 Location = str | PathLike[str]
 
@@ -24,7 +27,19 @@ def escape(name: str) -> str:
 
 
 def bearing_folder(cache: Path, facts: Facts) -> Path:
-    return cache / escape(facts.dataset) / escape(facts.name)
+    return folder_of(cache, facts.dataset, facts.name)
+
+
+def folder_of(cache: Path, *names: str) -> Path:
+    """The folder of a data set, or of a bearing in it."""
+    for name in names:
+        if len(escape(name).encode()) > _LONGEST_NAME:
+            raise RulcoreError(f"The name {name[:40]!r}... is too long for a folder of the cache. Shorten it.")
+    return cache.joinpath(*map(escape, names))
+
+
+def bearing_folders(cache: Path) -> list[Path]:
+    return [path.parent for path in cache.glob(f"[!.]*/*/{MANIFEST_FILE}")]
 
 
 @contextmanager
@@ -32,7 +47,7 @@ def write_access(cache: Path, datasets: Iterable[str]) -> Iterator[None]:
     """Wait until no other process writes to these data sets. Readers never wait, and a kill frees the locks."""
     with ExitStack() as locks:
         for dataset in sorted(set(datasets)):  # One order for all, or two writers could wait for each other.
-            folder = cache / escape(dataset)
+            folder = folder_of(cache, dataset)
             folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(folder / ".lock")
             try:

@@ -35,12 +35,12 @@ def past_writers(read: Callable[[], Result]) -> Result:
 def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = False) -> Bearing:
     """Read the scalars now and each spectrum on first use.
 
-    `only` names a single group to read. A group that lacks rows is left out. With `unfinished`, all that
-    exists is given instead, with NaN for the rest.
+    `only` names a single group to read. A group that lacks rows is left out, unless their files are archived or
+    `unfinished` is set: then all that exists is given, with NaN for the rest.
     """
     manifest = read_marked_manifest(folder)
     wanted = ~manifest.skipped
-    finished = GroupFiles(folder, manifest, "statistics").held()
+    statistics, finished = GroupFiles(folder, manifest, "statistics").read_scalars(wanted)
     if not finished.any() or not (unfinished or finished[wanted].all()):
         raise UnfinishedError(
             f"{manifest.facts.full_name} is unfinished: the cache holds {finished.sum()} of its {wanted.sum()} "
@@ -49,9 +49,10 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
     groups = {}
     for name in [only] if only else manifest.keys:
         files = GroupFiles(folder, manifest, name)
-        table, held = files.read_scalars(finished)
-        if held[finished].all() or (unfinished and held.any()):
-            groups[name] = replace(table, columns=_Columns(table, files, finished))
+        is_read = name == "statistics" and np.array_equal(finished, wanted)
+        table, held = (statistics, finished) if is_read else files.read_scalars(finished)
+        if held.any() and (unfinished or held[finished & ~manifest.archived].all()):
+            groups[name] = replace(table, columns=_Columns(table, files, held & finished, held[finished]))
     return Bearing(
         manifest.facts,
         manifest.snapshot[finished],
@@ -64,16 +65,22 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
 
 
 class _Columns(Mapping[str, np.ndarray]):
-    """A group's columns, of which the spectra are read when first asked for."""
+    """A group's columns, of which the spectra are read when first asked for.
 
-    def __init__(self, scalars: FeatureTable, files: GroupFiles, rows: np.ndarray) -> None:
+    `rows` marks the stored rows among the manifest's, and `places` among the bearing's.
+    """
+
+    def __init__(self, scalars: FeatureTable, files: GroupFiles, rows: np.ndarray, places: np.ndarray) -> None:
         self._loaded = dict(scalars.columns)
-        self._table, self._files, self._rows = scalars, files, rows
+        self._table, self._files, self._rows, self._places = scalars, files, rows, places
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._loaded:
             spectra = np.empty((self._rows.sum(), len(self._table.frequencies[name])), np.float32)
             past_writers(partial(self._files.copy_spectra, {name: spectra}, self._rows))
+            if not self._places.all():
+                stored, spectra = spectra, np.full((len(self._places), spectra.shape[1]), np.nan, np.float32)
+                spectra[self._places] = stored
             self._loaded[name] = spectra
         return self._loaded[name]
 

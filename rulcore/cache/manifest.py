@@ -3,25 +3,28 @@
 import hashlib
 import json
 import logging
-from dataclasses import asdict, dataclass
+import shutil
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from rulcore.cache.layout import CACHE_FORMAT
-from rulcore.core.errors import RulcoreError
+from rulcore.cache.layout import CACHE_FORMAT, MANIFEST_FILE
 from rulcore.core.facts import Facts, Geometry
+from rulcore.core.files import replacing
 from rulcore.core.hdf5 import DamagedFileError
 
-MANIFEST_FILE = "bearing.h5"
+SPARE_FILE = "bearing.spare"
+"""A copy of the manifest. Once files are archived, nothing else could rebuild it."""
 UNREAD = 0
 """The digest of a snapshot whose samples are not known."""
+NO_STAMP = 0
+"""The stamp of a snapshot that has no file, or whose file is yet to be read again."""
 
-# Packed into one attribute each, as they nest.
-_JSON_FIELDS = ("request", "reading", "keys")
-_NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1"}
+_JSON_FIELDS = ("request", "reading", "keys", "choices", "described", "start_time", "first_replaced")
+_NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1", "archived": "1"}
 _TEXT_FIELDS = ("file", "problem")
 
 
@@ -30,37 +33,55 @@ def digest_of(content: bytes | np.ndarray) -> int:
     return int.from_bytes(hashlib.sha256(memoryview(content)).digest()[:8])  # type: ignore[arg-type]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Manifest:
-    """The arrays have a row per snapshot that the source lists.
+    """The arrays have a row per snapshot that the source lists, or once listed and has since `archived`.
 
     `stamp` stands for a file's size and times when it was read, and `digest` for the samples it then held. `problem`
-    says why a snapshot was skipped. `request` holds the path and options that found the files, and `reading` how they
-    are read. A group's rows are served only if their file carries the group's entry in `keys` and their digest is the
-    one here, so no stale value gets out. `known_running` is the source's word that the run ends before failure.
+    says why a snapshot was skipped. A group's rows are served only if their file carries the group's entry in `keys`
+    and their digest is one of those here, so no stale value gets out.
     """
 
     facts: Facts
     source: str
-    request: dict[str, Any]
-    reading: dict[str, Any]
-    keys: dict[str, dict[str, Any]]
     snapshot: np.ndarray
     age_minutes: np.ndarray
     stamp: np.ndarray
     digest: np.ndarray
+    archived: np.ndarray
     file: np.ndarray
     problem: np.ndarray
     known_running: bool
+    """The source's word that the run ends before failure."""
+    keys: dict[str, dict[str, Any]] = field(default_factory=dict)
+    request: dict[str, Any] = field(default_factory=dict)
+    """The path and options that found the files."""
+    described: dict[str, Any] = field(default_factory=dict)
+    """What ``rulcore.toml`` said where those options overruled it."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    """How the files are read."""
+    choices: dict[str, int | None] = field(default_factory=dict)
+    """The groups that were asked for, each with its ``--samples``."""
+    start_time: float | None = None
+    """The clock at age zero, in Unix seconds."""
+    first_replaced: bool = False
+    """Whether the first snapshot has had other samples. If the second follows, a new run is overwriting this one."""
+    version: int = CACHE_FORMAT.version
 
     @property
     def skipped(self) -> np.ndarray:
         return self.problem != ""
 
-    def locate(self, snapshots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows here of those `snapshots` that are listed, and their positions in `snapshots`."""
-        _, rows, positions = np.intersect1d(self.snapshot, snapshots, assume_unique=True, return_indices=True)
-        return rows, positions
+    def locate(self, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows here whose samples are among `digests`, and their positions in `digests`."""
+        rows = np.flatnonzero(np.isin(self.digest, digests) & (self.digest != UNREAD))
+        order = np.argsort(digests, kind="stable")
+        return rows, order[np.searchsorted(digests, self.digest[rows], sorter=order)]
+
+    def append(self, **row: Any) -> None:
+        for name, value in ({"archived": False, "problem": ""} | row).items():
+            column = getattr(self, name)
+            setattr(self, name, np.append(column, np.array(value, column.dtype)))
 
     def same_as(self, other: "Manifest") -> bool:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -76,49 +97,66 @@ class Manifest:
                 file.create_dataset(name, data=getattr(self, name)).attrs["units"] = units
             for name in _TEXT_FIELDS:
                 file.create_dataset(name, data=getattr(self, name), dtype=h5py.string_dtype())
+        _copy(folder / MANIFEST_FILE, folder / SPARE_FILE)
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
-        with CACHE_FORMAT.reading(folder / MANIFEST_FILE) as file:
+    def read(cls, folder: Path, name: str = MANIFEST_FILE) -> "Manifest":
+        with CACHE_FORMAT.reading(folder / name) as file:
             facts = json.loads(file.attrs["facts"])
             facts["channels"] = tuple(facts["channels"])
             facts["geometry"] = facts["geometry"] and Geometry(**facts["geometry"])
+            fields = {name: json.loads(file.attrs[name]) for name in _JSON_FIELDS if name in file.attrs}
+            fields |= {name: file[name][()] for name in _NUMBER_FIELDS if name in file}
+            fields |= {name: file[name].asstr()[()] for name in _TEXT_FIELDS}
+            if (version := int(file.attrs["format_version"])) == 1:
+                _upgrade(fields)
+            known_running = "known_running" in file.attrs
             return cls(
                 facts=Facts(**facts),
                 source=file.attrs["source"],
-                known_running="known_running" in file.attrs,
-                **{name: json.loads(file.attrs[name]) for name in _JSON_FIELDS},
-                **{name: file[name][()] for name in _NUMBER_FIELDS},
-                **{name: file[name].asstr()[()] for name in _TEXT_FIELDS},
+                known_running=known_running,
+                version=version,
+                **fields,
             )
 
     @classmethod
-    def read_previous(cls, folder: Path) -> "Manifest | None":
-        """The manifest that a writer starts from, if there is a sound one."""
-        try:
-            return cls.read(folder)
-        except FileNotFoundError:
-            return None
-        except DamagedFileError:
-            report_rebuild(folder / MANIFEST_FILE)
-            return None
+    def read_either(cls, folder: Path) -> "Manifest | None":
+        """The manifest or else its spare, if one is intact."""
+        for name in (MANIFEST_FILE, SPARE_FILE):
+            try:
+                return cls.read(folder, name)
+            except (FileNotFoundError, DamagedFileError):
+                continue
+        return None
 
-    def check_takes_over(self, previous: "Manifest | None", folder: Path) -> None:
-        """Refuse to replace a bearing of the same name from another source, unless it is that run, moved or grown."""
-        if previous is None or (self.source and self.source == previous.source):
-            return
-        rows, previous_rows = self.locate(previous.snapshot)
-        ours, theirs = self.digest[rows], previous.digest[previous_rows]
-        compared = (ours != UNREAD) & (theirs != UNREAD)
-        same_run = compared.any() and np.array_equal(ours[compared], theirs[compared])
-        may_grow = not (previous.source and Path(previous.source).exists())
-        covers = len(rows) == len(previous.snapshot) and (may_grow or len(rows) == len(self.snapshot))
-        if not (same_run and covers and bool(self.reading) == bool(previous.reading)):
-            raise RulcoreError(
-                f"The cache holds another {self.facts.full_name}, with {len(previous.snapshot)} snapshots from "
-                f"{previous.source or 'arrays'}. To keep both, give {self.source or 'the new one'} another data set "
-                f"name (--dataset NAME). To replace it, delete {folder}."
-            )
+    @classmethod
+    def read_previous(cls, folder: Path) -> "Manifest | None":
+        """The manifest that a writer starts from, if there is one. Either copy mends the other."""
+        path, spare = folder / MANIFEST_FILE, folder / SPARE_FILE
+        try:
+            manifest = cls.read(folder)
+        except (FileNotFoundError, DamagedFileError):
+            if path.exists():
+                report_rebuild(path)
+            if recovered := cls.read_either(folder):
+                _copy(spare, path)
+            return recovered
+        if not (spare.exists() and spare.read_bytes() == path.read_bytes()):
+            _copy(path, spare)
+        return manifest
+
+
+def _upgrade(fields: dict[str, Any]) -> None:
+    """Format 1 knew no archived files, kept only what ``--samples`` came to, and stored read errors as bad files."""
+    fields["archived"] = np.zeros(len(fields["snapshot"]), bool)
+    samples = {group: key["settings"].get("samples") for group, key in fields["keys"].items()}
+    fields["choices"] = samples if fields["reading"] else {}
+    fields["stamp"][fields["problem"] != ""] = NO_STAMP
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as path:
+        shutil.copyfile(source, path)
 
 
 def report_rebuild(path: Path) -> None:

@@ -18,10 +18,13 @@ def read_signal(folder: Path, number: int) -> np.ndarray:
         raise RulcoreError(f"{name} did not come from recordings on disk, so its samples cannot be read again.")
     if number not in manifest.snapshot[~manifest.skipped]:
         raise RulcoreError(f"{name} has no snapshot {number}. Its last is {manifest.snapshot[-1]}.")
+    (row,) = np.flatnonzero(manifest.snapshot == number)
     recordings = discover(**manifest.request, unreadable=[])
     for recording in (recording for recording in recordings if recording.facts.full_name == name):
-        for snapshot in (snapshot for snapshot in recording.snapshots if snapshot.number == number):
+        named = [snapshot for snapshot in recording.snapshots if snapshot.file == manifest.file[row]]
+        # Numbers shift when earlier files are archived, so they only tell the pieces of one long file apart.
+        for snapshot in named if len(named) == 1 else (piece for piece in named if piece.number == number):
             samples = np.ascontiguousarray(recording.read(snapshot))
-            if digest_of(samples) == manifest.digest[manifest.snapshot == number][0]:
+            if digest_of(samples) == manifest.digest[row]:
                 return samples
-    raise RulcoreError(f"Snapshot {number} of {name} in {manifest.source} has changed or gone. Extract it again.")
+    raise RulcoreError(f"Snapshot {number} of {name} in {manifest.source} has changed or gone, so it cannot be read.")

@@ -22,6 +22,9 @@ def summarise(folder: Path) -> dict[str, Any]:
         summary["missing"] = dict(
             zip(manifest.snapshot[manifest.skipped].tolist(), manifest.problem[manifest.skipped], strict=True)
         )
+        summary["archived"] = int((manifest.archived & ~manifest.skipped).sum())
+        if summary["archived"]:
+            summary["notes"].append(f"{summary['archived']} snapshots are kept that the source no longer has")
         summary["notes"] += [f"snapshot {number} is missing: {why}" for number, why in summary["missing"].items()]
         for group, key in manifest.keys.items():
             rows = int(GroupFiles(folder, manifest, group).held().sum())

@@ -1,57 +1,216 @@
 """Putting a table of per-snapshot features into the cache."""
 
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write_access
-from rulcore.cache.manifest import Manifest, digest_of
+from rulcore.cache.loading import load_bearing
+from rulcore.cache.manifest import UNREAD, Manifest, digest_of
+from rulcore.cache.marks import settle_outcomes
+from rulcore.cache.succession import Succession, check_orphans, check_same_kind, loss_of_archived, other_run
 from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.errors import RulcoreError
+
+if TYPE_CHECKING:
+    from rulcore.recordings.feature_table import TableRun
+
+_TOLERANCE = 1e-6
+"""A spreadsheet may round what it saves."""
+_NO_VALUES = "the table gives the end of the run, but no features there"
 
 
 def import_table(
-    table: Location, *, interval: float, dataset: str | None = None, cache: Location = DEFAULT_FOLDER
+    table: Location,
+    *,
+    interval: float | None = None,
+    dataset: str | None = None,
+    failed: bool | None = None,
+    time_format: str | None = None,
+    same_run: bool = False,
+    cache: Location = DEFAULT_FOLDER,
 ) -> list[Bearing]:
-    """Put a table with a row per snapshot into the cache, as its bearings' `statistics`, and return those bearings.
+    """Put a table with a row per snapshot into the cache, and return its bearings.
 
-    `interval` is the seconds between snapshots. The data set is named after the file unless `dataset` is given.
+    `interval` is the seconds between snapshots, unless the table has times. The data set is named after the file unless
+    `dataset` is given. A run counts as failed only if `failed` or the table's column says so. Rows that an earlier
+    import had stay in the cache, and another run under a known name is refused, unless `same_run` vouches for it.
     """
     from rulcore.recordings import read_feature_table
 
     path, cache = Path(table).resolve(), Path(cache)
-    bearings = [run.bearing for run in read_feature_table(path, interval=interval, dataset=dataset)]
-    entries = [GroupFiles(bearing_folder(cache, b.facts), _manifest_of(b, path), "statistics") for b in bearings]
-    with write_access(cache, (bearing.facts.dataset for bearing in bearings)):
-        for files in entries:
-            files.manifest.check_takes_over(Manifest.read_previous(files.folder), files.folder)
-        for bearing, files in zip(bearings, entries, strict=True):
-            features = bearing.group("statistics")
-            units = dict.fromkeys(features.columns, "") | dict(features.units)
-            files.discard_damaged()
-            if not np.array_equal(files.stored_digests(), files.manifest.digest):
-                files.write_shard(np.arange(len(bearing)), FeatureTable(features.columns, units=units))
-            files.manifest.write(files.folder)
-            files.compact()
-    return bearings
+    runs = read_feature_table(path, interval=interval, dataset=dataset, time_format=time_format)
+    folders = [bearing_folder(cache, run.bearing.facts) for run in runs]
+    with write_access(cache, (run.bearing.facts.dataset for run in runs)):
+        records = [
+            _merged(run, str(path), folder, same_run=same_run, states_outcome=failed is not None)
+            for run, folder in zip(runs, folders, strict=True)
+        ]
+        for record, folder in zip(records, folders, strict=True):
+            record.write(folder)
+        settle_outcomes(cache, {run.bearing.facts: run.outcome_known for run in runs}, failed)
+        return list(map(load_bearing, folders))
 
 
-def _manifest_of(bearing: Bearing, source: Path) -> Manifest:
-    features = bearing.group("statistics")
-    digests = np.array([digest_of(row) for row in np.column_stack(list(features.columns.values()))], np.uint64)
-    key = {"settings": dict(features.settings), "inputs": {"columns": list(features.columns)}}
-    blank = np.full(len(bearing), "", object)
+@dataclass
+class _Record:
+    """A bearing as it is to be stored. `groups` have a row for each of the manifest's."""
+
+    manifest: Manifest
+    groups: dict[str, FeatureTable]
+    old: Manifest | None = None
+
+    def sign(self) -> None:
+        """Give the manifest the rows' digests and the groups' keys."""
+        self.manifest.digest = _row_digests(self.groups)
+        for name, table in self.groups.items():
+            inputs = {"columns": list(table.columns), "units": dict(table.units)}
+            self.manifest.keys[name] = json.loads(json.dumps({"settings": dict(table.settings), "inputs": inputs}))
+
+    def write(self, folder: Path) -> None:
+        manifest, rows = self.manifest, np.flatnonzero(~self.manifest.skipped)
+        for name, table in self.groups.items():
+            files = GroupFiles(folder, manifest, name)
+            found = files.inspect()
+            found.discard_damaged()
+            if not np.array_equal(found.digests, manifest.digest):
+                units = dict.fromkeys(table.columns, "") | dict(table.units)
+                files.write_shard(rows, FeatureTable(table.columns, units=units))
+        manifest.write(folder)
+        for name in self.groups:
+            GroupFiles(folder, manifest, name).compact()
+        for name in self.old.keys.keys() - self.groups.keys() if self.old else ():
+            GroupFiles(folder, manifest, name).delete()
+
+
+def _row_digests(groups: Mapping[str, FeatureTable]) -> np.ndarray:
+    values = np.column_stack([column for table in groups.values() for column in table.columns.values()])
+    return np.array([digest_of(row) for row in values], np.uint64)
+
+
+def _merged(run: "TableRun", source: str, folder: Path, *, same_run: bool, states_outcome: bool) -> _Record:
+    """The table's rows, and those of the cached run that it no longer has."""
+    bearing, old = run.bearing, Manifest.read_previous(folder)
+    if old is None:
+        record = _Record(_manifest_of(run, source, bearing.snapshots, bearing.age_minutes), dict(bearing.groups))
+    else:
+        check_same_kind(old, source, is_table=True)
+        old = _without_end(old)
+        manifest, old_rows = _aligned(run, source, old)
+        cached = _cached_groups(folder, old, int(manifest.archived.sum()))
+        succession = Succession(folder, old, manifest, old_rows, same_run, states_outcome)
+        succession.check(_changed_rows(bearing, cached, succession))
+        if (np.diff(manifest.age_minutes) <= 0).any():
+            raise other_run(old, source, "their ages do not fit together", may_be_one=False)
+        record = _Record(manifest, _joined(bearing, cached, manifest.archived, old_rows), old)
+        if kept := int(manifest.archived.sum()):
+            logging.getLogger("rulcore").info("%s keeps %d rows that the table lacks.", bearing.facts.full_name, kept)
+    record.sign()
+    manifest = record.manifest
+    if old is None:
+        check_orphans(folder, manifest)
+    elif manifest.archived[-1]:  # The table's word on the outcome is about an earlier end.
+        manifest.facts, manifest.known_running = replace(bearing.facts, failed=old.facts.failed), old.known_running
+    if bearing.end_minutes and not manifest.archived[-1]:
+        end = bearing.end_minutes + (manifest.age_minutes[-1] - bearing.age_minutes[-1])
+        manifest.append(
+            snapshot=manifest.snapshot[-1] + 1, age_minutes=end, stamp=0, digest=UNREAD, file="", problem=_NO_VALUES
+        )
+    return record
+
+
+def _manifest_of(run: "TableRun", source: str, snapshots: np.ndarray, ages: np.ndarray) -> Manifest:
+    count = len(snapshots)
     return Manifest(
-        facts=bearing.facts,
-        source=str(source),
-        request={},
-        reading={},
-        keys={"statistics": key},
-        snapshot=bearing.snapshots,
-        age_minutes=bearing.age_minutes,
-        stamp=np.zeros_like(digests),
-        digest=digests,
-        file=blank,
-        problem=blank,
-        known_running=not bearing.facts.failed,
+        facts=run.bearing.facts,
+        source=source,
+        snapshot=snapshots,
+        age_minutes=ages,
+        stamp=np.zeros(count, np.uint64),
+        digest=np.zeros(count, np.uint64),
+        archived=np.zeros(count, bool),
+        file=np.full(count, "", object),
+        problem=np.full(count, "", object),
+        known_running=run.outcome_known and not run.bearing.facts.failed,
+        start_time=None if run.times is None else float(run.times[0] - 60 * run.bearing.age_minutes[0]),
     )
+
+
+def _without_end(manifest: Manifest) -> Manifest:
+    rows = {name: value[~manifest.skipped] for name, value in vars(manifest).items() if isinstance(value, np.ndarray)}
+    return replace(manifest, **rows)
+
+
+def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.ndarray]:
+    """A manifest of both runs' rows, matched by number or else by the clock, and each row's place in the old one."""
+    bearing = run.bearing
+    ages, old_ages, start_time = bearing.age_minutes, old.age_minutes, None
+    if run.times is not None and old.start_time is not None and not run.aged:
+        own_start = float(run.times[0] - 60 * ages[0])
+        start_time = min(own_start, old.start_time)
+        ages, old_ages = ages + (own_start - start_time) / 60, old_ages + (old.start_time - start_time) / 60
+    elif run.times is None and not run.aged:
+        old_ages = old_ages * (bearing.facts.interval / old.facts.interval)
+    by_clock = start_time is not None and not run.numbered
+    keys, old_keys = (np.rint(ages * 6e4), np.rint(old_ages * 6e4)) if by_clock else (bearing.snapshots, old.snapshot)
+    both = np.union1d(keys, old_keys)
+    rows, old_places = np.searchsorted(both, keys), np.searchsorted(both, old_keys)
+    manifest = _manifest_of(run, source, np.arange(1, len(both) + 1) if by_clock else both, np.empty(len(both)))
+    manifest.age_minutes[old_places], manifest.age_minutes[rows] = old_ages, ages
+    manifest.archived = ~np.isin(both, keys)
+    manifest.start_time = manifest.start_time if start_time is None else start_time
+    old_rows = np.full(len(both), -1)
+    old_rows[old_places] = np.arange(len(old_keys))
+    return manifest, old_rows
+
+
+def _cached_groups(folder: Path, old: Manifest, archived: int) -> dict[str, FeatureTable]:
+    """What can be read of the cached features."""
+    groups = {}
+    for name in old.keys:
+        try:
+            groups[name], _ = GroupFiles(folder, old, name).read_scalars(np.ones(len(old.snapshot), bool))
+        except RulcoreError as error:
+            if archived:
+                remedy = "restore that file from a backup, or remove the bearing"
+                raise loss_of_archived(old, archived, str(error).partition(", or is not")[0], remedy) from error
+    return groups
+
+
+def _changed_rows(bearing: Bearing, cached: dict[str, FeatureTable], succession: Succession) -> np.ndarray:
+    """A row is the same if most of the columns that both have agree. Constant columns could agree by chance."""
+    comparable = succession.comparable
+    before = {name: values for table in cached.values() for name, values in table.columns.items()}
+    shared = [name for name in before if name in bearing]
+    shared = [name for name in shared if len(np.unique(before[name])) > 1] or shared
+    rows, old_rows = (np.cumsum(~succession.new.archived) - 1)[comparable], succession.old_rows[comparable]
+    if not before:  # They are damaged, but the manifest still knows an unchanged row.
+        return _row_digests(bearing.groups)[rows] != succession.old.digest[old_rows]
+    agreeing = np.zeros(len(comparable), int)
+    for name in shared:
+        agreeing += np.isclose(bearing[name][rows], before[name][old_rows], _TOLERANCE, 0, equal_nan=True)
+    return 2 * agreeing <= len(shared)
+
+
+def _joined(
+    bearing: Bearing, cached: dict[str, FeatureTable], archived: np.ndarray, old_rows: np.ndarray
+) -> dict[str, FeatureTable]:
+    """The table's columns. Those that it has dropped stay only if it has dropped rows too, which need them."""
+    if not archived.any():
+        return dict(bearing.groups)
+    groups = {}
+    for group, table in (cached | dict(bearing.groups)).items():
+        before, now = (tables.get(group, FeatureTable({})) for tables in (cached, bearing.groups))
+        columns = {name: np.full(len(archived), np.nan) for name in (*now.columns, *before.columns)}
+        for name, values in before.columns.items():
+            columns[name][old_rows >= 0] = values
+        for name, values in now.columns.items():
+            columns[name][~archived] = values
+        groups[group] = replace(table, columns=columns, units={**before.units, **now.units})
+    return groups

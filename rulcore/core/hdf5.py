@@ -1,18 +1,23 @@
 """Reading and writing rulcore's HDF5 files, each of which names its format and that format's version."""
 
+import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import h5py
+import xxhash
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.files import replacing
 
 _LAYOUT = ("v110", "v110")  # It has checksums on its own structure, and any HDF5 since 1.10 reads it.
+_SEAL_BYTES = 512
+"""HDF5 passes over a user block of this size. It holds the checksum of all that follows."""
+_FIRST_SEALED_VERSION = 2
 
 
 class DamagedFileError(RulcoreError):
@@ -30,57 +35,63 @@ class FileFormat:
     @contextmanager
     def writing(self, path: Path) -> Iterator[h5py.File]:
         """Yield a new file, which appears at `path` only once it is whole."""
-        with replacing(path) as partial, partial.open("wb+", buffering=0) as disk:
-            stream = _UnfailingStream(disk)
-            with h5py.File(stream, "w", libver=_LAYOUT) as file:
-                file.attrs.update(format=self.name, format_version=self.version)
-                yield file
-            if stream.failure:
-                raise stream.failure
+        with replacing(path) as partial, _DeferringFile(partial, "w+") as stream:
+            try:
+                with h5py.File(stream, "w", libver=_LAYOUT, userblock_size=_SEAL_BYTES) as file:
+                    file.attrs.update(format=self.name, format_version=self.version)
+                    yield file
+                seal = _seal_of(stream)
+                stream.seek(0)
+                stream.write(seal)
+            finally:
+                if stream.failure:
+                    raise stream.failure
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[h5py.File]:
-        """Yield the file. It is opened without a lock, since a finished file never changes."""
+        """Yield the file, once every byte is checked. It is opened without a lock, as a finished file never changes."""
+        with path.open("rb") as stream:
+            is_sealed = stream.read(_SEAL_BYTES) == _seal_of(stream)
+            try:
+                with h5py.File(stream, "r") as file:
+                    # Only this number is safe to read before the check: HDF5 can hang on garbled text.
+                    if (version := file.attrs["format_version"]) > self.version:
+                        raise RulcoreError(
+                            f"{path} has format version {version}, and this rulcore reads up to {self.version}. "
+                            "Upgrade rulcore."
+                        )
+                    if (version >= _FIRST_SEALED_VERSION and not is_sealed) or file.attrs["format"] != self.name:
+                        raise KeyError("format")
+                    yield file
+            except RulcoreError:
+                raise
+            except (OSError, LookupError, RuntimeError, TypeError, ValueError) as error:
+                raise DamagedFileError(f"{path} is damaged, or is not a {self.name} file. {self.remedy}") from error
+
+
+def _seal_of(stream: Any) -> bytes:
+    stream.seek(_SEAL_BYTES)
+    digest = hashlib.file_digest(stream, xxhash.xxh3_128)
+    return f"xxh3-128 {digest.hexdigest()}\n".encode().ljust(_SEAL_BYTES, b"\0")
+
+
+class _DeferringFile(io.FileIO):
+    """Keeps a full disk from HDF5 until the file is closed, since a write that fails under it crashes the process."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        whole = rest = memoryview(data).cast("B")
+        while rest and not self.failure:
+            rest = rest[self._deferring(super().write, rest) :]
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        return self._deferring(super().truncate, size)
+
+    def _deferring(self, method: Callable[[Any], int], argument: object) -> int:
         try:
-            with path.open("rb") as stream, h5py.File(stream, "r") as file:
-                if file.attrs["format"] != self.name:
-                    raise KeyError("format")
-                if (version := file.attrs["format_version"]) > self.version:
-                    raise RulcoreError(
-                        f"{path} has format version {version}, and this rulcore reads up to {self.version}. "
-                        "Upgrade rulcore."
-                    )
-                yield file
-        except (FileNotFoundError, PermissionError):
-            raise
-        except (OSError, KeyError, RuntimeError) as error:
-            raise DamagedFileError(f"{path} is damaged, or is not a {self.name} file. {self.remedy}") from error
-
-
-class _UnfailingStream:
-    """Goes on in memory when the disk is full, since a write that fails under HDF5 can crash the process."""
-
-    def __init__(self, disk: BinaryIO) -> None:
-        self._stream = disk
-        self.failure: OSError | None = None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    def write(self, data: bytes) -> None:
-        rest = memoryview(data).cast("B")
-        while rest:
-            rest = rest[self._unfailing("write", rest) :]
-
-    def truncate(self, size: int) -> None:
-        self._unfailing("truncate", size)
-
-    def _unfailing(self, method: str, argument: object) -> int:
-        try:
-            return getattr(self._stream, method)(argument)
+            return method(argument)
         except OSError as error:
-            position = self._stream.tell()
-            self._stream.seek(0)
-            self._stream, self.failure = io.BytesIO(self._stream.read()), error
-            self._stream.seek(position)
-            return getattr(self._stream, method)(argument)
+            self.failure = error
+            return 0

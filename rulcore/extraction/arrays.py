@@ -12,10 +12,11 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.extraction.batch import Recipe, tabulate
-from rulcore.extraction.choices import Samples, build_groups, choose
+from rulcore.extraction.choices import Request, Samples, build_groups, choose
 from rulcore.extraction.opening import read_opening
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
+from rulcore.kernels.signals import unmasked
 from rulcore.recordings import MAX_CHANNELS, MAX_SAMPLES
 from rulcore.recordings.description import check_facts
 from rulcore.recordings.recording import Recording, Snapshot
@@ -29,13 +30,16 @@ def extract_arrays(
     features: Iterable[str] | None = None,
     samples: Samples = None,
     workers: int | None = None,
+    same_run: bool = False,
 ) -> Bearing:
     """Put the features of `snapshots`, of shape ``(snapshots, channels, n)``, into the cache and return the bearing.
 
     One channel may come as ``(snapshots, n)``. A second call with more snapshots computes only the new ones.
+    Other values under a known name are refused, unless `same_run` vouches for them.
     """
+    request = Request.of(features, samples, same_run=same_run)
     with start_workers(workers) as pool:
-        update_cache([as_recording(snapshots, facts)], Path(cache), choose(features, samples), {}, pool).checked()
+        update_cache([as_recording(snapshots, facts)], Path(cache), request, pool).checked()
     return load_bearing(bearing_folder(Path(cache), facts))
 
 
@@ -61,7 +65,7 @@ def as_recording(snapshots: ArrayLike, facts: Facts) -> Recording:
     """Check the arrays, and convert each snapshot only when it is read, so that a memory map stays on disk."""
     check_facts(facts)
     try:
-        array = np.asarray(snapshots)
+        array = unmasked(snapshots)
     except ValueError as error:
         raise RulcoreError(f"The snapshots of {facts.full_name} must all have one shape.") from error
     channels = len(facts.channels)
@@ -79,7 +83,9 @@ def as_recording(snapshots: ArrayLike, facts: Facts) -> Recording:
 
     def read(path: Path, row: int) -> np.ndarray:
         if not np.isfinite(array[row]).all():
-            raise RulcoreError(f"Snapshot {row + 1} of {facts.full_name} holds NaN or infinity. Fill those samples.")
+            raise RulcoreError(
+                f"Snapshot {row + 1} of {facts.full_name} holds NaN, infinity or masked samples. Fill those samples."
+            )
         return array[row].astype(np.float64)
 
     return Recording(

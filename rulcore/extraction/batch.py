@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from rulcore.cache.manifest import UNREAD, digest_of
 from rulcore.core.bearing import FeatureTable
-from rulcore.core.errors import RulcoreError
+from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.features import FeatureGroup
 from rulcore.kernels.parallel import serial
 from rulcore.recordings.reader import check_length
@@ -22,21 +22,25 @@ Values = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of a snapshot: its digest and the groups that had to be computed, or why it is bad."""
+    """What became of a snapshot: its digest and the groups that had to be computed, or why it could not be.
+
+    `is_passing` says that the problem lies with the system, and not in the file.
+    """
 
     digest: int
     values: Mapping[str, Values]
     problem: str = ""
+    is_passing: bool = False
 
 
 @dataclass
 class Recipe:
-    """How to treat a bearing's snapshots. `references` holds, per channel, the snapshot that stands for its start."""
+    """How to treat a bearing's snapshots. `references` holds, per channel, the snapshot or signal of its start."""
 
     folder: Path
     reader: Callable[[Path, int], np.ndarray]
     length: int
-    references: Sequence[Snapshot]
+    references: Sequence[Snapshot | np.ndarray]
     groups: Sequence[FeatureGroup]
 
     def run(self, batch: Sequence[tuple[Snapshot, Mapping[str, int]]]) -> list[Outcome]:
@@ -46,11 +50,11 @@ class Recipe:
         with serial():
             return [self._outcome(reading, stored) for reading, (_, stored) in zip(readings, batch, strict=True)]
 
-    def _samples_or_problem(self, snapshot: Snapshot) -> np.ndarray | str:
+    def _samples_or_problem(self, snapshot: Snapshot) -> np.ndarray | Outcome:
         try:
             return self._read(snapshot)
         except RulcoreError as error:
-            return str(error)
+            return Outcome(UNREAD, {}, str(error), isinstance(error, UnavailableError))
 
     def _read(self, snapshot: Snapshot) -> np.ndarray:
         path = self.folder / snapshot.file
@@ -59,19 +63,20 @@ class Recipe:
         return samples
 
     @cached_property
-    def _reference_signals(self) -> list[np.ndarray]:
-        signals = {snapshot: self._read(snapshot) for snapshot in set(self.references)}
-        return [signals[snapshot][channel] for channel, snapshot in enumerate(self.references)]
+    def reference_signals(self) -> list[np.ndarray]:
+        read = cache(self._read)
+        return [read(one)[channel] if isinstance(one, Snapshot) else one for channel, one in enumerate(self.references)]
 
-    def _outcome(self, samples: np.ndarray | str, stored: Mapping[str, int]) -> Outcome:
-        if isinstance(samples, str):
-            return Outcome(UNREAD, {}, samples)
+    def _outcome(self, samples: np.ndarray | Outcome, stored: Mapping[str, int]) -> Outcome:
+        if isinstance(samples, Outcome):
+            return samples
         digest = digest_of(samples)
-        values = {}
-        for group in (group for group in self.groups if stored.get(group.name) != digest):
-            references = self._reference_signals if group.uses_reference else samples
-            values[group.name] = compute_group(group, samples, references)
-        return Outcome(digest, values)
+        groups = [group for group in self.groups if stored.get(group.name) != digest]
+        try:
+            references = self.reference_signals if any(group.uses_reference for group in groups) else samples
+        except RulcoreError as error:
+            return Outcome(UNREAD, {}, str(error), is_passing=True)  # It says nothing of this snapshot.
+        return Outcome(digest, {group.name: compute_group(group, samples, references) for group in groups})
 
 
 def compute_group(group: FeatureGroup, samples: np.ndarray, references: Iterable[np.ndarray]) -> Values:

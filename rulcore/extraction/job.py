@@ -1,9 +1,9 @@
 """Bringing one bearing in the cache up to date: what is left to compute, and storing it as it arrives."""
 
 import json
-import os
+import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,14 @@ import numpy as np
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import bearing_folder
 from rulcore.cache.loading import load_bearing
-from rulcore.cache.manifest import UNREAD, Manifest, digest_of
+from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, report_rebuild
+from rulcore.cache.references import REFERENCE_FILE, read_references, write_references
+from rulcore.cache.succession import check_orphans, loss_of_archived
 from rulcore.core.files import PARTIAL_PREFIX
+from rulcore.core.hdf5 import DamagedFileError
 from rulcore.extraction.batch import Outcome, Recipe, tabulate
-from rulcore.extraction.choices import Choices, build_groups
+from rulcore.extraction.choices import Request, build_groups
+from rulcore.extraction.listing import Listing
 from rulcore.extraction.opening import Opening, read_opening
 from rulcore.features import FeatureGroup
 from rulcore.recordings.recording import Recording, Snapshot
@@ -27,39 +31,48 @@ _BATCH_SAMPLES = 2**18
 _BATCH_SNAPSHOTS = 16
 _KERNEL_BYTES, _READING_BYTES = 130, 24  # Per sample: of the hungriest kernel, and of each channel while it is read.
 _LIGHT_LENGTH, _LIGHT_DECOMPOSITION = 2**16, 2**13  # Past these, kernels dwarf Python and memory is what counts.
-_NO_STAMP = 0
+_NEVER_EXTRACTED = "its file is gone, and the cache has no features of it"
+
+_log = logging.getLogger("rulcore")
 
 
 class Job:
-    """Planning writes nothing that matters, so a refused bearing stays as it was.
+    """Planning writes nothing that matters, so a refused bearing stays as it was."""
 
-    `request` is empty for arrays in memory, which have no file stamps to go by.
-    """
-
-    def __init__(self, recording: Recording, cache: Path, choices: Choices, request: Mapping[str, Any]) -> None:
-        self.recording = recording
+    def __init__(self, recording: Recording, cache: Path, request: Request) -> None:
         self.folder = bearing_folder(cache, recording.facts)
-        self.manifest = _list_snapshots(recording, request)
-        previous = Manifest.read_previous(self.folder)
-        opening = self._inherit(previous)
-        self.manifest.reading |= asdict(opening)
-        self.manifest.check_takes_over(previous, self.folder)
+        self._skip_bad = request.skip_bad
+        self._previous = previous = Manifest.read_previous(self.folder)
+        listing = Listing(recording, request, previous, self.folder)
+        self.recording, self.manifest, self._stamps = listing.recording, listing.manifest, listing.stamps
+        manifest, facts = self.manifest, self.recording.facts
+        opening = self._opening()
+        manifest.reading |= asdict(opening)
+        if not previous:
+            check_orphans(self.folder, manifest)
 
-        facts = recording.facts
+        choices = request.choices(previous.choices if previous else {})
+        manifest.choices = (previous.choices if previous else {}) | choices
         self.groups = build_groups(choices, facts, opening.length)
-        self._references = [recording.snapshots[row] for row in opening.references]
         # Groups that were not asked for keep their settings, and their rows while those still fit the facts.
         for name, key in previous.keys.items() if previous else ():
             (group,) = build_groups({name: key["settings"].get("samples")}, facts, opening.length)
-            self.manifest.keys[name] = _key(group, opening) | {"settings": key["settings"]}
-        self.manifest.keys |= {group.name: _key(group, opening) for group in self.groups}
+            manifest.keys[name] = _key(group, opening) | {"settings": key["settings"]}
+        manifest.keys |= {group.name: _key(group, opening) for group in self.groups}
 
-        for name in self.manifest.keys:
-            self._files(name).discard_damaged()
-        self._stored = {group.name: self._files(group.name).stored_digests() for group in self.groups}
-        digest = self.manifest.digest
-        lacking = np.any([(stored != digest) | (digest == UNREAD) for stored in self._stored.values()], axis=0)
-        self.todo = np.flatnonzero(lacking & ~self.manifest.skipped)
+        self._found = {name: self._files(name).inspect() for name in manifest.keys}
+        self._refuse_loss_of_archived()
+        self._references, self._keeps_references = self._find_references(opening)
+        for found in self._found.values():
+            found.discard_damaged()
+        self._stored = {group.name: self._found[group.name].digests for group in self.groups}
+        lost = manifest.archived & ~manifest.skipped & (self._stored["statistics"] != manifest.digest)
+        manifest.problem[lost], manifest.stamp[lost], manifest.digest[lost] = _NEVER_EXTRACTED, NO_STAMP, UNREAD
+        digest = manifest.digest
+        self._lacking = np.any([(stored != digest) | (digest == UNREAD) for stored in self._stored.values()], axis=0)
+        is_due = (self._lacking & ~manifest.skipped) | (manifest.stamp == NO_STAMP)
+        self.todo = np.flatnonzero(is_due & ~manifest.archived)
+        self.problems: list[str] = []
         self.computed = 0
         self.working_bytes = opening.length * (_KERNEL_BYTES + _READING_BYTES * len(facts.channels))
         decomposed = max((group.settings()["samples"] for group in self.groups if group.name == "ceemdan"), default=0)
@@ -70,27 +83,58 @@ class Job:
         values = len(facts.channels) * sum(len(axis) for group in self.groups for axis in group.frequencies().values())
         self._most_waiting = max(1, min(1024, _CHECKPOINT_VALUES // (values + 1)))
 
-    def _inherit(self, previous: Manifest | None) -> Opening:
-        """Take over what is known of unchanged files, and read the opening unless it is among them."""
-        manifest = self.manifest
-        if previous and previous.reading.get("reader") == manifest.reading["reader"]:
-            rows, previous_rows = manifest.locate(previous.snapshot)
-            unchanged = (manifest.stamp[rows] == previous.stamp[previous_rows]) & (manifest.stamp[rows] != _NO_STAMP)
-            rows, previous_rows = rows[unchanged], previous_rows[unchanged]
-            manifest.digest[rows], manifest.problem[rows] = (
-                previous.digest[previous_rows],
-                previous.problem[previous_rows],
-            )
+    def _opening(self) -> Opening:
+        """What the first snapshots settled, unless they have changed. Archived snapshots hold it fixed."""
+        manifest, previous = self.manifest, self._previous
+        if previous:
             known = Opening(**{name: value for name, value in previous.reading.items() if name != "reader"})
             head = slice(known.rows_read)
-            if np.array_equal(manifest.stamp[head], previous.stamp[head]) and manifest.stamp[head].all():
+            is_unchanged = np.array_equal(manifest.stamp[head], previous.stamp[head]) and manifest.stamp[head].all()
+            if is_unchanged or manifest.digest[manifest.archived].any():
                 return known
-        opening, digests = read_opening(self.recording)
-        if previous and previous.reading.get("length") != opening.length:
-            manifest.digest[:], manifest.problem[:] = UNREAD, ""
+        opening, digests = read_opening(self.recording, manifest.archived)
+        if previous and previous.reading["length"] != opening.length:
+            manifest.digest[:], manifest.problem[~manifest.archived] = UNREAD, ""
         for row, digest in digests.items():
             manifest.digest[row] = digest
         return opening
+
+    def _refuse_loss_of_archived(self) -> None:
+        previous, archived = self._previous, self.manifest.digest[self.manifest.archived & ~self.manifest.skipped]
+        if not (previous and len(archived)):
+            return
+        for name, key in previous.keys.items():
+            for path in self._found[name].damaged:
+                remedy = "restore that file from a backup, or delete it to go on without its values"
+                raise loss_of_archived(previous, len(archived), f"{path} is damaged", remedy)
+            if key != self.manifest.keys[name]:
+                held = previous.digest[GroupFiles(self.folder, previous, name).held()]
+                if count := int(np.isin(archived, held).sum()):
+                    remedy = f"undo the change, or delete {self.folder / name}.h5 to do without those values"
+                    cause = f"New settings or facts would make the {name} features anew"
+                    raise loss_of_archived(previous, count, cause, remedy)
+
+    def _find_references(self, opening: Opening) -> tuple[Sequence[Snapshot | np.ndarray], bool]:
+        """Where each channel's reference is, and whether the cache is yet to keep a copy of it."""
+        manifest = self.manifest
+        at_hand = {int(manifest.digest[row]): row for row in np.flatnonzero(~manifest.archived)[::-1]}
+        rows = [at_hand.get(digest) for digest in opening.reference_digests]
+        # Against a flat signal, relative entropy is NaN.
+        found = [np.zeros(opening.length) if row is None else self.recording.snapshots[row] for row in rows]
+        if not (manifest.request and any(group.uses_reference for group in self.groups)):
+            return found, False
+        try:
+            kept = read_references(self.folder, opening.reference_digests)
+        except DamagedFileError:
+            if None in rows and self._previous:
+                cause, count = f"{self.folder / REFERENCE_FILE} is damaged", int(manifest.archived.sum())
+                remedy = "restore that file from a backup, or delete it to go on without relative entropy"
+                raise loss_of_archived(self._previous, count, cause, remedy) from None
+            report_rebuild(self.folder / REFERENCE_FILE)
+            kept = None
+        if kept is None and None in rows:
+            _log.warning("%s lacks its first file, so it gets no more relative entropy.", manifest.facts.full_name)
+        return kept if kept and manifest.archived.any() else found, kept is None and None not in rows
 
     def _files(self, group: str) -> GroupFiles:
         return GroupFiles(self.folder, self.manifest, group)
@@ -114,11 +158,21 @@ class Job:
             for row in rows
         ]
 
-    def record(self, rows: np.ndarray, outcomes: Sequence[Outcome], *, skip_bad: bool) -> None:
+    def record(self, rows: np.ndarray, outcomes: Sequence[Outcome]) -> None:
+        manifest = self.manifest
         for row, outcome in zip(rows, outcomes, strict=True):
-            entry = (outcome.digest, outcome.problem if skip_bad else "")
-            self._unsaved |= entry != (self.manifest.digest[row], self.manifest.problem[row])
-            self.manifest.digest[row], self.manifest.problem[row] = entry
+            before = (manifest.digest[row], manifest.problem[row], manifest.stamp[row])
+            if not outcome.problem:
+                manifest.digest[row], manifest.problem[row] = outcome.digest, ""
+                manifest.stamp[row] = self._stamps[row]
+            elif outcome.is_passing or not (self._skip_bad or manifest.problem[row]):
+                self.problems.append(outcome.problem)
+            elif self._lacking[row]:
+                manifest.digest[row], manifest.problem[row] = UNREAD, outcome.problem
+                manifest.stamp[row] = self._stamps[row]
+            else:
+                _log.warning("%s The features of what it held before are kept.", outcome.problem)
+            self._unsaved |= before != (manifest.digest[row], manifest.problem[row], manifest.stamp[row])
             self._waiting.append((row, outcome))
             self.computed += bool(outcome.values)
         if len(self._waiting) >= self._most_waiting or time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
@@ -137,10 +191,14 @@ class Job:
     def finish(self) -> None:
         """Save, then leave one file per group and nothing that an earlier kill left behind."""
         self.checkpoint()
-        for group in self.manifest.keys:
-            self._files(group).compact()
-        for leftover in self.folder.glob(f"{PARTIAL_PREFIX}*.h5"):
-            leftover.unlink()
+        if self._keeps_references:
+            write_references(self.folder, self.manifest.reading["reference_digests"], self.recipe().reference_signals)
+        for group, found in self._found.items():
+            if len(self.todo) or not found.is_compact:
+                self._files(group).compact()
+        for leftover in self.folder.glob(f"{PARTIAL_PREFIX}*"):
+            if leftover.suffix != ".txt":  # A mark is written without the lock.
+                leftover.unlink()
 
     def signal_notes(self) -> list[str]:
         """What is wrong with the bearing's channels, as far as they have been extracted."""
@@ -156,32 +214,3 @@ def _key(group: FeatureGroup, opening: Opening) -> dict[str, Any]:
     if group.uses_reference:
         inputs["reference_digests"] = opening.reference_digests
     return json.loads(json.dumps({"settings": group.settings(), "inputs": inputs | group.rig()}))  # As read back.
-
-
-def _list_snapshots(recording: Recording, request: Mapping[str, Any]) -> Manifest:
-    snapshots = recording.snapshots
-    stamps = [file_stamp(recording.folder, snapshot) if request else _NO_STAMP for snapshot in snapshots]
-    return Manifest(
-        facts=recording.facts,
-        source=str(recording.folder.resolve()) if request else "",
-        request=dict(request),
-        reading={"reader": repr(recording.reader) if request else ""},
-        keys={},
-        snapshot=np.array([snapshot.number for snapshot in snapshots]),
-        age_minutes=np.array([snapshot.age_seconds for snapshot in snapshots]) / 60,
-        stamp=np.array(stamps, np.uint64),
-        digest=np.full(len(snapshots), UNREAD, np.uint64),
-        file=np.array([snapshot.file for snapshot in snapshots], object),
-        problem=np.full(len(snapshots), "", object),
-        known_running=recording.known_running,
-    )
-
-
-def file_stamp(folder: Path, snapshot: Snapshot) -> int:
-    """A number that changes whenever the snapshot's file does."""
-    try:
-        status = os.stat(f"{folder}/{snapshot.file}")  # noqa: PTH116 - three times as fast as through a Path
-    except OSError:
-        return _NO_STAMP  # The reader will name the cause.
-    # The change time betrays an edit that restored the size and the modification time.
-    return digest_of(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {snapshot.start}".encode())

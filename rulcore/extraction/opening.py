@@ -1,13 +1,12 @@
 """What a bearing's first snapshots settle: the length of a snapshot, and the reference of each channel."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rulcore.cache.manifest import digest_of
-from rulcore.core.errors import RulcoreError
+from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.core.lengths import similar_length
 from rulcore.extraction.choices import MIN_SAMPLES
 from rulcore.recordings.recording import Recording
 
@@ -24,15 +23,19 @@ class Opening:
     rows_read: int
 
 
-def read_opening(recording: Recording) -> tuple[Opening, dict[int, int]]:
+def read_opening(recording: Recording, gone: np.ndarray | None = None) -> tuple[Opening, dict[int, int]]:
     """Read the first few sound snapshots, so that one short or flat file cannot set the standard.
 
-    Also returns their digests by row.
+    Also returns, by row, the digests of those that are whole. `gone` marks the rows that have no file.
     """
     lengths, varies, digests, errors = {}, {}, {}, []
     for row, snapshot in enumerate(recording.snapshots):
+        if gone is not None and gone[row]:
+            continue
         try:
             samples = np.ascontiguousarray(recording.read(snapshot))
+        except UnavailableError:
+            raise
         except RulcoreError as error:
             errors.append(error)
             continue
@@ -41,18 +44,17 @@ def read_opening(recording: Recording) -> tuple[Opening, dict[int, int]]:
             break
     if not lengths:
         raise RulcoreError(f"No snapshot of {recording.facts.full_name} can be read. {errors[0]}")
-    votes = Counter(lengths.values())
-    length = max(votes, key=lambda candidate: (votes[candidate], candidate))
-    whole = [row for row in lengths if lengths[row] == length]
+    usual = max(lengths.values(), key=lambda one: (sum(similar_length(other, one) for other in lengths.values()), one))
+    # The first of them sets the length, so that it stays as it is while the folder grows.
+    length = next(one for one in lengths.values() if similar_length(one, usual))
+    whole = [row for row in lengths if similar_length(lengths[row], length)]
     if length < MIN_SAMPLES:
         path = recording.folder / recording.snapshots[whole[0]].file
         raise RulcoreError(f"{path} has {length} samples. A snapshot needs at least {MIN_SAMPLES}.")
-    references = [whole[index] for index in reference_rows([varies[row] for row in whole])]
+    # Each channel's first snapshot that is not flat, or else the first.
+    references = [whole[index] for index in np.argmax([varies[row] for row in whole], axis=0)]
     # With too few witnesses, the next file to arrive has a say too.
-    rows_read = len(lengths) + len(errors) + (len(lengths) < WITNESSES)
-    return Opening(length, references, [digests[row] for row in references], rows_read), digests
-
-
-def reference_rows(varies: Sequence[np.ndarray]) -> list[int]:
-    """Given which channels vary in each snapshot, every channel's first snapshot that does, or else the first."""
-    return np.argmax(varies, axis=0).tolist()
+    rows_read = row + 1 + (len(lengths) < WITNESSES)
+    return Opening(length, references, [digests[row] for row in references], rows_read), {
+        row: digests[row] for row in whole
+    }

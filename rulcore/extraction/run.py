@@ -2,23 +2,25 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
-from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write_access
-from rulcore.cache.marks import read_mark, write_marks
+from rulcore.cache.layout import DEFAULT_FOLDER, Location, write_access
+from rulcore.cache.marks import settle_outcomes
 from rulcore.core.errors import RulcoreError
-from rulcore.extraction.choices import Choices, Samples, choose
+from rulcore.extraction.batch import Outcome
+from rulcore.extraction.choices import Request, Samples
+from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.job import Job
-from rulcore.extraction.workers import Workers, borrow_workers, start_workers
+from rulcore.extraction.workers import Workers, borrow_workers, check_workers, start_workers
 from rulcore.kernels.parallel import spread
 from rulcore.recordings import discover
-from rulcore.recordings.folder import marking_advice
 from rulcore.recordings.recording import Recording
 
 _MOST_NAMED = 20
@@ -65,63 +67,52 @@ def extract(
     interval: float | None = None,
     dataset: str | None = None,
     snapshot_samples: int | None = None,
+    time_format: str | None = None,
     failed: bool | None = None,
+    same_run: bool = False,
     skip_bad: bool = False,
     progress: bool = True,
 ) -> Extraction:
     """Compute the features of every snapshot under `data` that the cache lacks. The options are the command's.
 
+    Options that are not given stay as in the last extraction of that path. Snapshots whose files are gone stay in the
+    cache, and another run in a known folder is refused, unless `same_run` vouches for it.
     A bad file does not stop the others: the run ends with a `BadSnapshotsError` that names it, unless `skip_bad`
     records it as missing.
     """
-    choices = choose(features, samples)
-    path = Path(data).absolute()
-    options: dict[str, Any] = {
-        "sample_rate": sample_rate,
-        "interval": interval,
-        "dataset": dataset,
-        "snapshot_samples": snapshot_samples,
-    }
-    options = {name: value for name, value in options.items() if value is not None}
+    path, cache = Path(data).absolute(), Path(cache)
+    request = Request.of(
+        features, samples, data=str(path), skip_bad=skip_bad, same_run=same_run, states_outcome=failed is not None
+    )
+    check_workers(workers)
+    earlier = Earlier(cache, path, dataset)
     unreadable: list[str] = []
-    recordings = discover(path, failed=failed, unreadable=unreadable, **options)
+    recordings = discover(
+        path,
+        sample_rate=sample_rate,
+        interval=interval,
+        dataset=dataset,
+        snapshot_samples=snapshot_samples,
+        time_format=time_format,
+        failed=failed,
+        unreadable=unreadable,
+        earlier=earlier.options,
+    )
     with start_workers(workers) if scheduler is None else borrow_workers(scheduler, path) as pool:
-        request = {"data": str(path)} | options
-        extraction = update_cache(recordings, Path(cache), choices, request, pool, skip_bad=skip_bad, progress=progress)
+        extraction = update_cache(recordings, cache, replace(request, usual=earlier.choices), pool, progress=progress)
     (extraction.skipped if skip_bad else extraction.problems).extend(unreadable)
-    _settle_outcomes([one for one in recordings if one.facts.full_name in extraction.bearings], Path(cache), failed)
+    done = [one for one in recordings if one.facts.full_name in extraction.bearings]
+    settle_outcomes(cache, {one.facts: one.outcome_known for one in done}, failed)
     return extraction.checked()
 
 
-def _settle_outcomes(recordings: Sequence[Recording], cache: Path, failed: bool | None) -> None:
-    """Keep the user's word for later runs, or ask for it where nobody has given any."""
-    folders = {one.facts.full_name: bearing_folder(cache, one.facts) for one in recordings}
-    if failed is not None:
-        write_marks(folders, failed=failed, by_name=len(folders) == 1)
-    unknown = [one.facts for one in recordings if not (one.outcome_known or read_mark(folders[one.facts.full_name]))]
-    if unknown:
-        _log.warning(
-            "Nothing says whether %s ran to failure, and models train only on bearings that did. If so, run again "
-            "with --failed. For one bearing, %s",
-            unknown[0].full_name + (f" and {len(unknown) - 1} more" if len(unknown) > 1 else ""),
-            marking_advice(unknown[0], failed=True),
-        )
-
-
 def update_cache(
-    recordings: Sequence[Recording],
-    cache: Path,
-    choices: Choices,
-    request: Mapping[str, Any],
-    workers: Workers,
-    *,
-    skip_bad: bool = False,
-    progress: bool = False,
+    recordings: Sequence[Recording], cache: Path, request: Request, workers: Workers, *, progress: bool = False
 ) -> Extraction:
     extraction = Extraction()
     with write_access(cache, (recording.facts.dataset for recording in recordings)):
-        jobs = _plan(recordings, cache, choices, request, extraction.problems)
-        light = bool(request) and all(job.is_light for job in jobs)
+        jobs = _plan(recordings, cache, request, extraction.problems)
+        light = bool(request.data) and all(job.is_light for job in jobs)
         results = workers.in_order(_calls(jobs, workers.count), max(job.working_bytes for job in jobs), light=light)
         total = sum(len(job.todo) for job in jobs)
         refresh_seconds = 0.2 if sys.stderr.isatty() else 10  # A log file wants few lines.
@@ -131,10 +122,7 @@ def update_cache(
                 bar.set_description(job.manifest.facts.name, refresh=False)
                 try:
                     for rows in job.batches(workers.count):
-                        outcomes = next(results)
-                        job.record(rows, outcomes, skip_bad=skip_bad)
-                        if not skip_bad:
-                            extraction.problems += [outcome.problem for outcome in outcomes if outcome.problem]
+                        job.record(rows, _confirmed(job, rows, next(results)))
                         bar.update(len(rows))
                 finally:
                     job.checkpoint()
@@ -144,15 +132,20 @@ def update_cache(
     return extraction
 
 
-def _plan(
-    recordings: Sequence[Recording], cache: Path, choices: Choices, request: Mapping[str, Any], problems: list[str]
-) -> list[Job]:
+def _confirmed(job: Job, rows: np.ndarray, outcomes: list[Outcome]) -> list[Outcome]:
+    """A worker's word against a file is checked here: the worker may lack the data, or have met a passing fault."""
+    failed = [place for place, outcome in enumerate(outcomes) if outcome.problem]
+    again = dict(zip(failed, job.recipe().run(job.orders(rows[failed])), strict=True))
+    return [again.get(place, outcome) for place, outcome in enumerate(outcomes)]
+
+
+def _plan(recordings: Sequence[Recording], cache: Path, request: Request, problems: list[str]) -> list[Job]:
     plans: dict[int, Job | RulcoreError] = {}
 
     def plan(part: slice) -> None:
         for index in range(len(recordings))[part]:
             try:
-                plans[index] = Job(recordings[index], cache, choices, request)
+                plans[index] = Job(recordings[index], cache, request)
             except RulcoreError as error:
                 plans[index] = error
 
@@ -161,7 +154,10 @@ def _plan(
     problems += [str(plan) for plan in ordered if not isinstance(plan, Job)]
     jobs = [plan for plan in ordered if isinstance(plan, Job)]
     if not jobs:
-        raise RulcoreError("\n".join(problems[:_MOST_NAMED]))
+        only = ordered[0] if len(ordered) == 1 else None
+        raise only if isinstance(only, RulcoreError) else RulcoreError("\n".join(problems[:_MOST_NAMED]))
+    for note in (note for job in jobs for note in job.recording.notes):
+        _log.warning("%s", note)
     return jobs
 
 
@@ -177,6 +173,7 @@ def _account_for(job: Job, extraction: Extraction) -> None:
     extraction.bearings.append(manifest.facts.full_name)
     extraction.snapshots += len(manifest.snapshot)
     extraction.computed += job.computed
+    extraction.problems += job.problems
     extraction.skipped += manifest.problem[manifest.skipped].tolist()
     for note in job.signal_notes() if job.computed else ():
         _log.warning("%s: %s.", manifest.facts.full_name, note)

@@ -66,10 +66,14 @@ def borrow_workers(scheduler: str, data: Path) -> AbstractContextManager[Workers
     return import_extra("rulcore.extraction.cluster", "cluster").connect(scheduler, data)
 
 
+def check_workers(count: int | None) -> int:
+    return worker_count() if count is None else check_integer("workers", count, 1, _MOST_WORKERS)
+
+
 @contextmanager
 def start_workers(count: int | None) -> Iterator[Workers]:
     memory = _WORKING_MEMORY if count is None else None
-    count = worker_count() if count is None else check_integer("workers", count, 1, _MOST_WORKERS)
+    count = check_workers(count)
     cores = numba.config.NUMBA_DEFAULT_NUM_THREADS
     processes = min(math.ceil(min(count, cores) / THREADS_PER_PROCESS), _MOST_PROCESSES)
     # Given every core, a spare thread fills the gaps in which another waits for the disk or the parser.

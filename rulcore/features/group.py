@@ -11,7 +11,7 @@ from rulcore.core.facts import Facts
 
 @dataclass(frozen=True)
 class FeatureGroup(ABC):
-    """Features computed together from one channel of one snapshot of `length` samples.
+    """Features computed together from one channel of one snapshot of about `length` samples.
 
     `samples` is the user's ``--samples``, never above `length`, or None for the group's own default.
     """

@@ -53,6 +53,10 @@ class Spectra(FeatureGroup):
         return {"envelope": envelope_axis, "band_envelope": envelope_axis, "spectrum": self._pooled_axis}
 
     def compute(self, signal: np.ndarray, reference: np.ndarray) -> dict[str, Any]:
+        if len(signal) != self.length:  # All rows share one axis, and the transform takes a signal to repeat anyway.
+            signal = np.resize(signal, self.length)
+            if not np.ptp(signal):
+                return {}
         centred = signal - signal.mean()
         scale = max(centred.max(), -centred.min())  # At unit size, fourth powers fit in float32 whatever the units.
         unit = (centred / scale).astype(np.float32)

@@ -43,6 +43,7 @@ def read_arrival(recording: Recording, row: int, length: int | None, *, patient:
     snapshot = recording.snapshots[row]
     path = recording.folder / snapshot.file
     not_yet = NotYetError(path, path.stat().st_ctime_ns)
+    paths = [path, *(recording.folder / file for file in snapshot.other_files)]
     is_final = not patient or is_settled(recording, snapshot)
     is_last = row == len(recording.snapshots) - 1
     follows_gap = snapshot.number > 1 + (recording.snapshots[row - 1].number if row else 0)
@@ -53,12 +54,12 @@ def read_arrival(recording: Recording, row: int, length: int | None, *, patient:
         if length is not None:
             check_length(path, samples, length)
     except RulcoreError as error:
-        if is_final:
-            logging.getLogger("rulcore").warning("%s. %s", "Waiting" if is_last else "Passing over a bad file", error)
         if is_last or not is_final:
+            if is_final:
+                logging.getLogger("rulcore").warning("Waiting. %s", error)
             raise not_yet from None
         return None
-    if is_last and not is_final and not _shows_its_end(path, length):
+    if is_last and not is_final and not all(_shows_its_end(one, length) for one in paths):
         raise not_yet
     if path.stat().st_ctime_ns != not_yet.change_time:
         raise not_yet

@@ -1,35 +1,29 @@
 """Following a folder into which a logger writes snapshots."""
 
 import logging
-import os
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder
-from rulcore.cache.loading import load_bearing
-from rulcore.cache.manifest import digest_of
-from rulcore.core.bearing import Bearing
-from rulcore.core.errors import RulcoreError
-from rulcore.core.files import replacing
-from rulcore.extraction.job import file_stamp
+import numpy as np
+
+from rulcore.cache.layout import DEFAULT_FOLDER, Location
+from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.extraction.choices import Request
+from rulcore.extraction.listing import file_stamp
 from rulcore.extraction.opening import WITNESSES
-from rulcore.extraction.run import update_cache
-from rulcore.extraction.workers import start_workers
+from rulcore.extraction.run import BadSnapshotsError
 from rulcore.monitoring.arrivals import NotYetError, agreed_length, is_settled, read_arrival
 from rulcore.monitoring.live import Monitor, Reading
+from rulcore.monitoring.state import REMEMBERED, State
 from rulcore.prognosis import Model
-from rulcore.recordings import NoRecordingsError, Recording, Snapshot, discover
+from rulcore.recordings import NoRecordingsError, Recording, discover
 
 _POLL_SECONDS = 0.01
 _RELIST_SECONDS = 1.0
-_BACKLOG = 32
-"""This many snapshots are worth an extraction, which uses all cores and is kept for a restart."""
-_REMEMBERED = 8
 
 _log = logging.getLogger("rulcore")
 
@@ -43,36 +37,36 @@ def follow(
     replay: bool = False,
     sample_rate: float | None = None,
     interval: float | None = None,
+    time_format: str | None = None,
+    same_run: bool = False,
 ) -> Iterator[Reading]:
     """Yield a reading for each snapshot in one bearing's `folder`, and wait for more unless `once`.
 
-    After a restart it goes on behind the last reading it gave, unless `replay`. Its state lies in ``<cache>/.monitor``.
+    After a restart it goes on behind the last reading it gave, unless `replay`. Its state lies in ``<cache>/.monitor``,
+    so earlier files may be archived. Files of another run start a new life, unless `same_run` vouches for them.
     """
     path = Path(folder).absolute()
-    state = Path(cache) / ".monitor" / f"{digest_of(os.fsencode(path.resolve())):016x}"
-    progress = _Progress(state / "reported.txt", replay)
+    state = State(Path(cache), path, replay=replay)
+    history = _History(model, state, Request(data=str(path), skip_bad=True, same_run=same_run), patient=not once)
+    options = {"sample_rate": sample_rate, "interval": interval, "time_format": time_format, "earlier": state.options}
     notes = _FirstTimeOnly()
     _log.addFilter(notes)
-    history, is_underway = None, False
+    is_underway = False
     try:
         while True:
             watched = {path: _change_time(path)}
             try:
-                recording = _find(path, once, is_underway=is_underway, sample_rate=sample_rate, interval=interval)
+                recording = _find(path, once, is_underway=is_underway, **options)
                 is_underway = True
-                if history is None or not history.continues_in(recording):
-                    history = _History(model, recording, state, progress)
-                yield from history.catch_up(recording, patient=not once)
-            except NoRecordingsError as error:
+                latest_folder = (path / recording.snapshots[-1].file).parent  # There may be one per day.
+                watched.setdefault(latest_folder, _change_time(latest_folder))
+                yield from history.catch_up(recording)
+            except NotYetError as waiting:
+                watched[waiting.path] = waiting.change_time
+            except (NoRecordingsError, UnavailableError, BadSnapshotsError, FileNotFoundError) as error:
                 if once:
                     raise
                 _log.info("Waiting for snapshots. %s", error)
-            except NotYetError as waiting:
-                watched[waiting.path] = waiting.change_time
-            except FileNotFoundError:
-                if once:
-                    raise
-                history = None  # A file was renamed or removed after the listing.
             if once:
                 return
             _wait_for_change(watched)
@@ -127,88 +121,103 @@ class _FirstTimeOnly(logging.Filter):
         return is_new
 
 
-class _Progress:
-    """The stamps of the files last reported. A rewritten file, or a new run in the old folder, has other stamps."""
-
-    def __init__(self, path: Path, replay: bool) -> None:
-        self._path = path
-        self._stamps = deque(path.read_text().split() if path.exists() and not replay else (), _REMEMBERED)
-
-    def last_reported(self, recording: Recording) -> int:
-        snapshots = reversed(recording.snapshots) if self._stamps else ()
-        return next((one.number for one in snapshots if str(file_stamp(recording.folder, one)) in self._stamps), 0)
-
-    def add(self, stamp: int) -> None:
-        self._stamps.append(str(stamp))
-        with replacing(self._path) as partial:
-            partial.write_text("\n".join(self._stamps))
-
-
 class _History:
-    """A monitor, and the files that it has taken in or passed over."""
+    """A monitor, kept in step with a folder. One new file is judged in memory; all else goes through an extraction."""
 
-    def __init__(self, model: Model, recording: Recording, state: Path, progress: _Progress) -> None:
-        self._monitor = Monitor(model, recording.facts)
-        self._taken = replace(recording, snapshots=[])
-        self._stamps: dict[int, int] = {}
-        self._state, self._progress = state, progress
-        self._saved = 0
-        self._reported = progress.last_reported(recording)
-        if not self._monitor.diagnoses:
-            _log.info("No fault will be named, as no rulcore.toml gives speed_rpm and [geometry].")
-        if self._reported:
-            _log.info("Going on after snapshot %d. --replay starts from the first.", self._reported)
+    def __init__(self, model: Model, state: State, request: Request, *, patient: bool) -> None:
+        self._model, self._state, self._request, self._patient = model, state, request, patient
+        self._monitor: Monitor | None = None
 
-    def continues_in(self, recording: Recording) -> bool:
-        """False if a file came late, went or was rewritten, if the facts changed, or if the first file proves short."""
-        taken, length = self._taken.snapshots, self._monitor.length
-        if length and len(taken) < min(WITNESSES, len(recording.snapshots)) and agreed_length(recording) != length:
-            return False
-        return replace(recording, snapshots=list(recording.snapshots[: len(taken)])) == self._taken and all(
-            file_stamp(recording.folder, snapshot) == self._stamps[snapshot.number] for snapshot in taken[-_REMEMBERED:]
-        )
-
-    def catch_up(self, recording: Recording, *, patient: bool) -> Iterator[Reading]:
+    def catch_up(self, recording: Recording) -> Iterator[Reading]:
         """Yield the readings of the files that are whole, up to the first that may not be."""
-        new = recording.snapshots[len(self._taken.snapshots) :]
-        backlog = list(takewhile(lambda snapshot: is_settled(recording, snapshot), new))
-        if backlog and backlog[-1] == new[-1]:
-            backlog.pop()  # However old, the last file may still be half-written.
-        if len(backlog) >= _BACKLOG:
-            self._take(backlog, [file_stamp(recording.folder, snapshot) for snapshot in backlog])
-            bearing = self._save()
-            first = [snapshot for snapshot in self._taken.snapshots if snapshot.number in bearing.snapshots[:WITNESSES]]
-            self._monitor.resume(bearing, [recording.read(snapshot) for snapshot in first])
-            yield from self._report(self._monitor.readings(self._reported))
-        length = self._monitor.length or agreed_length(recording)
-        for row in range(len(self._taken.snapshots), len(recording.snapshots)):
-            snapshot = recording.snapshots[row]
-            stamp = file_stamp(recording.folder, snapshot)
-            samples = read_arrival(recording, row, length, patient=patient)
-            self._take([snapshot], [stamp])
-            if samples is not None:
-                reading = self._monitor.update(samples, snapshot=snapshot.number, age_seconds=snapshot.age_seconds)
-                yield from self._report([reading])
-        is_idle = not new and is_settled(recording, recording.snapshots[-1])
-        if self._monitor.bearing is not None and is_idle and len(self._stamps) - self._saved >= _BACKLOG:
-            self._save()
+        at_hand = {snapshot.file for snapshot in recording.snapshots}
+        whole = self._with_archived(recording, at_hand)
+        taken = self._rows_taken(whole, at_hand)
+        if taken == len(whole.snapshots):
+            return
+        if taken + 1 == len(whole.snapshots) and taken >= WITNESSES and len(at_hand) > 1:
+            yield from self._take_one(whole)
+        else:
+            yield from self._take_many(recording, whole, at_hand, taken)
 
-    def _take(self, snapshots: list[Snapshot], stamps: list[int]) -> None:
-        self._taken = replace(self._taken, snapshots=[*self._taken.snapshots, *snapshots])
-        self._stamps.update(zip((snapshot.number for snapshot in snapshots), stamps, strict=True))
+    def _with_archived(self, recording: Recording, at_hand: set[str]) -> Recording:
+        known = self._state.manifest.file if self._state.manifest else ()
+        if recording.relist and (gone := [file for file in known if file not in at_hand]):
+            with suppress(RulcoreError):  # The extraction will take it for another run.
+                return recording.relist(gone)
+        return recording
 
-    def _save(self) -> Bearing:
-        request = {"data": str(self._taken.folder)}
-        with start_workers(None) as pool:
-            extraction = update_cache([self._taken], self._state, self._monitor.choices, request, pool, skip_bad=True)
-        for problem in extraction.skipped:
-            _log.warning("Passing over a bad file. %s", problem)
-        self._saved = len(self._stamps)
-        return load_bearing(bearing_folder(self._state, self._taken.facts))
+    def _rows_taken(self, whole: Recording, at_hand: set[str]) -> int:
+        """How many snapshots the monitor has; none if a file came late or was rewritten, or the facts changed."""
+        manifest = self._state.manifest
+        if not (manifest and self._monitor) or (whole.facts, repr(whole.reader)) != (
+            manifest.facts,
+            manifest.reading["reader"],
+        ):
+            return 0
+        taken = whole.snapshots[: len(manifest.file)]
+        if [snapshot.file for snapshot in taken] != manifest.file.tolist():
+            return 0
+        latest = zip(taken[-REMEMBERED:], manifest.stamp[-REMEMBERED:], strict=True)
+        is_unchanged = all(one.file not in at_hand or file_stamp(whole.folder, one) == stamp for one, stamp in latest)
+        return len(taken) if is_unchanged else 0
 
-    def _report(self, readings: Iterable[Reading]) -> Iterator[Reading]:
-        for reading in readings:
-            if reading.snapshot > self._reported:
-                yield reading
-                self._reported = reading.snapshot
-                self._progress.add(self._stamps[reading.snapshot])
+    def _take_one(self, whole: Recording) -> Iterator[Reading]:
+        monitor, snapshot = self._monitor, whole.snapshots[-1]
+        assert monitor, "an extraction comes first"
+        stamp = file_stamp(whole.folder, snapshot)
+        samples = read_arrival(whole, len(whole.snapshots) - 1, monitor.length, patient=self._patient)
+        assert samples is not None, "the last file is waited for, never passed over"
+        reading = monitor.update(samples, snapshot=snapshot.number, age_seconds=snapshot.age_seconds)
+        assert monitor.latest is not None
+        try:
+            yield from self._report([reading], [stamp])
+        finally:  # Nobody should wait for the disk before an alarm.
+            self._state.add(snapshot, stamp, samples, monitor.latest)
+
+    def _take_many(self, recording: Recording, whole: Recording, at_hand: set[str], taken: int) -> Iterator[Reading]:
+        length = self._monitor.length if self._monitor and taken >= WITNESSES else agreed_length(recording)
+        waiting, stop = None, len(whole.snapshots)
+        for row, snapshot in enumerate(whole.snapshots[taken:], start=taken):
+            is_last = row == stop - 1  # However old, the last file may still be half-written.
+            if snapshot.file in at_hand and (is_last or (self._patient and not is_settled(whole, snapshot))):
+                try:
+                    read_arrival(whole, row, length, patient=self._patient)
+                except NotYetError as error:
+                    waiting, stop = error, row
+                    break
+        not_ready = {snapshot.file for snapshot in whole.snapshots[stop:]}
+        # Left out, a file that is being rewritten would pass for archived.
+        if stop > taken and at_hand - not_ready and not self._state.has_features_of(not_ready):
+            yield from self._extract(_without(recording, not_ready))
+        if waiting:
+            raise waiting
+
+    def _extract(self, recording: Recording) -> Iterator[Reading]:
+        monitor, state = Monitor(self._model, recording.facts), self._state
+        bearing = state.extract(recording, replace(self._request, named=monitor.choices))
+        manifest = state.manifest
+        assert manifest
+        monitor.resume(bearing, manifest.reading["length"], state.references())
+        reported = state.last_reported()
+        if not monitor.diagnoses:
+            _log.info("No fault will be named, as no rulcore.toml gives speed_rpm and [geometry].")
+        if reported and not self._monitor:
+            _log.info("Going on after snapshot %d. --replay starts from the first.", reported)
+        self._monitor = monitor
+        is_due = np.isin(manifest.snapshot, bearing.snapshots[bearing.snapshots > reported])
+        yield from self._report(monitor.readings(reported), manifest.stamp[is_due].tolist())
+
+    def _report(self, readings: Iterable[Reading], stamps: Sequence[int]) -> Iterator[Reading]:
+        for reading, stamp in zip(readings, stamps, strict=True):
+            yield reading
+            self._state.note_reported(stamp)
+
+
+def _without(recording: Recording, files: set[str]) -> Recording:
+    relist = recording.relist
+    return replace(
+        recording,
+        snapshots=[snapshot for snapshot in recording.snapshots if snapshot.file not in files],
+        relist=relist and (lambda archived: _without(relist([file for file in archived if file not in files]), files)),
+    )

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.lengths import similar_length
 from rulcore.diagnosis import diagnose
 from rulcore.extraction.arrays import as_recording
 from rulcore.extraction.batch import compute_group, tabulate
 from rulcore.extraction.choices import MIN_SAMPLES, Choices, build_groups
-from rulcore.extraction.opening import WITNESSES, reference_rows
+from rulcore.extraction.opening import WITNESSES
 from rulcore.health import health_index
-from rulcore.kernels.signals import check_integer
+from rulcore.kernels.signals import check_integer, unmasked
 from rulcore.prognosis import Model
 
 _MOST_SNAPSHOTS = 2**62
@@ -57,18 +58,17 @@ class Monitor:
         self.choices |= {group: settings.get("samples") for group, settings in model.feature_settings.items()}
         self.bearing: Bearing | None = None
         """The features so far."""
-        self._opening: list[np.ndarray] = []
-
-    @property
-    def length(self) -> int | None:
+        self.latest: Bearing | None = None
+        """Those of the last `update` alone."""
+        self.length: int | None = None
         """The samples in a snapshot, once one has been seen."""
-        return self._opening[0].shape[1] if self._opening else None
+        self._references: Sequence[np.ndarray] = ()
 
-    def resume(self, bearing: Bearing, first_snapshots: Sequence[np.ndarray]) -> None:
-        """Go on from a bearing in the cache. The samples of its first five snapshots give ReEn its reference."""
+    def resume(self, bearing: Bearing, length: int, references: Sequence[np.ndarray] | None) -> None:
+        """Go on from a bearing in the cache. `references` has each channel's signal at its start, for ReEn."""
         groups = {name: bearing.group(name) for name in self.choices}
-        self.bearing = Bearing(self.facts, bearing.snapshots, bearing.age_minutes, groups)
-        self._opening = [self._checked(samples) for samples in first_snapshots[:WITNESSES]]
+        self.bearing, self.length = Bearing(self.facts, bearing.snapshots, bearing.age_minutes, groups), length
+        self._references = references or list(np.zeros((len(self.facts.channels), length)))
 
     def update(self, samples: ArrayLike, *, snapshot: int | None = None, age_seconds: float | None = None) -> Reading:
         """Take the next snapshot, of shape ``(channels, n)``. After a gap, give its number or its age as well.
@@ -81,16 +81,17 @@ class Monitor:
         if not (0 if self.bearing is None else self.bearing.age_minutes[-1]) <= age < np.inf:
             raise RulcoreError(f"The age of snapshot {number}, {age * 60:g} s, lies before that of the last one.")
         signals = self._checked(samples)
-        opening = [*self._opening, signals][:WITNESSES]
-        rows = reference_rows([np.ptp(early, axis=1) > 0 for early in opening])
-        references = [opening[row][channel] for channel, row in enumerate(rows)]
+        length, references = self.length or signals.shape[1], self._references or list(signals)
+        if self.bearing is not None and len(self.bearing) < WITNESSES:
+            references = [early if np.ptp(early) else now for early, now in zip(references, signals, strict=True)]
         tables = {
             group.name: tabulate(group, [compute_group(group, signals, references)])
-            for group in build_groups(self.choices, self.facts, signals.shape[1])
+            for group in build_groups(self.choices, self.facts, length)
         }
-        bearing = _joined(self.bearing, Bearing(self.facts, np.array([number]), np.array([age]), tables))
+        latest = Bearing(self.facts, np.array([number]), np.array([age]), tables)
+        bearing = _joined(self.bearing, latest)
         (reading,) = self._read(bearing, after=last)
-        self.bearing, self._opening = bearing, opening
+        self.bearing, self.latest, self.length, self._references = bearing, latest, length, references
         return reading
 
     def readings(self, after: int = 0) -> Iterator[Reading]:
@@ -98,9 +99,9 @@ class Monitor:
         return iter(()) if self.bearing is None else self._read(self.bearing, after)
 
     def _checked(self, samples: ArrayLike) -> np.ndarray:
-        recording = as_recording(np.asarray(samples)[np.newaxis], self.facts)
+        recording = as_recording(unmasked(samples)[np.newaxis], self.facts)
         signals = recording.read(recording.snapshots[0])
-        if signals.shape[1] != (self.length or signals.shape[1]) or signals.shape[1] < MIN_SAMPLES:
+        if not similar_length(signals.shape[1], self.length or signals.shape[1]) or signals.shape[1] < MIN_SAMPLES:
             wanted = self.length or f"at least {MIN_SAMPLES}"
             raise RulcoreError(f"A snapshot of {self.facts.name} needs {wanted} samples, got {signals.shape[1]}.")
         return signals

@@ -19,10 +19,10 @@ def cache(rig, tmp_path):
 
 
 def test_plain_h5py_reads_the_documented_layout(cache, rig):
-    assert set(files_in(cache / "rig" / "B1")) == {"bearing.h5", "statistics.h5", "envelope.h5"}
+    assert set(files_in(cache / "rig" / "B1")) == {"bearing.h5", "bearing.spare", "statistics.h5", "envelope.h5"}
     bearing = rulcore.Cache(cache)["B1"]
     with h5py.File(cache / "rig" / "B1" / "envelope.h5") as file:
-        assert (file.attrs["format_version"], file.attrs["source"]) == (1, str(rig / "B1"))
+        assert (file.attrs["format_version"], file.attrs["source"]) == (2, str(rig / "B1"))
         assert "version" in json.loads(file.attrs["settings"])
         assert file["features/vertical_envelope"].attrs["units"] == "g"
         assert file["frequencies/vertical_envelope"].attrs["units"] == "Hz"

@@ -15,7 +15,7 @@ from rulcore.extraction import compute_bearing, job
 from tests.rigs import assert_same_caches, cache_contents, files_in, write_rig
 
 
-def extract(rig, cache, samples=None):
+def extract(rig, cache, samples="all"):
     rulcore.extract(rig, cache=cache, features=["entropy", "envelope"], samples=samples, progress=False)
 
 

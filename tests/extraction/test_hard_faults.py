@@ -1,3 +1,4 @@
+import os
 import resource
 import signal
 import subprocess
@@ -30,6 +31,7 @@ def test_a_full_disk_is_named_and_a_rerun_finishes(rig, clean, tmp_path, limit):
     process = start(
         *("extract", rig, "--cache", tmp_path / "full"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # The limit would cut its bytecode short too.
     )
     _, errors = process.communicate()
     assert process.returncode == 1
@@ -70,7 +72,7 @@ def test_two_extractions_at_once_beside_an_open_file(rig, clean, tmp_path):
     rulcore.extract(rig, cache=cache, samples=128)
     with h5py.File(cache / "rig" / "B1" / "entropy.h5") as held_open:
         before = held_open["features/vertical_fuzzy_entropy"][()]
-        processes = [start("extract", rig, "--cache", cache) for _ in range(2)]
+        processes = [start("extract", rig, "--samples", "all", "--cache", cache) for _ in range(2)]
         while any(process.poll() is None for process in processes):
             assert len(rulcore.Cache(cache)["B2"]["vertical_envelope"]) == 8
         assert [process.returncode for process in processes] == [0, 0]

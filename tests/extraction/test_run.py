@@ -47,10 +47,8 @@ def test_a_rerun_computes_only_what_is_new_or_changed(rig, cache):
     write_bearing(rig / "B1", other[:1], first=4)
     write_bearing(rig / "B2", other[1:3], first=9)
     (rig / "B2" / "2.csv").touch()
-    (rig / "B2" / "7.csv").unlink()
     assert rulcore.extract(rig, cache=cache).computed == 3
     assert_equals_clean_run(rig, cache)
-    assert rulcore.Cache(cache)["B2"].age_minutes.tolist() == [0, 1, 2, 3, 4, 5, 7, 8, 9]
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(rig, cache):

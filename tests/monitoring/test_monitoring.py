@@ -134,7 +134,6 @@ def test_a_monitor_outlasts_a_stray_copy_and_a_vanishing_file(model, run, expect
     seen.append(asdict(next(readings)))
     assert "same number" in caplog.text
     (folder / "5.csv").unlink()
-    monkeypatch.setattr(following, "_wait_for_change", lambda watched: write_bearing(folder, run.snapshots[4:5], 5))
     seen.append(asdict(next(readings)))
     readings.close()
     assert_same_readings(seen, expected[:5])
@@ -164,3 +163,48 @@ def test_the_command_follows_a_folder_from_empty(model, run, expected, tmp_path)
         process.kill()
         process.communicate()
     assert_same_readings([json.loads(line) for line in lines], expected[:7])
+
+
+@pytest.mark.parametrize("timed", [False, True], ids=["numbers", "times"])
+def test_files_may_be_archived_under_a_running_or_a_stopped_monitor(model, run, expected, look, tmp_path, timed):
+    folder = write_bearing(tmp_path / "rig" / "B", [])
+
+    def write(rows, keep):
+        for path in sorted(folder.iterdir())[: -keep or None]:
+            path.unlink()
+        for row in rows:
+            np.save(folder / (f"2024-03-01_10-{row:02}-00.npy" if timed else f"{row + 1:02}.npy"), run.snapshots[row])
+
+    write(range(3), keep=0)
+    readings = rulcore.follow(model, folder, cache=tmp_path / "cache")
+    seen = [asdict(next(readings)) for _ in range(3)]
+    for row in range(3, 36):
+        write([row], keep=0 if row == 20 else 2)
+        seen.append(asdict(next(readings)))
+    readings.close()
+    assert_same_readings(seen, expected[:36])
+    write(range(36, 40), keep=0)
+    assert_same_readings(look(), expected[35:])
+    assert_same_readings(look(replay=True), expected)
+
+
+def test_a_monitor_takes_archived_snapshots_from_an_extraction(look, run, expected, tmp_path):
+    folder = write_bearing(tmp_path / "rig" / "B", run.snapshots[:10])
+    (folder / "rulcore.toml").write_text("failed = false")
+    rulcore.extract(folder, cache=tmp_path / "cache", features=["envelope"])
+    for number in range(1, 9):
+        (folder / f"{number}.csv").unlink()
+    write_bearing(folder, run.snapshots[10:12], first=11)
+    assert_same_readings(look(), expected[:12])
+
+
+def test_a_new_bearing_in_the_folder_starts_a_new_life(look, run, expected, tmp_path, caplog):
+    folder = write_bearing(tmp_path / "rig" / "B", simulated(8, SAMPLES, seed=5).snapshots)
+    look()
+    for path in folder.iterdir():
+        path.unlink()
+    write_bearing(folder, run.snapshots[:3])
+    assert_same_readings(look(), expected[:3])
+    assert "Starting a new life" in caplog.text
+    (state,) = (tmp_path / "cache" / ".monitor").iterdir()
+    assert [len(bearing) for bearing in rulcore.Cache(state).bearings()] == [3, 8]

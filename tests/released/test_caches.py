@@ -1,6 +1,8 @@
+import h5py
 import numpy as np
 
 import rulcore
+from rulcore.cache.layout import CACHE_FORMAT
 from tests.rigs import contents
 
 
@@ -12,3 +14,24 @@ def values_in(cache):
 def test_a_released_cache_opens_whole(released):
     np.testing.assert_equal(values_in(released / "cache"), dict(np.load(released / "cached.npz")))
     assert [bearing.facts.failed for bearing in rulcore.Cache(released / "cache").bearings()] == [True] * 3
+
+
+def test_a_rerun_brings_a_released_cache_to_todays_format_and_keeps_every_value(released):
+    for row in range(1, 4):
+        (released / "rig" / "pump" / f"{row + 10}.npy").unlink()
+    assert rulcore.extract(released / "rig", cache=released / "cache").computed == 0
+    rulcore.import_table(released / "table.csv", interval=600, failed=True, cache=released / "cache")
+    test_a_released_cache_opens_whole(released)
+    for path in (released / "cache").glob("[rt]*/*/*.h5"):
+        with h5py.File(path) as file:
+            assert file.attrs["format_version"] == CACHE_FORMAT.version
+
+
+def test_a_garbled_spectrum_of_a_released_cache_is_rebuilt(released):
+    path = released / "cache" / "rig" / "pump" / "envelope.h5"
+    with h5py.File(path) as file:
+        offset = file["features/vertical_envelope"].id.get_chunk_info(0).byte_offset
+    content = bytearray(path.read_bytes())
+    content[offset + 9] ^= 1
+    path.write_bytes(content)
+    assert rulcore.extract(released / "rig", cache=released / "cache").computed == 23

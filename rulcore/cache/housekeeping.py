@@ -1,0 +1,41 @@
+"""Renaming and removing bearings, which only ever happens on the user's word."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from rulcore.cache.layout import folder_of, write_access
+from rulcore.cache.manifest import Manifest
+from rulcore.core.errors import RulcoreError
+
+_REMOVED = ".removed"
+
+
+def rename_bearing(folder: Path, name: str) -> Path:
+    cache, dataset = folder.parent.parent, unquote(folder.parent.name)
+    name = name.removeprefix(f"{dataset}/")
+    if not name.strip() or "/" in name:
+        raise RulcoreError(
+            f"{name!r} cannot name a bearing. Give a name without a slash; the data set stays {dataset}."
+        )
+    target = folder_of(cache, dataset, name)
+    with write_access(cache, [dataset]):
+        if target.exists():
+            raise RulcoreError(f"The cache already holds {dataset}/{name}. Choose another name.")
+        manifest = Manifest.read_previous(folder) or Manifest.read(folder)
+        manifest.facts = replace(manifest.facts, name=name)
+        manifest.write(folder)  # First, so that a rename that is cut short can be repeated.
+        folder.rename(target)
+    return target
+
+
+def remove_bearing(folder: Path) -> None:
+    """The folder leaves the cache in one step, so that a kill cannot leave its outcome behind for the next run."""
+    cache = folder.parent.parent
+    discarded = cache / _REMOVED / folder.parent.name
+    with write_access(cache, [unquote(folder.parent.name)]):
+        shutil.rmtree(discarded, ignore_errors=True)
+        discarded.parent.mkdir(exist_ok=True)
+        shutil.move(folder, discarded)
+        shutil.rmtree(discarded)
