@@ -53,6 +53,7 @@ def test_tables_as_people_save_them(read, lines):
     [
         ("RMS,kurtosis,wear", ("channel1",), ["channel1_rms", "channel1_kurtosis", "channel1_wear"]),
         ("Min,Max,T", ("channel1",), ["channel1_min", "channel1_max", "channel1_t"]),
+        ("RMS (H),RMS (V),speed_rpm", ("h", "v"), ["h_rms", "v_rms", "speed_rpm"]),
         ("a,b,c", ("channel1",), ["channel1_a", "channel1_b", "channel1_c"]),
         ("DE_rms,fan_end_rms,oil", ("DE", "fan_end"), ["DE_rms", "fan_end_rms", "oil"]),
         ("RMS (X),rms_y,Peak-to-peak [x]", ("x", "y"), ["x_rms", "y_rms", "x_peak_to_peak"]),
@@ -135,6 +136,7 @@ def test_a_bad_table_is_refused(read, lines, message):
         (["snapshot,RMS [g],Kurtosis [-]"], "g"),
         (["snapshot,rms (mm/s),kurtosis"], "mm/s"),
         (["snapshot,RMS in mm/s,kurtosis"], "mm/s"),
+        (["snapshot,RMS [m/s^2],Kurtosis (-)"], "m/s²"),
         (["snapshot,rms_mm_s,kurtosis"], "mm/s"),
         (["snapshot,RMS,Kurtosis", "-,g,-"], "g"),
         (["snapshot,RMS [g],Kurtosis", ",g,"], "g"),

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rulcore.recordings.datasets import xjtu_sy
+from rulcore.recordings.formats.roles import stated_quantity
 from rulcore.recordings.formats.samples import TIME_NAME
+from rulcore.recordings.formats.units import name_and_unit, unit_named
 
 ONLY_CHANNEL = "channel1"
 AMPLITUDES = ("peak_to_peak", "rms", "peak", "std")
@@ -20,16 +22,8 @@ _STATISTIC_NAMES = (
     re.compile(rf"(?:(?P<channel>.+?)[ _])??(?P<statistic>{_ANY_STATISTIC})", re.IGNORECASE),
     re.compile(rf"(?P<statistic>{_ANY_STATISTIC})[ _]+[\[(]?(?P<channel>{_DIRECTION})[\])]?", re.IGNORECASE),
 )
-_NOT_VIBRATION = re.compile(
-    r"(?<![a-z])(temp(erature)?|speed|rpm|load|torque|current|voltage|pressure|humidity)(?![a-z])", re.IGNORECASE
-)
-_UNIT = r"m?g|(?:[mµu]?m|in)[/_]s(?:ec)?(?:\^?2|²)?|ips|[mµu]m|mils?|mv|db"
-_OTHER_UNIT = r"(?-i:[VA])|k?hz|rpm|k?n|nm|°?[cf]|[-%1]|a\.?u\.?|counts?|bar|k?w"
-_WITH_UNIT = (
-    re.compile(rf"(.+?)[ _]*[\[(] ?({_UNIT}|{_OTHER_UNIT}) ?[\])]", re.IGNORECASE),
-    re.compile(rf"(.+?)[ _]*\[(?!(?:{_DIRECTION})\])([^\]]*)\]", re.IGNORECASE),
-    re.compile(rf"(.*(?:{_ANY_STATISTIC}))(?: in | ?[,/] ?|[ _])({_UNIT})", re.IGNORECASE),
-)
+_IN_SQUARE_BRACKETS = re.compile(rf"(.+?)[ _]*(?:\[(?!(?:{_DIRECTION})\])([^\]]*)\]|\(-\))", re.IGNORECASE)
+_VOLTS = ("(V)", "[V]")
 _KEYS = {
     "dataset": r"data_?set",
     "condition": r"condition",
@@ -86,10 +80,6 @@ def is_known(heading: str) -> bool:
     return bool(key_of(heading) or TimeHeading.of(heading) or is_statistic(heading))
 
 
-def is_unit(text: str) -> bool:
-    return bool(re.fullmatch("|".join([_UNIT, _OTHER_UNIT, *_SECONDS]), text.strip("[]()"), re.IGNORECASE))
-
-
 @dataclass(frozen=True)
 class TimeHeading:
     """`seconds` is the length of the unit, if one is named. An age counts from the start of the bearing's life."""
@@ -118,6 +108,8 @@ class Feature:
 def name_features(headings: Sequence[str], known: Sequence[str] = ()) -> tuple[tuple[str, ...], dict[str, Feature]]:
     """The channels, starting with the `known` ones, and the feature under each heading."""
     parts = {heading: _name_and_unit(heading) for heading in headings}
+    if any(heading.endswith(("(H)", "[H]")) for heading in headings):  # Beside it, V is vertical and not volts.
+        parts |= {heading: (heading, "") for heading in headings if heading.endswith(_VOLTS)}
     counts = Counter(found[0] for name, _ in parts.values() if (found := _channel_and_statistic(name)))
     # horizontal_mode1_kurtosis is a feature of horizontal. x_axial is a channel beside x only if it has as much.
     own = [
@@ -137,16 +129,21 @@ def name_features(headings: Sequence[str], known: Sequence[str] = ()) -> tuple[t
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
-    for pattern in _WITH_UNIT:
-        if match := pattern.fullmatch(heading):
-            return match[1], {"-": "1", "G": "g"}.get(match[2], match[2].replace("_", "/"))
+    """A unit without brackets is split off a statistic alone, so that speed_rpm keeps its name."""
+    if _channel_and_statistic(heading) and not heading.endswith(_VOLTS):
+        return heading, ""
+    name, unit = name_and_unit(heading)
+    if unit and name and (heading.endswith((")", "]")) or _channel_and_statistic(name)):
+        return name, unit
+    if match := _IN_SQUARE_BRACKETS.fullmatch(heading):
+        return match[1], unit_named(match[2] or "")
     return heading, ""
 
 
 def _channel_and_statistic(name: str) -> tuple[str, str] | None:
     """A channel's name keeps its capitals unless they are the style of the header, as in Horizontal_RMS."""
     match = next(filter(None, (pattern.fullmatch(name) for pattern in _STATISTIC_NAMES)), None)
-    if not match or _NOT_VIBRATION.search(name):
+    if not match or stated_quantity(name) not in ("", "vibration"):
         return None
     channel, letters = match["channel"] or ONLY_CHANNEL, words(match["statistic"]).replace("_", "")
     statistic = next(known for known in _STATISTICS if known.replace("_", "") == letters)

@@ -11,8 +11,9 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.optional import import_extra
-from rulcore.recordings.feature_table.headings import is_known, is_unit
+from rulcore.recordings.feature_table.headings import is_known
 from rulcore.recordings.formats.delimited import HEAD_LINES, SEPARATORS, Cells, Head, read_decoded, reading, split
+from rulcore.recordings.formats.units import quantity_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 FORMULA_START = r"'*[=+\-@\t\r]"
 """In CSV, an apostrophe before this keeps a spreadsheet from running the text as a formula."""
 _NUMBER = r"^[-+\u2212]?[\d.,]+([eE][-+]?\d+)?$"
+_STARTS_NUMBER = re.compile(r"[-+.]?\d(?!/min)")
 _DOTTED_DATE = r"^\d+\.\d\d?\.\d"
 _LONGEST_HEADING = 300
 
@@ -161,11 +163,11 @@ def _tidied(sheet: Sheet) -> Sheet:
     is_header = pl.all_horizontal(pl.nth(place) == heading for place, heading in enumerate(headings))
     keep = frame.select(pl.any_horizontal(pl.all() != "") & ~is_header).to_series().to_numpy(writable=True)
     first = frame.row(int(keep.argmax())) if keep.any() else ()
-    if not any(re.match(r"[-+.]?\d", cell) for cell in first) and any(map(is_unit, first)):
+    if any(quantity_of(cell) or cell == "-" for cell in first) and not any(map(_STARTS_NUMBER.match, first)):
         keep[keep.argmax()] = False
         units = [cell.strip("[]()") for cell in first]
         headings = [
-            f"{heading} [{unit}]" if is_unit(unit) and unit != "-" and heading[-1:] not in "])" else heading
+            f"{heading} [{unit}]" if quantity_of(unit) and heading[-1:] not in "])" else heading
             for heading, unit in zip(headings, units, strict=True)
         ]
     return Sheet(sheet.name, headings, replace(sheet.cells, frame=frame.filter(keep), lines=sheet.cells.lines[keep]))
