@@ -79,12 +79,23 @@ def _spelt(
         if not all(_stamps(spelling, name) for name in names):
             continue
         columns = list(zip(*(_stamps(spelling, name) for name in names), strict=False))
-        if not spelling.has_short_year:  # A date that stands still is the test's start, or a calibration's.
-            columns.sort(key=lambda stamps: all(stamp.date == stamps[0].date for stamp in stamps))
+        columns.sort(key=_leaves_numbers if spelling.has_short_year else _is_one_day)
         for stamps in columns:
             if found := _read(folder, names, spelling, stamps, interval):
                 return found
     return None
+
+
+def _is_one_day(stamps: Sequence[Stamp]) -> bool:
+    """Beside a date that moves, one that stands still is the test's start, or a calibration's."""
+    return all(stamp.date == stamps[0].date for stamp in stamps)
+
+
+def _leaves_numbers(stamps: Sequence[Stamp]) -> bool:
+    """Of the numbers that may be a date, those are likeliest that a time of day follows, or nothing."""
+    clocks = stamps[0].clocks
+    is_timed = bool(clocks) and clocks[0].follows and not math.isnan(clocks[0].seconds)
+    return not is_timed and bool(re.search(r"\|[-_. ]?\d{1,2}(?!\d)", stamps[0].rest))
 
 
 def _read(
@@ -134,16 +145,20 @@ def _stands_still(clocks: Sequence[Clock]) -> bool:
 
 def _is_count(clocks: Sequence[Clock], interval: float | None) -> bool:
     """0001, 0002 and so on read as a time of day until 0060 comes."""
-    if not all(clock.bare and int(clock.bare) < 100 for clock in clocks):
+    if not all(clock.bare for clock in clocks):
         return False
     unit = 60 ** (3 - clocks[0].fields)
     seconds = sorted({clock.seconds for clock in clocks})
+    is_unpadded = len(clocks[0].bare) % 2 or not clocks[0].bare.isdigit()
+    if seconds[-1] // (60 * unit) != (seconds[0] // (60 * unit) if is_unpadded else 0):
+        return False  # More than the last two digits are in use.
+    starts_at_one = seconds[0] % (60 * unit) == unit
     if len(seconds) == 1:
-        return seconds[0] == unit
+        return starts_at_one or bool(is_unpadded and not seconds[0] // (60 * unit))
     step = statistics.median_low(later - earlier for earlier, later in pairwise(seconds))
-    if unit == 3600:
-        return not agree(step, interval) if interval else step == unit
-    return (step == unit and seconds[0] == unit) or bool(interval and not agree(step, interval))
+    if unit < 3600 and step == unit and starts_at_one:
+        return True
+    return not agree(step, interval) if interval else step == unit and bool(is_unpadded or unit == 3600)
 
 
 def _without_counts(clocks: list[Clock], interval: float | None) -> list[Clock]:

@@ -19,7 +19,10 @@ from rulcore.recordings.spellings import MONTH
 CHOOSE_FILES = f'say which files are the snapshots with a pattern such as `files = "acc_*.csv"` in {FILE_NAME}'
 DIGITS = re.compile(r"([0-9]+)")
 
-_NO_COUNT = re.compile(r"(?<!\d)\d\d([-.:])\d\d\1\d\d(?!\d)|^\D*\d+[.,]\d+[ _]?(?:h|min|s)(?![a-z])\D*$", re.IGNORECASE)
+_TIME_OR_AGE = re.compile(
+    r"(?<!\d)\d\d([-.:])\d\d\1\d\d(?!\d)|^\D*\d+[.,]\d+[ _]?(?:h|min|s)(?![a-z])\D*$", re.IGNORECASE
+)
+_DAY_AND_MONTH = re.compile(rf"(?<!\d)\d\d?[-_. ]?{MONTH}[-_. ]*\d|{MONTH}[-_. ]?\d\d?[-_., ]+\d", re.IGNORECASE)
 _PAIR = re.compile(r"(?<!\d)\d\d[-_.:h]\d\d(?!\d)")
 _MONTH = re.compile(MONTH, re.IGNORECASE)
 _NOT_A_COUNTER = re.compile(r"(?:^|[^a-z])(?:ch|chan|channel|sensor|axis|b|bearing)[-_ ]?$", re.IGNORECASE)
@@ -126,11 +129,11 @@ def _are_counts(files: list[_File], columns: list[tuple[int, ...]], moving: list
         is_large = len(digits[place]) >= 6 and int(digits[place]) >= 10_000
         if is_large and not (digits[place].startswith("0") and max(rises[place]) < 40):
             return False
-    if _holds_months(files, digits):
+    if _DAY_AND_MONTH.search(first) or _changes_month(files, digits):
         return False
     if len(set(columns[moving[0]])) == len(files) and len(digits[moving[0]]) > 2:
         return True  # A count in front orders the files, whatever follows.
-    if _NO_COUNT.search(first) or _NO_COUNT.search(last):
+    if _TIME_OR_AGE.search(first) or _TIME_OR_AGE.search(last):
         return False
     named = [place for place in moving if re.search(r"[^\W\d_][-_ ]?$", labels[place])]
     if statistics.median_low(rises[moving[-1]]) == 1 and len(set(moving[:-1]).difference(named)) < 2:
@@ -139,7 +142,7 @@ def _are_counts(files: list[_File], columns: list[tuple[int, ...]], moving: list
     return is_plain and not (_PAIR.search(first) or _PAIR.search(last))
 
 
-def _holds_months(files: list[_File], digits: list[str]) -> bool:
+def _changes_month(files: list[_File], digits: list[str]) -> bool:
     """Whether a word changes that is a month's name, or that may be one as it stands beside a year."""
     wordings = {DIGITS.sub("0", text.rpartition(".")[0]).lower() for text in _distinct_shapes(files)}
     has_year = len(digits) > 1 and any(len(number) == 4 and number[:2] == "20" for number in digits)

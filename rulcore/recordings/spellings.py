@@ -40,8 +40,8 @@ _CLOCK = re.compile(
     (?P<before>上午|下午|午前|午後|오전|오후)? \ ? (?<!\d)
     (?: (?P<long>   \d\d? (?P<mark>[-_.:\ ]) \d\d? (?P=mark) \d\d? (?![-:]\d\d[-:]\d\d(?!\d)) )
       | (?P<worded> \d\d? [h时時点시] (?: [-_\ ]? \d\d? (?: (?:min|[m分분]) (?: [-_\ ]? \d\d? )? )? )? (?!z) )
-      | (?P<short>  \d\d? : \d\d? | \d\d? [-.] \d\d | \d\d [_\ ] \d\d (?![-.:]\d\d(?!\d)) )
-      | (?P<packed> \d{{6}} | \d{{4}} )
+      | (?P<short>  \d\d? : \d\d? | \d\d? [-.] \d\d | \d\d? [_\ ] \d\d (?![-.:]\d\d(?!\d)) )
+      | (?P<packed> \d{{3,6}} )
       | (?P<hour>   \d\d? (?=[-_\ ]?[ap]m) | (?:(?<=^)|(?<=^\D)) \d\d ) )
     (?P<fraction> [.,]\d+ | [-_:]? \d{{3}} (?:\d{{3}})? (?![-_.:]\d\d?(?!\d)) )? (?!\d) [s秒초]?
     (?: [-_\ \u202f]? (?P<after>[ap]) \.?\ ?m \.? (?![a-z]) )?
@@ -95,7 +95,9 @@ class Spelling:
     def stamps(self, text: str) -> tuple[Stamp, ...]:
         """Each date in a text. The rest loses all others, or just repeats where dates look like times of day."""
         stamps = []
-        for match in self.pattern.finditer(text):
+        start = 0
+        while match := self.pattern.search(text, start):
+            start = match.start() + 1 if self.has_short_year else match.end()  # pump_02_28_03_24 holds two.
             before, after = text[: match.start()], text[match.end() :]
             before, after = (
                 part.replace(match[0], "|") if self.has_short_year else self.pattern.sub("|", part)
@@ -122,11 +124,15 @@ def _spelling(first: str, gap: str, second: str, next_gap: str, third: str, end:
     return Spelling(re.compile(pattern, re.IGNORECASE), tuple(orders.split()), _YEAR not in (first, third))
 
 
-_END, _MARK, _SAME_MARK = r"(?!\d)", r"(?P<mark>[-_./ ]|\. )", "(?P=mark)"
-_NO_DATE_FOLLOWS = r"(?!\d|(?:(?P=mark)\d\d){2}\D+(?:\d{4}|\d\d\D\d\d(?!\d)))"
+_MARK, _SAME_MARK = r"(?P<mark>[-_./ ]|\. )", "(?P=mark)"
+_END = r"(?=(?:\d{4}|\d{6})?(?!\d))"
+_NO_DATE_FOLLOWS = rf"{_END}(?!(?:[-_./ ]\d\d){{2}}\D+(?:\d{{4}}|\d\d\D\d\d)(?!\d))"
+_NO_YEAR_BEFORE = rf"(?<!{_YEAR}[-_./ ])"
 SPELLINGS = (
+    _spelling(_NO_YEAR_BEFORE + _DAY, _GAP, MONTH, _GAP, _YEAR, _NO_DATE_FOLLOWS, "dmy"),
+    _spelling(_NO_YEAR_BEFORE + MONTH, _GAP, _DAY, _GAP, _YEAR, _NO_DATE_FOLLOWS, "mdy"),
     _spelling(
-        rf"(?<!{_YEAR}[-_./ ])(?:{_PADDED_DAY}|[1-9](?![_ ]))",
+        rf"{_NO_YEAR_BEFORE}(?:{_PADDED_DAY}|[1-9](?![_ ]))",
         _MARK,
         _DAY,
         _SAME_MARK,
@@ -134,19 +140,17 @@ SPELLINGS = (
         _NO_DATE_FOLLOWS,
         "dmy mdy",
     ),
-    _spelling(_YEAR, _MARK, r"\d\d?", _SAME_MARK, r"\d\d?", _END, "ymd"),
+    _spelling(_YEAR, _MARK, "1[0-2]|0?[1-9]", _SAME_MARK, _DAY, _END, "ymd"),
     _spelling(_YEAR, "[年년][/ ]?", r"\d\d?", "[月월][/ ]?", r"\d\d?", "[日일号]", "ymd"),
     _spelling(_YEAR, "/?", _PADDED_MONTH, "[-/]?", _PADDED_DAY, _PACKED_END, "ymd"),
     _spelling(_YEAR, "[-_]", _PADDED_MONTH, "/", _PADDED_DAY, _END, "ymd"),
-    _spelling(_DAY, _GAP, MONTH, _GAP, _YEAR, r"(?!\d|[-_./ ]\d\d?[-_./ ]\d\d?[-_./ ]\d\d?[-_./ ]\d\d?(?!\d))", "dmy"),
-    _spelling(MONTH, _GAP, _DAY, _GAP, _YEAR, _END, "mdy"),
     _spelling(_YEAR, _GAP, MONTH, _GAP, _DAY, _END, "ymd"),
     _spelling(MONTH, _GAP, _DAY, r"(?P<clock>[-_ ]\d\d?\D\d\d\D.*?)(?<![-+\d])", _YEAR, _END, "mdy"),  # As C's ctime.
     _spelling(_DAY, _MARK, _DAY, _SAME_MARK, _YEAR, _END, "dmy mdy"),
     _spelling(_PADDED_DAY, "", _PADDED_DAY, "", _YEAR, _PACKED_END, "dmy mdy"),
     _spelling(r"\d\d?", "(?P<mark>[-_./ ]?)", MONTH, _SAME_MARK, r"\d\d", r"(?![\d:])", "dmy ymd"),
     _spelling(MONTH, "[-_./ ]?", _DAY, "[-_./, ]{1,2}", r"\d\d", r"(?![\d:])", "mdy"),
-    _spelling(r"\d\d|\d(?![_ ])", _MARK, r"\d\d?", _SAME_MARK, r"(?!00)\d\d|(?<![_ ])\d", _END, "ymd dmy mdy"),
+    _spelling(r"\d\d|\d(?![_ ])", _MARK, r"\d\d?", _SAME_MARK, r"(?!00)\d\d|(?<![_ ])\d", r"(?!\d)", "ymd dmy mdy"),
     _spelling(r"(?!00)\d\d", "", _PADDED_DAY, "", r"\d\d", _PACKED_END, "ymd dmy mdy"),
 )
 """The first that fits a whole series is taken. The year last comes first, as 28_03_2024_10_10 also holds 2024_10_10."""
@@ -174,11 +178,12 @@ def _clocks(before: str, after: str) -> tuple[Clock, ...]:
 
 def _clock(match: re.Match[str], follows: bool) -> Clock:
     written = match["long"] or match["worded"] or match["short"] or match["packed"] or match["hour"]
-    fields = [int(field) for field in re.findall(r"\d\d?", written)]
+    is_unpadded = bool(re.fullmatch(r"\d(?:\d\d)+|\d[_ ]\d\d", written))
+    fields = [int(field) for field in re.findall(r"\d\d?", "0" * is_unpadded + written)]
     hour, minute, second = (*fields, 0, 0)[:3]
     if half := match["before"] or match["after"]:
         hour = hour % 12 + 12 * (half in _AFTERNOON or hour > 12)
-    is_valid = (hour < 24 and minute < 60 and second <= 60) or (hour, minute, second) == (24, 0, 0)
+    is_valid = (hour < 24 and minute < 60 and second <= 60) or fields in ([24, 0], [24, 0, 0])
     fraction, start = match["fraction"] or "", match.string[: match.start()]
     # Only seconds have a fraction. Such digits after the minutes are a count.
     count, fraction = ("", fraction) if len(fields) == 3 else (fraction, "")
@@ -188,7 +193,7 @@ def _clock(match: re.Match[str], follows: bool) -> Clock:
         zone=_offset(match["offset"]) if match["offset"] else match["zone"] or "",
         rest=f"{start}|{count}|{match.string[match.end() :]}",
         fields=len(fields),
-        bare=written if written.isdigit() and not half and start[-1:] != "T" else "",
+        bare=written if (written.isdigit() or is_unpadded) and not half and start[-1:] != "T" else "",
         bare_fraction=fraction.startswith(("-", "_")),
         with_tail=f"{start}|{match.string[match.start() + match[0].index(written) + len(written) :]}",
         follows=follows and not re.search(r"\d", start),

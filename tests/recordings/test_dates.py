@@ -43,6 +43,9 @@ SPELLINGS = [
     "{t.month}/{t.day}/{t.year} {t.hour}:%M",
     "{t.year}-{t.month}-{t.day}_{t.hour}-{t.minute}-{t.second}",
     "{t.day}.{t.month}.%y {t.hour}.%M",
+    "%d %B %Y-%H-%M",
+    "%Y-%m-%d_{t.hour}_%M",
+    "%Y%m%d_{t.hour}%M",
     "{unix:.0f}",
     "{unix:.0f}000",
 ]

@@ -31,7 +31,17 @@ def test_the_hour_that_comes_twice_in_autumn_keeps_its_order(write, hours, offse
     assert_read(write("a", names), names, seconds(times))
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m-%d_%H", "%Y%m%d%H", "%Y-%m-%d_pump1_%H%M", "test20240101_%Y%m%d_%H%M"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d_%H",
+        "%Y%m%d%H",
+        "%Y-%m-%d_pump1_%H%M",
+        "test20240101_%Y%m%d_%H%M",
+        "pump_02_%d_%m_%y_%H-%M",
+        "{t.month}_{t.day}_%Y_%H_%M",
+    ],
+)
 def test_a_time_is_told_from_the_numbers_around_it(write, spelling):
     times = [START + timedelta(hours=4 * step) for step in range(12)]
     names = spelt(f"{spelling}.csv", times)
