@@ -129,9 +129,13 @@ def _are_counts(files: list[_File], columns: list[tuple[int, ...]], moving: list
         is_large = len(digits[place]) >= 6 and int(digits[place]) >= 10_000
         if is_large and not (digits[place].startswith("0") and max(rises[place]) < 40):
             return False
-    if _DAY_AND_MONTH.search(first) or _changes_month(files, digits):
+    if len(moving) == 1 and len(digits[moving[0]]) in (4, 6) and _ticks_like_a_clock(columns[moving[0]]):
         return False
-    if len(set(columns[moving[0]])) == len(files) and len(digits[moving[0]]) > 2:
+    if _DAY_AND_MONTH.search(first) or _changes_month(files, digits, digits[moving[0]]):
+        return False
+    leading = columns[moving[0]]
+    counts_from_one = leading[0] <= 1 and statistics.median_low(rises[moving[0]]) == 1 and not _PAIR.search(first)
+    if len(set(leading)) == len(files) and (len(digits[moving[0]]) > 2 or counts_from_one):
         return True  # A count in front orders the files, whatever follows.
     if _TIME_OR_AGE.search(first) or _TIME_OR_AGE.search(last):
         return False
@@ -142,10 +146,19 @@ def _are_counts(files: list[_File], columns: list[tuple[int, ...]], moving: list
     return is_plain and not (_PAIR.search(first) or _PAIR.search(last))
 
 
-def _changes_month(files: list[_File], digits: list[str]) -> bool:
-    """Whether a word changes that is a month's name, or that may be one as it stands beside a year."""
+def _ticks_like_a_clock(numbers: tuple[int, ...]) -> bool:
+    """0940, 0950, 1000 keep their pace only if 60 makes a hundred."""
+    if any(number % 100 >= 60 or number // 100 % 100 >= 60 for number in numbers):
+        return False
+    ticks = [number % 100 + 60 * (number // 100 % 100) + 3600 * (number // 10_000) for number in numbers]
+    as_time, as_count = ({later - earlier for earlier, later in pairwise(values)} for values in (ticks, numbers))
+    return len(as_time) < len(as_count)
+
+
+def _changes_month(files: list[_File], digits: list[str], day: str) -> bool:
+    """Whether a word changes that is a month's name, or that may be one as it stands beside a day and a year."""
     wordings = {DIGITS.sub("0", text.rpartition(".")[0]).lower() for text in _distinct_shapes(files)}
-    has_year = len(digits) > 1 and any(len(number) == 4 and number[:2] == "20" for number in digits)
+    has_year = len(day) <= 2 and any(len(number) == 4 and number[:2] == "20" for number in digits)
     return len(wordings) > 1 and (has_year or len({tuple(_MONTH.findall(wording)) for wording in wordings}) > 1)
 
 
@@ -172,14 +185,15 @@ def _refuse_mixtures(folder: Path, files: list[_File], moving: list[int], is_tim
 
 
 def _first_counter(files: list[_File]) -> int:
-    """Which number of the first name counts snapshots: one that moves, is padded, stands alone, or comes last."""
+    """Which number of the first name counts snapshots: one that moves, by one, stands alone, is padded, or is last."""
     first, second = files[0].numbers, files[min(1, len(files) - 1)].numbers
     parts = DIGITS.split(files[0].text)
 
     def likelihood(place: int) -> tuple[bool | int, ...]:
         before, digits, after = parts[2 * place : 2 * place + 3]
         labelled = bool(_NOT_A_COUNTER.search(before)) or after[:1].isalpha()
-        return first[place] != second[place], not labelled, digits.startswith("00"), place
+        step = second[place] - first[place]
+        return step != 0, step == 1, not labelled, digits.startswith("00"), place
 
     return max(range(len(first)), key=likelihood)
 
