@@ -1,9 +1,10 @@
 """A file per channel: which files make one snapshot, and reading them as one."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,12 @@ import numpy as np
 from rulcore.core.errors import RulcoreError
 from rulcore.core.lengths import similar_length
 from rulcore.recordings.description import FILE_NAME
+from rulcore.recordings.folder import logger
 from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.name_times import REMEMBERED_NAMES
 from rulcore.recordings.numbering import CHOOSE_FILES, DIGITS, natural_order
 from rulcore.recordings.probe import Contents, read_as
-from rulcore.recordings.recording import Reader, check_size
+from rulcore.recordings.recording import UNKNOWN_UNITS, Reader, check_size
 
 Label = tuple[str, ...]
 """All that a file's name says of its channel, such as ("DE", "x")."""
@@ -88,29 +90,39 @@ class Channels:
         choices: dict[str | int, str] = {
             key: title for number, title in enumerate(titles, 1) for key in (title, number)
         }
-        columns = stated.get("columns", ())
-        if columns and all(column in choices for column in columns):
-            titles = {choices[column]: titles[choices[column]] for column in columns}
-            stated = {key: value for key, value in stated.items() if key != "columns"}
+        of_each = {key: value for key, value in stated.items() if key != "channels"}
+        if (columns := stated.get("columns")) and all(column in choices for column in columns):
+            titles = {choices[column]: titles[choices[column]] for column in of_each.pop("columns")}
         parts = {
-            title: read_as(folder, [name for name in names if _split(name)[1] == label], stated)
+            title: read_as(folder, [name for name in names if _split(name)[1] == label], of_each)
             for title, label in titles.items()
         }
-        (title, first), *others = parts.items()
-        for other_title, other in others:
-            if (other.sample_rate, other.units) != (first.sample_rate, first.units):
-                raise RulcoreError(
-                    f"The {title} and {other_title} files in {folder} differ in sample rate or units, so they make no "
-                    f"snapshot together. Pick channels that agree with `columns` in {FILE_NAME}."
-                )
-        channels = tuple(
+        return _joined(folder, parts, tuple(titles.values()))
+
+
+def _joined(folder: Path, parts: dict[str, Contents], labels: tuple[Label, ...]) -> Contents:
+    rates = {title: part.sample_rate for title, part in parts.items() if part.sample_rate}
+    if rates and not math.isclose(min(rates.values()), max(rates.values()), rel_tol=1e-3):
+        listed = ", ".join(f"{title} at {rate:g} Hz" for title, rate in rates.items())
+        raise RulcoreError(
+            f"The files in {folder} have {listed}, but a snapshot has one sample rate. "
+            f"Pick channels that agree with `columns` in {FILE_NAME}."
+        )
+    units = {part.units for part in parts.values()}
+    if len(units - {UNKNOWN_UNITS}) > 1:
+        listed = ", ".join(f"{title} in {part.units}" for title, part in parts.items())
+        logger.warning(f"The files in {folder} have {listed}. Each keeps its values, and the bearing gets no unit.")
+    return Contents(
+        channels=tuple(
             title if len(part.channels) == 1 else f"{title}_{channel}"
             for title, part in parts.items()
             for channel in part.channels
-        )
-        reader = ChannelFilesReader(tuple(titles.values()), tuple(part.reader for part in parts.values()))
-        length = min(part.length for part in parts.values())
-        return replace(first, channels=channels, reader=reader, length=length)  # type: ignore[arg-type]
+        ),
+        reader=ChannelFilesReader(labels, tuple(part.reader for part in parts.values())),
+        sample_rate=next(iter(rates.values()), None),
+        units=units.pop() if len(units) == 1 else UNKNOWN_UNITS,
+        length=min(part.length for part in parts.values()),
+    )
 
 
 @dataclass(frozen=True)

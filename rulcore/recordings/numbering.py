@@ -133,11 +133,12 @@ def _are_counts(files: list[_File], columns: list[tuple[int, ...]], moving: list
         return False
     if _DAY_AND_MONTH.search(first) or _changes_month(files, digits, digits[moving[0]]):
         return False
-    leading = columns[moving[0]]
-    counts_from_one = leading[0] <= 1 and statistics.median_low(rises[moving[0]]) == 1 and not _PAIR.search(first)
-    if len(set(leading)) == len(files) and (len(digits[moving[0]]) > 2 or counts_from_one):
+    leading, is_time = columns[moving[0]], any(map(_TIME_OR_AGE.search, (first, last)))
+    counts_from_one = leading[0] <= 1 and statistics.median_low(rises[moving[0]]) == 1
+    is_plain_count = counts_from_one and not (is_time or _PAIR.search(first))
+    if len(set(leading)) == len(files) and (len(digits[moving[0]]) > 2 or is_plain_count):
         return True  # A count in front orders the files, whatever follows.
-    if _TIME_OR_AGE.search(first) or _TIME_OR_AGE.search(last):
+    if is_time:
         return False
     named = [place for place in moving if re.search(r"[^\W\d_][-_ ]?$", labels[place])]
     if statistics.median_low(rises[moving[-1]]) == 1 and len(set(moving[:-1]).difference(named)) < 2:

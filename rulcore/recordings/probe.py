@@ -17,7 +17,7 @@ from rulcore.recordings.formats.samples import once_per_file
 from rulcore.recordings.formats.timing import pace_of, stated_rates, time_columns
 from rulcore.recordings.formats.units import quantity_of, unit_named
 from rulcore.recordings.reader import SnapshotReader, open_samples, stacked
-from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError
+from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, Reader
 
 logger = logging.getLogger("rulcore")
 
@@ -29,7 +29,7 @@ class Contents:
     """What a recording's files hold. `sample_rate` is the user's, checked against the files, or else the files'."""
 
     channels: tuple[str, ...]
-    reader: SnapshotReader
+    reader: Reader
     sample_rate: float | None
     units: str
     length: int

@@ -1,7 +1,9 @@
+import itertools
 import pickle
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.recordings import discover
@@ -79,6 +81,13 @@ def test_columns_pick_files_and_other_quantities_are_passed_over(save, write, ca
     (recording,) = discover(write("a", "rulcore.toml", 'columns = ["z", 1]\nscale = 2'), **RIG)
     assert recording.facts.channels == ("z", "x") and str(folder / "1_temp.npy") in caplog.text
     np.testing.assert_array_equal(recording.read(recording.snapshots[0]), 2 * SAMPLES[0, [2, 0]])
+
+
+def test_channels_must_share_a_sample_rate(tmp_path):
+    for number, (label, rate) in itertools.product((1, 2), {"x": 8000, "y": 16_000}.items()):
+        wavfile.write(tmp_path / f"{number}_{label}.wav", rate, SAMPLES[0, 0].astype(np.float32))
+    with pytest.raises(RulcoreError, match="x at 8000 Hz, y at 16000 Hz"):
+        discover(tmp_path, interval=60)
 
 
 def test_archived_snapshots_go_by_their_first_file(save):
