@@ -51,7 +51,7 @@ def results(bearings):
 def test_export_then_import_changes_nothing(request, tmp_path, origin, name):
     cache = request.getfixturevalue(origin)
     rulcore.export_table(tmp_path / name, cache=cache)
-    back = [run.bearing for run in read_feature_table(tmp_path / name)]
+    back = rulcore.import_table(tmp_path / name, cache=tmp_path / "back")
     before = rulcore.Cache(cache).bearings()
     for pair in zip(back, before, strict=True):
         assert_same(*pair)
@@ -60,7 +60,7 @@ def test_export_then_import_changes_nothing(request, tmp_path, origin, name):
 
 def test_an_export_holds_no_spectra(extracted, tmp_path):
     rulcore.export_table(tmp_path / "out.csv", cache=extracted)
-    bearing, *_ = rulcore.import_table(tmp_path / "out.csv", interval=60, cache=tmp_path)
+    bearing, *_ = rulcore.import_table(tmp_path / "out.csv", cache=tmp_path)
     with pytest.raises(rulcore.RulcoreError, match="has no spectra"):
         rulcore.diagnose(bearing)
     rulcore.write_report(tmp_path / "report.html", tmp_path)
@@ -74,7 +74,7 @@ def test_a_life_whose_last_snapshot_is_missing_keeps_its_end(tmp_path):
     rulcore.export_table(tmp_path / "out.csv", cache=tmp_path / "cache")
     before = rulcore.Cache(tmp_path / "cache")["B1"]
     assert before.end_minutes > before.age_minutes[-1]
-    assert_same(read_feature_table(tmp_path / "out.csv", interval=1)[0].bearing, before)
+    assert_same(rulcore.import_table(tmp_path / "out.csv", interval=1, cache=tmp_path / "back")[0], before)
 
 
 def test_an_unfinished_bearing_does_not_come_back_as_a_finished_one(tmp_path, caplog):
