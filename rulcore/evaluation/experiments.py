@@ -73,11 +73,12 @@ def evaluate(
     jobs = []
     read: dict[str, set[str]] = {}
     for variant in variants:
-        folds = {subject: _checked_fold(variant, subject, plan, lives) for subject in plan.runs}
+        estimator = variant.estimator()
+        folds = {subject: _checked_fold(variant, estimator, subject, plan, lives) for subject in plan.runs}
         count = 1 if variant.model in BASELINES else seeds
         jobs += [(variant, subject, fold, seed + offset) for offset in range(count) for subject, fold in folds.items()]
         for fold in folds.values():
-            if (columns := variant.estimator().columns([life.bearing for life in fold.training])) is not None:
+            if (columns := estimator.columns([life.bearing for life in fold.training])) is not None:
                 read.setdefault(variant.model, set()).update(columns)
     note_unused_columns(runs, labels, read)
 
@@ -104,7 +105,9 @@ def held_out_prediction(
     return _outcome(make_estimator(model), lives, without_labels(bearing, labels), 0, store).prediction
 
 
-def _checked_fold(variant: Variant, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]) -> Fold:
+def _checked_fold(
+    variant: Variant, estimator: Estimator, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]
+) -> Fold:
     """Missing or mismatched features are reported here, before the first model trains."""
     test = lives[subject]
     if plan.protocols[subject] == WITHIN_BEARING:
@@ -112,7 +115,7 @@ def _checked_fold(variant: Variant, subject: Bearing, plan: Plan, lives: Mapping
     else:
         fold = Fold([lives[run] for run in plan.training_bearings(subject, variant.pool)], test)
     try:
-        Inputs.shared(variant.estimator(), [life.bearing for life in (*fold.training, test)])
+        Inputs.shared(estimator, [life.bearing for life in (*fold.training, test)])
     except RulcoreError as error:
         several = any(other.facts.dataset != subject.facts.dataset for other in plan.runs)
         hint = " To evaluate another data set alone, name it with --dataset." if several else ""
