@@ -53,7 +53,9 @@ def main(
     interval: float,
     as_json: bool,
 ) -> None:
-    """Run every experiment that DATA allows: folders of recordings, or tables. With none, use all that is cached.
+    """Run every experiment that DATA allows: folders of recordings, or tables of runs to failure.
+
+    With none, it uses all that is cached.
 
     Features and finished folds are kept in the cache, so a second run resumes.
     """
@@ -85,7 +87,8 @@ def _load(data: tuple[Path, ...], cache: Path, interval: float) -> dict[str, lis
         if path.is_dir():
             names += rulcore.extract(path, cache=cache).bearings
         else:
-            names += [bearing.facts.full_name for bearing in rulcore.import_table(path, interval=interval, cache=cache)]
+            runs = rulcore.import_table(path, interval=interval, failed=True, cache=cache)
+            names += [run.facts.full_name for run in runs]
     everyone = rulcore.Cache(cache).bearings()
     given = [rulcore.Cache(cache)[name] for name in dict.fromkeys(names)] or everyone
     return Selection(given, everyone).failed_runs_by_dataset(given)
