@@ -67,10 +67,10 @@ def training_bearings(bearing: Bearing, others: Iterable[Bearing], method: str) 
             "has none. Extract one, or use --method statistics, which needs no other bearing."
         )
     for other in peers:
-        if other.group("entropy").unlike_setting(bearing.group("entropy").settings):
+        if key := other.group("entropy").unlike_setting(bearing.group("entropy").settings):
             raise RulcoreError(
-                f"The entropies of {other.facts.full_name} and {facts.full_name} were made with different settings. "
-                "Extract both with the same --samples."
+                f"The entropies of {other.facts.full_name} and {facts.full_name} differ in their {key}. "
+                "Extract both again, with the same --samples."
             )
     return peers
 
