@@ -7,7 +7,13 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.lengths import similar_length
 from rulcore.recordings.datasets import xjtu_sy
 from rulcore.recordings.description import FILE_NAME
-from rulcore.recordings.formats.roles import channel_places, is_named_time, not_vibration, stated_quantity
+from rulcore.recordings.formats.roles import (
+    channel_places,
+    is_frequency_axis,
+    is_named_time,
+    not_vibration,
+    stated_quantity,
+)
 from rulcore.recordings.formats.samples import SHORTEST_SIGNAL, Samples
 from rulcore.recordings.formats.timing import pace_of, time_columns
 from rulcore.recordings.reader import SnapshotReader, vibration_places
@@ -40,7 +46,7 @@ def choose_channels(samples: Samples, columns: Sequence[str | int], given_names:
         }
     else:
         names, headings = {place: f"channel{number}" for number, place in enumerate(numbered, 1)}, ()
-    left_out = samples.notes
+    left_out: tuple[str, ...] = ()
     if columns:
         picked = {column: _picked(samples, names, column) for column in columns}
         places = list(dict.fromkeys(place for found in picked.values() for place in found))
@@ -48,6 +54,7 @@ def choose_channels(samples: Samples, columns: Sequence[str | int], given_names:
         if not is_numbered and not (headings and set(places) <= set(numbered)):
             return _by_name_alone(samples, picked)
     else:
+        _refuse_spectrum(samples, numbered)
         aside = _aside(samples, numbered, given_names)
         places = [place for place in numbered if place not in aside]
         left_out += tuple(f"{_title(samples, names, place)} ({reason})" for place, reason in aside.items())
@@ -59,6 +66,14 @@ def choose_channels(samples: Samples, columns: Sequence[str | int], given_names:
     keep = None if places == numbered else tuple(map(numbered.index, places))
     reader = SnapshotReader(len(numbered), keep, headings=headings, units=_units(samples, places), usual=samples.layout)
     return Choice(tuple(names[place] for place in places), places, reader, left_out)
+
+
+def _refuse_spectrum(samples: Samples, channels: list[int]) -> None:
+    for place in samples.as_long_as(len(samples.columns[channels[0]])) if channels else ():
+        if is_frequency_axis(samples, place):
+            raise RulcoreError(
+                f"{samples.path} holds a spectrum, as {samples.title(place)} only rises. Save the time signal."
+            )
 
 
 def _aside(samples: Samples, places: list[int], given_names: Sequence[str]) -> dict[int, str]:
@@ -101,7 +116,7 @@ def _by_name_alone(samples: Samples, picked: dict[str | int, list[int]]) -> Choi
             names |= {place: f"{heading}_{number}" if places[1:] else heading for number, place in enumerate(places, 1)}
     places = list(names)
     reader = SnapshotReader(None, headings=tuple(headings), units=_units(samples, places), usual=samples.layout)
-    return Choice(tuple(names.values()), places, reader, samples.notes)
+    return Choice(tuple(names.values()), places, reader, ())
 
 
 def _passed_over(samples: Samples, channels: list[int]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What a series' first files say about the rest: its channels, their rate and units, and how to read them."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from rulcore.core.lengths import similar_length
 from rulcore.recordings.choice import Choice, UnknownColumnError, choose_channels
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.formats.rates import Rate, believed, check_rates
-from rulcore.recordings.formats.samples import once_per_file
+from rulcore.recordings.formats.samples import once_per_file, plain_name
 from rulcore.recordings.formats.timing import pace_of, stated_rates, time_columns
 from rulcore.recordings.formats.units import quantity_of, unit_named
 from rulcore.recordings.reader import SnapshotReader, open_samples, stacked
@@ -43,6 +44,7 @@ class _Probe:
     choice: Choice
     rates: tuple[Rate, ...]
     length: int
+    notes: tuple[str, ...]
 
     def agrees_with(self, other: "_Probe") -> bool:
         own, others = self.choice.reader, other.choice.reader
@@ -65,6 +67,8 @@ def read_as(folder: Path, files: list[str], stated: Mapping[str, Any]) -> Conten
     reader = replace(probe.choice.reader, samples=count, sample_rate=sample_rate, scale=stated.get("scale", 1.0))
     if count and sample_rate and "interval" not in stated:
         _refuse_pauses(probe.path, reader, count, probe.length, sample_rate)
+    for note in probe.notes:
+        logger.warning(f"In {probe.path}, {note}.")
     if probe.choice.left_out:
         logger.warning(
             f"Left out of the files in {folder}: {', '.join(probe.choice.left_out)}. "
@@ -87,7 +91,7 @@ def _agreed_probe(folder: Path, files: list[str], stated: Mapping[str, Any]) -> 
             continue
         for earlier in probes:
             if earlier.agrees_with(probe):
-                return max(earlier, probe, key=lambda one: (bool(one.choice.reader.headings), bool(one.rates)))
+                return _common(earlier, probe)
         probes.append(probe)
     if probes:
         return probes[0]
@@ -95,6 +99,17 @@ def _agreed_probe(folder: Path, files: list[str], stated: Mapping[str, Any]) -> 
         if isinstance(fault, UnavailableError | UnknownColumnError):
             raise fault
     raise NoRecordingsError(str(errors[0])) from errors[0]
+
+
+def _common(first: _Probe, second: _Probe) -> _Probe:
+    """The one that says more, without headings that only number the file, such as "Run 17" above a single column."""
+    probe = max(first, second, key=lambda one: (bool(one.choice.reader.headings), bool(one.rates)))
+    headings = [" ".join(map(plain_name, sorted(one.choice.reader.headings))) for one in (first, second)]
+    reader = probe.choice.reader
+    if not reader.channels or headings[0] == headings[1] or len({re.sub(r"\d+", "", text) for text in headings}) > 1:
+        return probe
+    names = tuple(f"channel{place + 1}" for place in reader.keep or range(reader.channels))
+    return replace(probe, choice=replace(probe.choice, names=names, reader=replace(reader, headings=())))
 
 
 def _first_snapshots(files: Sequence[str], count: int | None) -> Iterator[tuple[str, int]]:
@@ -116,7 +131,7 @@ def _probe(
         choice = choose_channels(samples, columns, channels)
         stacked(samples, choice.places)
         length = min(len(samples.columns[place]) for place in choice.places)
-        return _Probe(path, choice, tuple(stated_rates(samples, choice.places, sample_rate)), length)
+        return _Probe(path, choice, tuple(stated_rates(samples, choice.places, sample_rate)), length, samples.notes)
 
 
 def _units(folder: Path, choice: Choice, stated: Mapping[str, Any]) -> str:

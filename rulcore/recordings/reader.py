@@ -162,5 +162,5 @@ class SnapshotReader:
             if usual and (unit := samples.columns[place].stated_unit) and unit.casefold() != usual.casefold():
                 raise RulcoreError(
                     f"{samples.path} changes the units: {samples.title(place)} is in {unit}, but in {usual} in the "
-                    f"bearing's first files. Convert it to {usual}, or move it to a folder of its own."
+                    f"other files. Convert it to {usual}, or move it to a folder of its own."
                 )

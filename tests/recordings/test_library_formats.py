@@ -274,3 +274,51 @@ def test_a_matlab_table_is_named(tmp_path, caplog, save, add_table):
         read(tmp_path / "1.mat")
     np.testing.assert_array_equal(read(tmp_path / "2.mat")[1], [X])
     assert "vib (which is a MATLAB timetable" in caplog.text
+
+
+@pytest.fixture
+def published(real_data):
+    """Files from the test folders of lvm_read, npTDMS and pyuff, and MFPT's."""
+
+    def published(name):
+        if not (found := next(real_data.glob(f"f*/*/{name}"), None)):
+            pytest.skip(f"{name} is not among the real recordings")
+        return found
+
+    return published
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "sample_rate", "units", "first"),
+    [
+        ("long_single_header_multi_ch.lvm", (3, 16_384), 1024, "a.u.", 0.05253),
+        ("multi_time_column.lvm", (2, 3), 51_200, "a.u.", -0.035229),
+        ("no_decimal_separator.lvm", (3, 4), 4000, "g", -0.008807),
+        ("short.lvm", (1, 10), 25_600, "m/s²", 1.204792),
+        ("short_new_line_end.lvm", (1, 10), 25_600, "m/s²", 1.204792),
+        ("with_empty_fields.lvm", (3, 7), 1000, "a.u.", -0.011923),
+        ("big_endian.tdms", (2, 3500), 1000, "a.u.", 0),
+        ("raw1.tdms", (7, 2000), 50_000, "V", -0.18402661),
+        ("Sample_UFF58b_bin.uff", (1, 79_292), 65_536, "Pa", -0.01475526),
+        ("binary8byte.uff", (1, 250), 100, "g", 0),
+        ("time-history-not-all-columns-filled.uff", (1, 13), 20_000, "m/s²", -3.81956),
+        ("InnerRaceFault_vload_1.mat", (1, 146_484), 48_828, "a.u.", -0.1762558),
+    ],
+)
+def test_real_files_are_read(published, name, shape, sample_rate, units, first):
+    contents, values = read(published(name))
+    assert (values.shape, contents.sample_rate, contents.units) == (shape, sample_rate, units)
+    assert values[0, 0] == pytest.approx(first)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("with_comments.lvm", r"no vibration.*Temperatura \(°C\)"),
+        ("non_ascii_header.uff", "frequency response function"),
+        ("sample_dataset58_psd.uff", "power spectral density"),
+    ],
+)
+def test_real_files_without_vibration_are_refused(published, name, reason):
+    with pytest.raises(RulcoreError, match=reason):
+        read(published(name))

@@ -113,6 +113,27 @@ def test_rows_out_of_order_are_named(contents):
         contents("time [s],x", (INDEX - 100 * (INDEX >= 2000)) / 1000, NOISE[0])
 
 
+@pytest.mark.parametrize("later_rate", [500, 750])
+def test_a_change_of_rate_within_a_file_is_named(contents, later_rate):
+    with pytest.raises(RulcoreError, match="changes its sample rate"):
+        contents("time [s],x", np.cumsum(np.where(INDEX < 1900, 1 / 1000, 1 / later_rate)).round(6), NOISE[0])
+
+
+def test_a_column_may_repeat_the_rate(contents):
+    found = contents("x,sample_rate", NOISE[0], np.full(COUNT, 8000))
+    assert (found.channels, found.sample_rate) == (("x",), 8000)
+
+
+def test_a_rising_temperature_is_not_the_time(contents):
+    assert contents("T,x", 45 + INDEX / COUNT, NOISE[0], sample_rate=25_600).channels == ("x",)
+
+
+@pytest.mark.parametrize("title", ["Run {}", "2024-03-01 10:0{}:00"])
+def test_a_title_that_changes_names_no_channel(contents, title):
+    found = contents([title.format(number) for number in range(3)], NOISE[0])
+    assert (found.channels, found.reader.headings) == (("channel1",), ())
+
+
 def test_a_time_without_a_unit_is_checked_but_not_believed(contents):
     assert contents("time,x", INDEX / 25.6, NOISE[0]).sample_rate is None
     assert contents("time,x", INDEX / 25.6, NOISE[0], sample_rate=25_600).sample_rate == 25_600
@@ -233,6 +254,16 @@ def test_vibration_is_kept(contents, heading, values):
 def test_a_file_of_temperatures_is_no_recording(contents):
     with pytest.raises(RulcoreError, match=r"holds no vibration: it has only temp \(a temperature\).*`columns`"):
         contents("time,temp", INDEX, 45 + NOISE[0])
+
+
+def test_a_spectrum_is_no_recording(contents):
+    with pytest.raises(RulcoreError, match="holds a spectrum"):
+        contents("Frequency [Hz],amplitude", INDEX / 2, abs(NOISE[0]))
+
+
+def test_raw_counts_keep_gravity_and_lose_a_speed(contents):
+    x, z, speed = (NOISE * [[300], [150], [3]] + [[0], [16_384], [1800]]).astype(int)
+    assert contents("", x, z, speed).channels == ("channel1", "channel2")
 
 
 def test_the_reader_does_not_depend_on_which_files_come_first(write):

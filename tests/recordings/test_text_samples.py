@@ -59,13 +59,16 @@ SAVED_AS = {
     "units between spaces": lambda rows: replaced(["Time (s),x,y", *led_by(rows, lambda i: i / 1000)], (",", " ")),
     "settings as a row": lambda rows: ["1000,200", *rows],
     "settings below a title": lambda rows: ["Rig 2", "1000.000,2.000", *rows],
-    "settings above the header": lambda rows: ["1000,200", "x,y", *rows],
+    "settings above the header": lambda rows: ["1000,1797.5", "x,y", *rows],
     "settings, a line each": lambda rows: ["1000", "200", *rows],
     "empty time column": lambda rows: ["X_Value,x,y,Comment", *led_by(rows, lambda i: "")],
     "footer": lambda rows: ["x,y", *rows, "", "-----", "End of data", "200 samples", "# CRC=0x1f"],
     "summary": lambda rows: ["x,y", *rows, "Mean,0.01,0.02", "Max,3.1"],
     "totals below a clock": lambda rows: [*led_by(rows, lambda i: "10:00:00"), "Total,1,2"],
     "temperature": lambda rows: [f"{row},41.5" for row in rows],
+    "slow last column": lambda rows: ["x,y,Temp", *(row + ",41.5" * (i % 50 == 0) for i, row in enumerate(rows))],
+    "slow first column": lambda rows: ["rpm,x,y", *led_by(rows, lambda i: "NaN" if i % 50 else 1800)],
+    "remarks": lambda rows: ["x,y,Comment", *(row + ",greased" * (i % 50 == 0) for i, row in enumerate(rows))],
     "status": lambda rows: ["x,y,status", *(row + ",OK" for row in rows)],
 }
 
@@ -129,6 +132,14 @@ def test_numbers_that_read_in_two_ways_are_refused(write, row, message):
         discover(write("a", ["1.csv", "2.csv"], [row(*pair) for pair in COUNTS.T.tolist()]), **RIG)[0].read(
             Snapshot(1, 0, "1.csv")
         )
+
+
+@pytest.mark.parametrize("levels", [(50, 50), (50, 500), (500, 50)])
+def test_pairs_of_small_integers_are_two_channels(write, levels):
+    counts = COUNTS % 40 + np.array(levels)[:, None]
+    np.testing.assert_array_equal(
+        SnapshotReader(2)(write("a", "1.csv", [f"{x},{y}" for x, y in counts.T]) / "1.csv"), counts
+    )
 
 
 def test_settings_among_integers_are_known_by_their_count_or_refused(write):

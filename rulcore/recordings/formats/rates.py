@@ -21,7 +21,7 @@ _UNIT = r"(?:[km]?(?:hz|sa?/s(?:ec)?|sps|samples/s(?:ec(?:ond)?)?)|[mµμun]?s(?
 _STATEMENT = re.compile(
     r"(?<![^\W_])(?:(?P<rate>sampl(?:e|es|ing)?[ _-]?(?:rate|freq(?:uency)?)|sampled at|samples per second"
     r"|(?:scan|acquisition)[ _]?rate|abtast(?:rate|frequenz)|fr[ée]quence d.[ée]chantillonnage|采样频?率)"
-    r"|(?P<short>f_?s|sr|srate)|(?<!\w[ _])(?P<vague>rate)"
+    r"|(?P<short>f_?s|sr|srate|odr)|(?<!\w[ _])(?P<vague>rate)"
     r"|(?P<step>sampl(?:e|ing)[ _-]?(?:interval|period|time)|time[ _]?step|delta[ _]?[xt]|[xt][ _]?increment|dt|ts))"
     rf"[ _]*(?:in )?[\[(]?(?P<before>{_UNIT})?[\])]?[\s:=,;|\"]*"
     r"(?P<number>(?:(?P<grouped>[1-9]\d{0,2}(?:[,' \xa0\u202f]\d{3})+(?!\d))|\d{1,12})"

@@ -20,15 +20,17 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 # These outweigh a sign of vibration, as in acc_temp. The others do not, as in vib_load_side or "speed [mm/s]".
 _SURE_WORDS = {
-    "temperature": _words(r"temp|tmp|temp[eé]rat[a-z]*|thermo[a-z]*|rtd|pt100|deg ?[cf]|温度"),
-    "speed": _words(r"(?<!\d)(?<!\d )rpm|tach[a-z]*|drehzahl|key ?phasor|encoder|转速"),
+    "temperature": _words(r"[a-z]*temp|tmp|[a-z]*temp[eé]rat[a-z]*|thermo[a-z]*|rtd|pt100|deg ?[cf]|温度"),
+    "speed": _words(r"(?<!\d)(?<!\d )[a-z]*rpm|tach[a-z]*|drehzahl|key ?phasor|encoder|转速"),
 }
 _OTHER_WORDS = {
-    "speed": _words(r"(?<!high )(?<!low )speed|gyro[a-z]*"),
+    "speed": _words(r"(?<!high )(?<!low )(?:shaft|motor|rot|rotor)?speed|gyro[a-z]*"),
     "load": _words(r"(?<!no )load(?! (?:side|end|zone))|force|torque|kraft|drehmoment|power|载荷"),
     "process value": _words(r"current|press[a-z]*|humidity|flow|angle|battery|revolutions"),
+    "label": _words(r"label|class|status|flag|alarm|rul"),
 }
 _VIBRATION_WORDS = _words(r"acc[a-zé]*|vib[a-z]*|vel[a-z]*|disp[a-z]*|beschl[a-z]*|schwing[a-z]*|振动")
+_FREQUENCY_WORDS = _words(r"freq|frequen[a-z]*")
 _PLACE_WORDS = _words(r"a?[xyz]|horiz[a-z]*|vert[a-z]*|axial|radial|n?de|fe")
 
 
@@ -59,6 +61,14 @@ def other_quantity(column: Column) -> str:
 
 def is_named_time(column: Column) -> bool:
     return column.is_time or bool(TIME_NAME.fullmatch(column.label or column.name))
+
+
+def is_frequency_axis(samples: Samples, place: int) -> bool:
+    column = samples.columns[place]
+    if column.stated_unit != "Hz" and not _FREQUENCY_WORDS.search((column.label or column.name).lower()):
+        return False
+    values = samples.values(place)
+    return len(values) > _FEW_SAMPLES and bool((values[1:] > values[:-1]).all() and values[0] < values[-1] / 10)
 
 
 def channel_places(samples: Samples) -> list[int]:
@@ -185,9 +195,11 @@ def _unlike_vibration(values: np.ndarray, others: list[np.ndarray]) -> str:
         return "pulses like a tachometer's"
     if level and (np.mean(values[1:] != values[:-1]) < 0.05 or _drifts(values)):
         return f"steady at {values.mean():.4g}"
-    # Raw counts may have any offset, and gravity is near 1,000 in mg or cm/s².
-    centred = [other for other in others if abs(other.mean()) < _GREATEST_BIAS and not _is_whole(other)]
-    may_be_gravity = 850 < level < 1100 and any(spread / 3 < other.std() < spread * 3 for other in centred)
+    # Gravity is near 1,000 in mg or cm/s², and anywhere in raw counts, but its axis shakes about as the others do.
+    centred = [other for other in others if abs(other.mean()) < max(_GREATEST_BIAS, other.std())]
+    may_be_gravity = any(
+        (850 < level < 1100 or _is_whole(other)) and spread / 10 < other.std() < spread * 10 for other in centred
+    )
     if centred and level > max(_GREATEST_BIAS, 10 * spread) and not may_be_gravity:
         return f"steady at {values.mean():.4g}"
     return ""

@@ -56,7 +56,11 @@ def _read_whole(path: Path, usual: TextLayout | None) -> Samples:
 
 
 def _settings_note(layout: TextLayout, settings: int) -> tuple[str, ...]:
-    return (f"the numbers above line {layout.dialect.first_line + settings} (a logger's settings)",) if settings else ()
+    return (
+        (f"the numbers above line {layout.dialect.first_line + settings} are taken for a logger's settings",)
+        if settings
+        else ()
+    )
 
 
 def _columns(path: Path, values: np.ndarray, layout: TextLayout, length: int) -> list[Column]:
@@ -75,10 +79,12 @@ def _parse(path: Path, body: bytes, layout: TextLayout, first_line: int) -> np.n
         return values
     cells = Cells.parse(path, body, layout.dialect, first_line)
     clocks = [_seconds(cells.frame.to_series(column)) for column in layout.clocks]
-    values = np.vstack([cells.numbers(list(layout.columns)), *clocks])
-    if (untimed := np.isnan(values).any(axis=0)).any():
+    if layout.sparse:
+        cells.numbers([column for column in layout.columns if column not in layout.sparse])
+    values = cells.numbers(list(layout.columns), allow_missing=bool(layout.sparse))
+    if clocks and (untimed := np.isnan(clocks).any(axis=0)).any():
         raise cells.error(int(untimed.argmax()), "the row has no time, so it is no sample")
-    return values
+    return np.vstack([values, *clocks])
 
 
 @uses_polars
@@ -105,7 +111,9 @@ def _parse_clean(data: bytes, layout: TextLayout, skip_lines: int) -> np.ndarray
     values = np.empty((len(layout.columns) + len(layout.clocks), frame.height))
     for row, column in zip(values, layout.columns + layout.clocks, strict=True):
         row[:] = frame.to_series(column).to_numpy() if column in layout.columns else _seconds(frame.to_series(column))
-    return values if values.size and np.isfinite(values).all() else None
+        if column not in layout.sparse and not np.isfinite(row).all():
+            return None
+    return values if values.size else None
 
 
 def _seconds(clock: "pl.Series") -> np.ndarray:

@@ -6,11 +6,11 @@ from rulcore.recordings.formats.delimited import MISSING
 
 NUMBER, CLOCK, WORD, OTHER, EMPTY = "ncwo_"
 SPOILT_NUMBER = re.compile(r"#[A-Z/0]+[!?]|[-+(]?\d+\W\d+[^\s.:/]*")
-_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4}"
+_DATE = r"\d+ days?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4}"
 _TIME = r"\d+:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[AP]M| ?UTC|Z|[-+]\d\d:?\d\d)?"
 _KINDS = re.compile(
     rf"(?P<{NUMBER}>(?:[-+\u2212] *)?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity))"
-    rf"|(?P<{CLOCK}>(?:{_DATE})?[T ]?(?:{_TIME})?)"
+    rf"|(?P<{CLOCK}>(?=.*\d)(?:{_DATE})?[T ]?(?:{_TIME})?)"
     rf"|(?P<{WORD}>[^\W\d]+)",
     re.IGNORECASE,
 )

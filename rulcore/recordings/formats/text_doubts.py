@@ -11,7 +11,7 @@ from rulcore.recordings.formats.text_cells import NUMBER
 
 _PAIR = re.compile(r"\s*([-+]?\d+),(\d+)\s*")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_GROUPED_LINE = re.compile(r"\s*[-+]?(?:[1-9]\d?[, ](\d{3})|\d{1,3})(?:[.,]\d+)?\s*")
+_GROUPED_LINE = re.compile(r"\s*[-+]?(?:(?:[1-9]\d?[, ](?=\d{3}))?\d{1,3}(?:\.\d+)?|[1-9]\d? \d{3},\d+)\s*")
 _ENOUGH_LINES = 100
 """One decimal in ten starts with a zero, so as many without any are integers."""
 _MOST_SETTINGS = 8
@@ -32,8 +32,8 @@ def is_pair_of_integers(path: Path, lines: list[str]) -> bool:
     above = lines[first - 1].strip() if first else ""
     if len(split(above, ",")) == 2:
         return True
-    widths = {len(right) for _, right in pairs}
-    if widths == {3} and all(len(left.lstrip("-")) < 3 for left, _ in pairs):
+    widths, lefts = {len(right) for _, right in pairs}, {left for left, _ in pairs}
+    if widths == {3} and (len(lefts) < 3 or len(pairs) < len(lines) - _MOST_SETTINGS) and max(map(len, lefts)) < 4:
         return False  # Decimals or thousands, which is settled later.
     is_heading = bool(re.fullmatch(r"[^\s#%]+(?: ?[\[(].*[\])])?", above))
     if len(pairs) < _ENOUGH_LINES:
@@ -41,7 +41,7 @@ def is_pair_of_integers(path: Path, lines: list[str]) -> bool:
     # Only with a single digit can decimals go without a leading zero for so long.
     if widths != {1}:
         return True
-    if is_heading or any(len(left.lstrip("-")) > 1 for left, _ in pairs):
+    if is_heading or any(len(left.lstrip("-")) > 1 for left in lefts):
         return False
     raise RulcoreError(
         f"{path}: {lines[first].strip()!r} may be one number with a decimal comma, or two channels. "
@@ -54,7 +54,8 @@ def refuse_grouped_digits(path: Path, lines: list[str], first: int, separator: s
     rows = [line for line in lines[first:] if line.strip()]
     if len(rows) < 20 or separator == ";":
         return
-    if separator in ", " and shape == NUMBER * 2 and not named and all(map(_GROUPED_LINE.fullmatch, rows)):
+    may_be_one = separator in ", " and shape == NUMBER * 2 and not named and all(map(_GROUPED_LINE.fullmatch, rows))
+    if may_be_one and _may_be_thousands(rows, separator):
         raise RulcoreError(
             f"{path}: {rows[-1].strip()!r} may be one number with a thousands separator, or two channels. "
             "Save it without thousands separators, or add a header with a name for each channel."
@@ -66,6 +67,12 @@ def refuse_grouped_digits(path: Path, lines: list[str], first: int, separator: s
             raise RulcoreError(
                 f"{path}: the comma in {example!r} may be a decimal mark or a thousands separator. {_PLAIN_NUMBERS}"
             )
+
+
+def _may_be_thousands(rows: list[str], separator: str) -> bool:
+    """A number that passes from one thousand to the next is padded with zeros there, or loses its first part."""
+    cells = [split(row, separator) for row in rows]
+    return len({row[0] for row in cells}) < 3 or any(len(row) < 2 or row[1].startswith("0") for row in cells)
 
 
 def refuse_lost_thousands(path: Path, values: np.ndarray) -> None:
@@ -86,6 +93,12 @@ def refuse_lost_thousands(path: Path, values: np.ndarray) -> None:
             )
 
 
+def _has_odd_integer(values: np.ndarray, row: int) -> bool:
+    """Whether a row has a whole number other than zero in a column of decimals."""
+    has_decimals = np.mean(values != values.round(), axis=1) > 0.9
+    return any(value and value.is_integer() for value in values[has_decimals, row])
+
+
 def count_settings(path: Path, values: np.ndarray, first_line: int) -> int:
     """How many of the first rows are a logger's settings, such as ``25600,2048``, far beyond all the samples."""
     if values.shape[1] < 4 * _MOST_SETTINGS:
@@ -100,7 +113,7 @@ def count_settings(path: Path, values: np.ndarray, first_line: int) -> int:
             continue  # Silence, or a clock that has just wrapped.
         has_decimals = np.mean(rest != rest.round()) > 0.5
         for row in np.flatnonzero(start > 4 * peak).tolist():
-            is_whole = start[row].is_integer()
+            is_whole = start[row].is_integer() or _has_odd_integer(values, row)
             if (is_whole and has_decimals) or len(column) - row - 1 in values[:, row]:
                 settings = max(settings, row + 1)
             elif is_whole or start[row] > 100 * peak:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from rulcore.recordings.formats.delimited import split
 from rulcore.recordings.formats.rates import Rate, rate_in_text
+from rulcore.recordings.formats.roles import stated_quantity
 from rulcore.recordings.formats.samples import TIME_NAME
 from rulcore.recordings.formats.text_cells import CLOCK, EMPTY, NUMBER, OTHER, SPOILT_NUMBER, WORD, kind_of, shape_of
 from rulcore.recordings.formats.units import is_surely_unit, name_and_unit, quantity_of
@@ -17,6 +18,8 @@ _UNITS_LINE = re.compile(
     r"[\s\"]*[:=,;|\t ](.*)",
     re.IGNORECASE,
 )
+_UNITS_AMONG_OTHERS = re.compile(r"(?<!time.)\bunits?\"? ?[:=] ?\"?([^\s,;\"}]+)", re.IGNORECASE)
+_REMARKS = re.compile(r"comment|remark|note|event|marker", re.IGNORECASE)
 _SUMMARY = re.compile(
     r"(?:total|sum|mean|av[eg]|median|m(?:in|ax)|rms|std|peak|count|samples|rows|records|end|stop|checksum|crc)",
     re.IGNORECASE,
@@ -42,15 +45,16 @@ def find_header(lines: list[str], separator: str, usual: str, has_decimals: bool
         first, names, units = _rows_above(lines[:first], separator, usual, has_decimals)
     preamble = [split(line, separator) if separator != " " else [line] for line in lines[:first]]
     units = units or _stated_units(lines[:first], separator, len(usual))
-    blank = [""] * len(usual)
-    return Header(first, (names + blank)[: len(usual)], (units + blank)[: len(usual)], _stated_rate(preamble))
+    width = max(len(usual), len(names))
+    blank = [""] * width
+    return Header(first, (names + blank)[:width], (units + blank)[:width], _stated_rate(preamble))
 
 
 def _first_sound_row(lines: list[str], separator: str, usual: str, has_decimals: bool) -> int:
     """Whole numbers just above a header are settings, though they have the shape of a sample."""
     rows = (row for row, line in enumerate(lines) if shape_of(split(line, separator)) == usual)
     first = sound = next(rows)
-    while has_decimals and sound < first + 8 and _are_whole(split(lines[sound], separator)):
+    while has_decimals and sound < first + 8 and _are_settings(split(lines[sound], separator)):
         above, sound = sound, next(rows, len(lines) - 1)
         if any(_headings(line, separator, usual) for line in lines[above + 1 : sound]):
             return sound
@@ -72,7 +76,7 @@ def _rows_above(lines: list[str], separator: str, usual: str, has_decimals: bool
             break
         if _is_units_row(cells, _headings(lines[row - 1], separator, usual) if row else []):
             units = cells if any(cell.strip("-") for cell in cells) else units
-        elif has_decimals and len(cells) != len(usual) and _are_whole(cells):
+        elif has_decimals and len(cells) != len(usual) and _are_settings(cells):
             first_below_header = row
         elif _is_damaged_row(cells, shape, usual):
             first = first_below_header = row
@@ -96,7 +100,16 @@ def _headings(line: str, separator: str, usual: str) -> list[str]:
     if separator == " " and len(headings) > len(usual):
         headings = re.findall(r"\S+(?: [\[(][^\])]*[\])])?", " ".join(headings))
     is_header = len(headings) >= len(usual) and not any(re.search(r"=|: |:$", cell) for cell in headings)
-    return headings[: len(usual)] if is_header and NUMBER not in shape_of(split(line, separator)) else []
+    if not is_header or {NUMBER, CLOCK} & set(shape_of(split(line, separator))):
+        return []
+    # A last column of remarks or slow readings is empty in most rows.
+    is_sparse = separator != " " and all(_REMARKS.match(name) or is_slow(name) for name in headings[len(usual) :])
+    return headings if is_sparse else headings[: len(usual)]
+
+
+def is_slow(heading: str, unit: str = "") -> bool:
+    """Whether a column measures something such as a temperature, which a logger may not write in every row."""
+    return stated_quantity(heading, unit or name_and_unit(heading)[1]) not in ("", "vibration")
 
 
 def _is_units_row(cells: list[str], above: list[str]) -> bool:
@@ -115,8 +128,11 @@ def _is_units_row(cells: list[str], above: list[str]) -> bool:
     return not is_header and any(map(is_surely_unit, filled))
 
 
-def _are_whole(cells: list[str]) -> bool:
-    return bool(cells) and all(map(str.isdecimal, cells))
+def _are_settings(cells: list[str]) -> bool:
+    """Whether a row among decimals has only whole numbers, or a large one such as a sample rate."""
+    numbers = " ".join(cells).split()
+    is_large = any(re.fullmatch(r"\d{3,}(?:[.,]0*)?", number) for number in numbers)
+    return set(shape_of(numbers)) == {NUMBER} and (is_large or all(map(str.isdecimal, numbers)))
 
 
 def _is_numbered_header(cells: list[str]) -> bool:
@@ -144,13 +160,16 @@ def _stated_rate(preamble: list[list[str]]) -> Rate | None:
         if not re.search(r"\d", name)
     ]
     # Cells are split at a comma that may belong to the figure, as in "Sample rate: 25,600 Hz".
-    return rate_in_text(re.sub(r"([:=] *\d+)\t(\d+ *[a-zA-Z]*(?:\t|$))", r"\1,\2", line) for line in beside + below)
+    return rate_in_text(
+        re.sub(r"([:=] *\d+)\t(\d{1,3} *(?:[kK]?[HS]\S*)?(?:\t|$))", r"\1,\2", line) for line in beside + below
+    )
 
 
 def _stated_units(lines: list[str], separator: str, width: int) -> list[str]:
     """From a line such as ``Units: g``. Several units are those of the last columns, as the time stands first."""
     for line in lines:
-        if (match := _UNITS_LINE.fullmatch(line.strip())) and (units := split(match[1].lstrip(" :="), separator)):
+        match = _UNITS_LINE.fullmatch(line.strip()) or _UNITS_AMONG_OTHERS.search(line)
+        if match and (units := split(match[1].lstrip(" :="), separator)):
             if all(quantity_of(unit) in ("", "time") for unit in units):
                 continue  # It names a machine, or speaks of the time alone.
             return units * width if len(units) == 1 else ([""] * width + units)[-width:]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from rulcore.core.errors import RulcoreError
@@ -11,7 +12,7 @@ from rulcore.recordings.formats.rates import Rate
 from rulcore.recordings.formats.samples import TIME_NAME
 from rulcore.recordings.formats.text_cells import CLOCK, EMPTY, NUMBER, OTHER, WORD, kind_of, shape_of
 from rulcore.recordings.formats.text_doubts import is_pair_of_integers, refuse_grouped_digits
-from rulcore.recordings.formats.text_header import find_header
+from rulcore.recordings.formats.text_header import find_header, is_slow
 from rulcore.recordings.recording import MAX_CHANNELS, check_size
 
 _SAMPLED_LINES = 24
@@ -21,7 +22,8 @@ _SAMPLED_LINES = 24
 class TextLayout:
     """`columns` are those that hold numbers, with their `names` and `units`, empty where there are none.
 
-    `clocks` are the columns with a time of day. `ends_line` says whether the file ends with a line break.
+    `clocks` are the columns with a time of day, and `sparse` those that may have empty cells. `ends_line` says
+    whether the file ends with a line break.
     """
 
     dialect: Dialect
@@ -33,6 +35,7 @@ class TextLayout:
     units: tuple[str, ...] = ()
     rate: Rate | None = None
     starts_with_text: bool = False
+    sparse: tuple[int, ...] = ()
 
 
 def find_layout(path: Path, data: bytes) -> TextLayout:
@@ -50,13 +53,16 @@ def find_layout(path: Path, data: bytes) -> TextLayout:
     numbers = "".join(cell for cells in rows for cell in cells if kind_of(cell) == NUMBER)
     header = find_header(head.lines, separator, shape, has_decimals="." in numbers or "," in numbers)
     refuse_grouped_digits(path, head.lines, header.first, separator, shape, any(header.names))
+    sparse = [place for place, name in enumerate(header.names) if is_slow(name, header.units[place])]
     columns = tuple(
         place
-        for place, (kind, name) in enumerate(zip(shape, header.names, strict=True))
-        if kind == NUMBER or (kind == EMPTY and name and not TIME_NAME.fullmatch(name))
+        for place, (kind, name) in enumerate(zip_longest(shape, header.names))
+        if kind == NUMBER
+        or (kind == EMPTY and name and not TIME_NAME.fullmatch(name))
+        or (not kind and place in sparse)
     )
     return TextLayout(
-        head.dialect(separator, len(shape), header.first),
+        head.dialect(separator, len(header.names), header.first),
         columns,
         names=tuple(header.names[place] for place in columns),
         decimal_comma="," in numbers,
@@ -65,6 +71,7 @@ def find_layout(path: Path, data: bytes) -> TextLayout:
         units=tuple(header.units[place] for place in columns),
         rate=header.rate,
         starts_with_text=shape[0] == WORD,
+        sparse=tuple(place for place in sparse if place in columns) if set(columns) - set(sparse) else (),
     )
 
 

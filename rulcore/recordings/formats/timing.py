@@ -3,12 +3,13 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.rates import SLOWEST_HERTZ, Rate
+from rulcore.recordings.formats.rates import SLOWEST_HERTZ, Rate, rate_in_properties
 from rulcore.recordings.formats.roles import EARLIEST_UNIX_TIME, is_named_time, time_places
 from rulcore.recordings.formats.samples import Column, Samples
 from rulcore.recordings.formats.units import SECONDS
@@ -16,6 +17,9 @@ from rulcore.recordings.formats.units import SECONDS
 _COUNTER = re.compile(r"index|idx|count|seq|tick|^(?:samples?|no|nr|n|id|row|packet|frame)(?![a-z])|^#", re.IGNORECASE)
 _UNIT_WORDS = {"milli": 1e-3, "micro": 1e-6, "nano": 1e-9, "second": 1.0, "minute": 60.0, "hour": 3600.0}
 _FASTEST_HERTZ = 1e7
+_COLDEST, _HOTTEST = 10, 120
+"""A column without a telling name that rises from between these may be a temperature."""
+_MOST_BEND = 0.05
 _CATCHING_UP = 32
 """A time stamp that is only late is back in step within this many."""
 
@@ -25,11 +29,13 @@ class Pace:
     """How a time column advances: by `step` a sample, known to the relative `error`, and by `tick` when it moves.
 
     A `jump` is a sample after which the time leaps, and by how many steps too many. It has `jumps` of them.
+    Its `bend` is how far it otherwise strays from a straight line, as a share of its length.
     """
 
     step: float
     error: float
     tick: float
+    bend: float
     jump: tuple[int, float] | None = None
     jumps: int = 0
 
@@ -44,8 +50,8 @@ def time_columns(samples: Samples, channels: list[int]) -> list[int]:
         and (
             is_named_time(samples.columns[place])
             or samples.columns[place].stated_unit in SECONDS
-            or samples.columns[place].name.lower() == "t"
-            or place < min(channels)
+            or samples.columns[place].name == "t"
+            or (place < min(channels) and not _COLDEST < samples.values(place)[0] < _HOTTEST)
             or not 0 < samples.values(place)[0] < EARLIEST_UNIX_TIME
         )
     ]
@@ -54,17 +60,33 @@ def time_columns(samples: Samples, channels: list[int]) -> list[int]:
 def stated_rates(samples: Samples, channels: list[int], expected: float | None) -> list[Rate]:
     """Every statement of these channels' sample rate. Refuses a snapshot in which samples were dropped."""
     rates = list(dict.fromkeys(rate for place in channels if (rate := samples.columns[place].rate)))
+    for place, column in enumerate(samples.columns):
+        # Some loggers repeat the rate in every row.
+        is_rate = place not in channels and not column.fault and _names_rate(column.name)
+        if is_rate and (repeated := rate_in_properties({column.name: samples.values(place)[0]})):
+            rates.append(repeated)
     for place in time_columns(samples, channels):
         column, times = samples.columns[place], samples.values(place)
         if not (pace := pace_of(times, is_exact=_is_counter(column))):
             continue
         source = f"its time column {column.name!r}" if column.name else "its time column"
+        if pace.bend > _MOST_BEND:
+            if not is_named_time(column):
+                continue
+            raise RulcoreError(
+                f"{samples.path} changes its sample rate along the way, according to {source}. Resample it evenly."
+            )
         rate = _rate(column, times[0], pace, source)
         if pace.jump and not _keeps_rate(rate, pace, times, expected):
             raise _jump_error(samples, source, pace.jump, pace.jumps)
         if rate and not pace.jump:
             rates.append(rate)
     return rates
+
+
+@lru_cache(maxsize=1024)
+def _names_rate(heading: str) -> bool:
+    return bool(rate_in_properties({heading: 10_000}))
 
 
 def _keeps_rate(rate: Rate | None, pace: Pace, times: np.ndarray, expected: float | None) -> bool:
@@ -110,7 +132,9 @@ def pace_of(times: np.ndarray, is_exact: bool = False) -> Pace | None:
     steps = np.diff(times)
     step, shortest, longest = float(times[-1] - times[0]) / len(steps), steps.min(), steps.max()
     if step > 1e-30 and shortest > 0.6 * step and longest < 1.4 * step:
-        return Pace(step, float(longest - shortest) / (step * len(steps)), step)
+        middle = len(steps) // 2
+        bend = max(0.0, abs(float(times[middle] - times[0]) / step - middle) - 1) / len(steps)
+        return Pace(step, float(longest - shortest) / (step * len(steps)), step, bend)
 
     # Samples that share a time stamp count as one stretch, from the first of them.
     is_coarse = not steps.all()
@@ -133,12 +157,13 @@ def pace_of(times: np.ndarray, is_exact: bool = False) -> Pace | None:
     if step < 1e-30:
         return None
     error = max(float(np.ptp(excess[even])), is_coarse) * (1 + np.count_nonzero(~even)) / length
+    bend = max(0.0, np.abs(np.cumsum((spans / step - counts)[even])).max() - np.ptp(excess[even])) / length
     if not jumps.any():
-        return Pace(step, error, tick)
+        return Pace(step, error, tick, bend)
     worst = int(np.argmax(np.abs(excess) * jumps))
     near = slice(max(0, worst - 1), worst + 2)  # A gap also shortens the stretches on either side of it.
     skipped = float(((spans[near] / step - counts[near]) * jumps[near]).sum())
-    return Pace(step, error, tick, (int(marks[worst + 1]) - 1, skipped), int(jumps.sum() - jumps[near].sum()) + 1)
+    return Pace(step, error, tick, bend, (int(marks[worst + 1]) - 1, skipped), int(jumps.sum() - jumps[near].sum()) + 1)
 
 
 def _jumps(excess: np.ndarray, counts: np.ndarray, least: float) -> np.ndarray:
