@@ -74,6 +74,8 @@ def stacked(samples: Samples, places: list[int]) -> np.ndarray:
         found = ", ".join(f"{samples.title(place)} has {n:,}" for place, n in zip(places, lengths, strict=True))
         raise RulcoreError(f"{samples.path}: the channels must have equally many samples, but {found}.")
     check_enough(samples, min(lengths))
+    if samples.block is not None and places == list(range(len(samples.block))):
+        return np.ascontiguousarray(samples.block)
     length = min(map(len, rows))
     return np.array([row[:length] for row in rows])
 

@@ -216,6 +216,7 @@ def test_a_bad_row_is_named_by_its_line(write, rows, row, line):
     [
         (lambda rows: "", "is empty"),
         (lambda rows: ["x,y", rows[0]], "too short.*line 2"),
+        (lambda rows: "25600,0.5", "too short"),
         (lambda rows: ["x,y"], "no rows of numbers"),
         (lambda rows: "\n".join(rows)[:-2], "line 200: the file is cut off"),
         (lambda rows: ["#DIV/0!,0.5", *rows], "line 1: '#DIV/0!'"),

@@ -90,7 +90,8 @@ class Column:
 class Samples:
     """The columns of an open file, of which `count` samples from `start` are wanted, or else all.
 
-    A column is known by its place in `columns`. `notes` say what the format's reader passed over.
+    A column is known by its place in `columns`. `notes` say what the format's reader passed over. Where the
+    columns lie in one array that nothing else keeps, `block` is that, which spares a copy.
     """
 
     path: Path
@@ -99,6 +100,7 @@ class Samples:
     count: int | None = None
     layout: "TextLayout | None" = None
     notes: tuple[str, ...] = ()
+    block: np.ndarray | None = None
     _loaded: dict[int, np.ndarray] = field(default_factory=dict, repr=False)
 
     def values(self, place: int) -> np.ndarray:

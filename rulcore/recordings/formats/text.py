@@ -51,8 +51,9 @@ def _read_whole(path: Path, usual: TextLayout | None) -> Samples:
         data = _without_footer(data, layout)
     _refuse_if_cut(path, data, layout, usually_ends_line=bool(usual and usual.ends_line))
     settings = count_settings(path, values, layout.dialect.first_line)
-    columns = _columns(path, values[:, settings:], layout, values.shape[1] - settings)
-    return Samples(path, columns, layout=layout, notes=_settings_note(layout, settings))
+    values = values[:, settings:]
+    columns = _columns(path, values, layout, values.shape[1])
+    return Samples(path, columns, layout=layout, notes=_settings_note(layout, settings), block=values)
 
 
 def _settings_note(layout: TextLayout, settings: int) -> tuple[str, ...]:
@@ -143,7 +144,6 @@ def refuse_if_huge(path: Path) -> None:
                 head = file.read(HEAD_BYTES)
             lines = max(1, head.count(b"\n") or head.count(b"\r"))
             check_size(path, size * lines // len(head) // 2, 0)
-            _head_layout(path, head)
 
 
 def _refuse_if_cut(path: Path, data: bytes, layout: TextLayout, usually_ends_line: bool) -> None:

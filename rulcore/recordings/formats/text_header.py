@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 from rulcore.recordings.formats.delimited import split
 from rulcore.recordings.formats.rates import Rate, rate_in_text
@@ -20,6 +20,7 @@ _UNITS_LINE = re.compile(
 )
 _UNITS_AMONG_OTHERS = re.compile(r"(?<!time.)\bunits?\"? ?[:=] ?\"?([^\s,;\"}]+)", re.IGNORECASE)
 _REMARKS = re.compile(r"comment|remark|note|event|marker", re.IGNORECASE)
+_REMARK_START = re.compile(r'"?(?:[^-+\u2212.\d\0"]|[-+]{2}|\d+ [^\W\d])')
 _SUMMARY = re.compile(
     r"(?:total|sum|mean|av[eg]|median|m(?:in|ax)|rms|std|peak|count|samples|rows|records|end|stop|checksum|crc)",
     re.IGNORECASE,
@@ -53,9 +54,10 @@ def find_header(lines: list[str], separator: str, usual: str, has_decimals: bool
 def _first_sound_row(lines: list[str], separator: str, usual: str, has_decimals: bool) -> int:
     """Whole numbers just above a header are settings, though they have the shape of a sample."""
     rows = (row for row, line in enumerate(lines) if shape_of(split(line, separator)) == usual)
-    first = sound = next(rows)
-    while has_decimals and sound < first + 8 and _are_settings(split(lines[sound], separator)):
-        above, sound = sound, next(rows, len(lines) - 1)
+    first = next(rows)
+    for above, sound in pairwise(chain([first], islice(rows, 8))) if has_decimals else ():
+        if not _are_settings(split(lines[above], separator)):
+            break
         if any(_headings(line, separator, usual) for line in lines[above + 1 : sound]):
             return sound
     return first
@@ -178,10 +180,10 @@ def _stated_units(lines: list[str], separator: str, width: int) -> list[str]:
 
 def is_footer(line: str, separator: str, width: int, starts_with_text: bool) -> bool:
     """Whether a last line is a remark or a summary, and no row of samples, whole or damaged."""
+    if not _REMARK_START.match(line):
+        return False
     cells = split(line, separator)
     if not cells or kind_of(cells[0]) not in (WORD, OTHER) or SPOILT_NUMBER.fullmatch(cells[0]):
-        return False
-    if not re.match(r"[^-+\u2212.\d\0]|[-+]{2}|\d+ [^\W\d]", cells[0]):
         return False
     if NUMBER not in shape_of(cells):
         return True
