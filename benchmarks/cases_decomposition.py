@@ -13,7 +13,7 @@ from PyEMD import EMD
 
 import rulcore
 from benchmarks.case import Case
-from rulcore.kernels.noise import STORE
+from rulcore.kernels.decomposition.noise import STORE
 from tests.references import decomposition as references
 
 _MODES = 8

@@ -30,7 +30,7 @@ def demo(folder: Path, keras: bool, cache: Path | None) -> None:
 
     Everything is written into DIR, which is rulcore-demo by default.
     """
-    from rulcore.reporting.demo import run_demo
+    from rulcore.demo import run_demo
 
     run_demo(folder, cache=cache, keras=keras, say=click.echo)
 

@@ -7,7 +7,7 @@ import scipy.fft
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, Geometry
-from rulcore.diagnosis.frequencies import FaultFrequencies, fault_frequencies
+from rulcore.core.fault_frequencies import FaultFrequencies, fault_frequencies
 from rulcore.kernels.signals import check_integer, check_positive
 
 DATASET = "simulated"

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from rulcore.core.fault_frequencies import FaultFrequencies
 from rulcore.diagnosis.families import ORDERS, SPEED_ERROR, Family, fit_family, search_range
-from rulcore.diagnosis.frequencies import FaultFrequencies
 from rulcore.diagnosis.lines import Lines
 
 NEIGHBOURS = np.array([-2, -1, 1, 2])

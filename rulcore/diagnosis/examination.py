@@ -7,10 +7,10 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.fault_frequencies import FaultFrequencies, fault_frequencies
 from rulcore.core.signal_quality import EARLY_SNAPSHOTS
 from rulcore.diagnosis.attribution import find_families
 from rulcore.diagnosis.families import FEWEST_HARMONICS
-from rulcore.diagnosis.frequencies import FaultFrequencies, fault_frequencies
 from rulcore.diagnosis.lines import find_peaks
 from rulcore.diagnosis.verdict import Diagnosis, Evidence
 

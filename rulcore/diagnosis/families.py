@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulcore.diagnosis.frequencies import FaultFrequencies
+from rulcore.core.fault_frequencies import FaultFrequencies
 from rulcore.diagnosis.lines import Lines
 
 ORDERS = np.arange(1, 7)

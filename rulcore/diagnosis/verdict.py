@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from rulcore.core.fault_frequencies import FaultFrequencies
 from rulcore.diagnosis.families import FEWEST_HARMONICS, Family
-from rulcore.diagnosis.frequencies import FaultFrequencies
 
 
 @dataclass(frozen=True)

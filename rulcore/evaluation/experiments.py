@@ -19,9 +19,9 @@ from rulcore.evaluation.scores import score_prediction
 from rulcore.evaluation.store import FoldStore, Outcome
 from rulcore.evaluation.variants import Split, Sweep, Variant, list_variants
 from rulcore.health import alarm_onset
-from rulcore.prognosis.baselines import BASELINES
 from rulcore.prognosis.columns import labels_of, note_unused_columns, without_labels
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.registry import make_estimator
 from rulcore.prognosis.training import fit

@@ -7,8 +7,8 @@ from typing import Any, get_type_hints
 
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.folds import default_pool
-from rulcore.prognosis.baselines import BASELINES
 from rulcore.prognosis.estimator import Estimator
+from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.registry import estimator_class, make_estimator, setting_names, setting_text, setting_value
 
 Sweep = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]]

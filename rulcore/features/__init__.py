@@ -1,10 +1,10 @@
 """The feature groups. A new one is a `FeatureGroup` in its own file, and a line here."""
 
-from rulcore.features.entropies import Entropies
+from rulcore.features.ceemdan import Modes
+from rulcore.features.entropy import Entropies
+from rulcore.features.envelope import Spectra
 from rulcore.features.group import FeatureGroup
-from rulcore.features.modes import Modes
-from rulcore.features.spectra import Spectra
-from rulcore.features.time_domain import Statistics
+from rulcore.features.statistics import Statistics
 
 GROUPS: dict[str, type[FeatureGroup]] = {
     "statistics": Statistics,

@@ -14,7 +14,7 @@ from typing import Any
 import numba
 from numba.core import caching, event
 
-_KERNEL_IMPORT = re.compile(r"^from rulcore\.kernels(?:\.| import )(\w+)", re.MULTILINE)
+_KERNEL_IMPORT = re.compile(r"^from rulcore\.kernels\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -53,7 +53,7 @@ def _checksum(source: str) -> int:
     """Changes when a kernel module that `source` imports does, directly or through others."""
     checksum = 0
     for name in _KERNEL_IMPORT.findall("".join(linecache.getlines(source))):
-        module = Path(__file__).with_name(f"{name}.py")
+        module = Path(__file__).parent / f"{name.replace('.', '/')}.py"
         checksum = zlib.crc32(module.read_bytes(), checksum ^ _checksum(str(module)))
     return checksum
 

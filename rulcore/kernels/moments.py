@@ -6,8 +6,8 @@ They equal NumPy's to the last bit, so that a sample exactly on a threshold fall
 import numpy as np
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.simd import broadcast, load
-from rulcore.kernels.vector_math import lanes
+from rulcore.kernels.simd.vector_math import lanes
+from rulcore.kernels.simd.vectors import broadcast, load
 
 _LEAF = 128
 _RESCALE = 2.0**600

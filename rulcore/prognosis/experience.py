@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rulcore.prognosis.analogues import analogue_means
-from rulcore.prognosis.baselines import PRIOR_SPREAD
+from rulcore.prognosis.estimators.baselines import PRIOR_SPREAD
 
 CORE = ("rise", "surge")
 """The symptoms that every bearing has. They come first in every list of symptoms."""

@@ -15,10 +15,10 @@ from rulcore.core.optional import import_extra
 from rulcore.prognosis.estimator import Estimator
 
 ESTIMATORS = {
-    "default": "rulcore.prognosis.default_model:DefaultModel",
-    "exponential": "rulcore.prognosis.exponential:ExponentialModel",
-    "constant": "rulcore.prognosis.baselines:Constant",
-    "age": "rulcore.prognosis.baselines:AgeOnly",
+    "default": "rulcore.prognosis.estimators.default_model:DefaultModel",
+    "exponential": "rulcore.prognosis.estimators.exponential:ExponentialModel",
+    "constant": "rulcore.prognosis.estimators.baselines:Constant",
+    "age": "rulcore.prognosis.estimators.baselines:AgeOnly",
     "cae-bilstm": "rulcore.models.spectrum_networks:CaeBilstm",
     "cae": "rulcore.models.spectrum_networks:Cae",
     "spectrum-bilstm": "rulcore.models.spectrum_networks:SpectrumBilstm",

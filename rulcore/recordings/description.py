@@ -60,6 +60,10 @@ _KEYS = {
     "load_newtons": _POSITIVE,
     "load_rating_newtons": _POSITIVE,
     "geometry": _Kind("a table, [geometry]", lambda value: isinstance(value, dict)),
+    "features": _Kind(
+        "a table for each group, such as [features.entropy]",
+        lambda value: isinstance(value, dict) and all(isinstance(table, dict) for table in value.values()),
+    ),
     "files": _Kind('a pattern in quotes, such as "acc_*.csv"', _is_text),
     "time_format": _Kind(
         'strptime codes in quotes, each once, such as "%d-%m-%Y_%H-%M"',

@@ -61,9 +61,11 @@ class Folder:
     def _described(self, name: str) -> dict[str, Any]:
         facts: dict[str, Any] = {}
         for description in self.descriptions:
-            facts |= description.common
-            for key in description.keys_for(self.path, name):
-                facts |= description.bearings[key]
+            own = [description.bearings[key] for key in description.keys_for(self.path, name)]
+            for table in (description.common, *own):
+                features = facts.get("features", {})
+                changed = {group: features.get(group, {}) | new for group, new in table.get("features", {}).items()}
+                facts |= {**table, "features": features | changed}
         return facts
 
     def numbered(self, pattern: re.Pattern[str]) -> list[tuple[int, str]]:
@@ -100,7 +102,8 @@ class Folder:
             stated["failed"] = False
         facts = replace(facts, **{key: stated[key] for key in _FACT_NAMES & stated.keys()})
         outcome_known = outcome_known or "failed" in stated
-        return Recording(facts, self.path, snapshots, reader, outcome_known, known_running, options)
+        features = stated.get("features", {})
+        return Recording(facts, self.path, snapshots, reader, outcome_known, known_running, options, features=features)
 
     def published_run(
         self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, missing_end: str | None

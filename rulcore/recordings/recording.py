@@ -96,6 +96,8 @@ class Recording:
     options: Options = field(default_factory=Options)
     relist: Callable[[Sequence[str]], "Recording"] | None = field(default=None, compare=False, repr=False)
     notes: tuple[str, ...] = field(default=(), compare=False)
+    features: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The settings of feature groups that ``rulcore.toml`` states, by group."""
 
     def read(self, snapshot: Snapshot) -> np.ndarray:
         return self.reader(self.folder / snapshot.file, snapshot.start)

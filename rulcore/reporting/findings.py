@@ -12,8 +12,8 @@ from rulcore.core.errors import RulcoreError
 from rulcore.diagnosis import Diagnosis, diagnose
 from rulcore.evaluation import held_out_prediction
 from rulcore.health import HealthIndex, health_index
-from rulcore.kernels.decomposition import ceemdan
-from rulcore.kernels.mode_selection import select_modes
+from rulcore.kernels.decomposition.emd import ceemdan
+from rulcore.kernels.decomposition.mode_selection import select_modes
 from rulcore.prognosis.estimator import Prediction
 from rulcore.prognosis.model import Model
 from rulcore.reporting.snapshot_panels import SpectrumView

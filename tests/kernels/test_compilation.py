@@ -28,13 +28,13 @@ def first_entropy(install, **variables):
 def test_kernels_compile_once_and_again_when_a_callee_in_another_file_changes(install):
     assert first_entropy(install) == (1.055, "rulcore: compiling kernels for this machine, once per install.\n")
     assert first_entropy(install) == (1.055, "")
-    callee = install / "kernels" / "patterns.py"
+    callee = install / "kernels" / "entropy" / "patterns.py"
     callee.write_text(callee.read_text().replace("return (entropy +", "return -(entropy +"))
     assert first_entropy(install)[0] == -1.055
 
 
 def test_an_install_with_nowhere_to_write_runs(install):
-    blocked = install / "kernels" / "__pycache__"
+    blocked = install / "kernels" / "entropy" / "__pycache__"
     blocked.touch()  # A file where a folder must go stops even root.
     entropy, notice = first_entropy(install, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
     assert entropy == 1.055

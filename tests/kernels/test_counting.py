@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rulcore
-from rulcore.kernels.bitsets import WIDTH
+from rulcore.kernels.entropy.regularity import LONGEST, regularity_entropies
 from rulcore.kernels.moments import mean_and_deviation
-from rulcore.kernels.regularity import LONGEST, regularity_entropies
 from rulcore.kernels.signals import as_rows
+from rulcore.kernels.simd.bitsets import WIDTH
 from tests.references import counting as references
 
 NOISE = np.random.default_rng(0).standard_normal(3000)

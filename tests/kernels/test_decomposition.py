@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PyEMD import EMD
 
 import rulcore
-from rulcore.kernels import decomposition, noise
+from rulcore.kernels.decomposition import emd as decomposition
+from rulcore.kernels.decomposition import noise
+from rulcore.kernels.decomposition.sifting_workspace import allocate
 from rulcore.kernels.parallel import serial
-from rulcore.kernels.sifting_workspace import allocate
 from tests.references import decomposition as references
 
 TIME = np.arange(2048.0)

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulcore import RulcoreError, fuzzy_entropy
-from rulcore.kernels import fuzzy
-from rulcore.kernels.fuzzy_direct import log_direct_sum
-from rulcore.kernels.fuzzy_sweep import EXPONENTIALS, swept_sum
+from rulcore.kernels.entropy import fuzzy
+from rulcore.kernels.entropy.fuzzy_direct import log_direct_sum
+from rulcore.kernels.entropy.fuzzy_sweep import EXPONENTIALS, swept_sum
 from tests.references import fuzzy as reference
 
 

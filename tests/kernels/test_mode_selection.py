@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import rulcore
-from rulcore.kernels.mode_selection import measure_modes
+from rulcore.kernels.decomposition.mode_selection import measure_modes
 
 TIME = np.arange(2000)
 IMPACTS = 2 * np.exp(-(TIME % 250) / 8) * np.sin(TIME * 1.3)

@@ -8,7 +8,7 @@ from llvmlite import binding
 
 SIFT = """
 import numpy as np, rulcore
-from rulcore.kernels.simd import LANES
+from rulcore.kernels.simd.vectors import LANES
 from tests.references.decomposition import emd
 x = np.random.default_rng(0).normal(size=1500)
 print(LANES, abs(rulcore.emd(x, max_imfs=7).imfs - emd(x, 7)).max())

@@ -2,8 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from rulcore.kernels.simd import load, store
-from rulcore.kernels.vector_math import DOUBLE_LANES, aligned_empty, exp, power
+from rulcore.kernels.simd.vector_math import DOUBLE_LANES, aligned_empty, exp, power
+from rulcore.kernels.simd.vectors import load, store
 
 
 @numba.njit

@@ -5,9 +5,9 @@ import pytest
 from click.testing import CliRunner
 
 import rulcore
+from rulcore import demo
 from rulcore.cli.main import main
-from rulcore.reporting import demo
-from rulcore.reporting.demo import Run
+from rulcore.demo import Run
 
 
 def rulcore_command(*words):

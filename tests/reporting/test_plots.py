@@ -77,5 +77,5 @@ def test_an_unknown_format_is_refused(bearings, tmp_path):
 
 
 def test_neither_pyplot_nor_keras_is_loaded():
-    check = "import sys, rulcore.reporting.demo; sys.exit(bool({'matplotlib.pyplot', 'keras'} & set(sys.modules)))"
+    check = "import sys, rulcore.demo; sys.exit(bool({'matplotlib.pyplot', 'keras'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

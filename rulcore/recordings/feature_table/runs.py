@@ -30,7 +30,7 @@ class TableRun:
 
     `times` holds each row's seconds on the table's clock, which are Unix seconds if it has dates. `numbered` says that
     it has snapshot numbers, `aged` that it gives the ages with no clock to set them against, and
-    `outcome_known` that it says whether this bearing failed.
+    `outcome_known` that it says whether this bearing failed. `headings` gives each column's heading in the table.
     """
 
     bearing: Bearing
@@ -38,6 +38,7 @@ class TableRun:
     numbered: bool
     aged: bool
     outcome_known: bool
+    headings: dict[str, str]
 
 
 def read_feature_table(
@@ -104,9 +105,11 @@ def _runs_of(table: Columns, interval: float | None, dataset: str | None, notes:
         listed = ", ".join(heading for heading in table.features if heading in labels)
         notes.append(f"Leaving out columns of {path} that give away the remaining life: {listed}.")
     for facts, line, provenance, outcome_known in drafts:
-        bearing, _ = _bearing(table, facts, line, provenance, labels)
+        bearing, headings = _bearing(table, facts, line, provenance, labels)
         aged = line.is_aged or bool(line.clock and line.clock.is_uncertain)
-        yield TableRun(bearing, None if aged else line.times, table.snapshots is not None, aged, outcome_known)
+        yield TableRun(
+            bearing, None if aged else line.times, table.snapshots is not None, aged, outcome_known, headings
+        )
 
 
 def _interval(

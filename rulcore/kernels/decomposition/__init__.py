@@ -1,0 +1,1 @@
+"""EMD and its ensemble forms, and choosing among their modes."""

@@ -1,0 +1,1 @@
+"""The entropy measures, and the counting that they share."""

@@ -1,0 +1,48 @@
+"""Dispersion entropy (Rostaghi and Azami 2016)."""
+
+import math
+from functools import cache
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rulcore.kernels.compilation import kernel
+from rulcore.kernels.entropy.patterns import MOST_SYMBOLS, count_words, encode_words, shannon, symbolise, tally
+from rulcore.kernels.moments import mean_and_deviation
+from rulcore.kernels.signals import check_delay, check_integer, measure_rows
+
+
+def dispersion_entropy(x: ArrayLike, *, m: int = 2, classes: int = 6, delay: int = 1, normalize: bool = False) -> Any:
+    """Dispersion entropy in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+
+    Samples fall into `classes` that are equally likely under a normal distribution with the signal's mean and standard
+    deviation; one on a boundary goes to the upper class. The result is the entropy of the words of `m` classes, `delay`
+    apart. A constant gives 0. `normalize` divides by the largest value, ``m * log(classes)``.
+    """
+    m, delay = check_integer("m", m, 1, 62), check_delay(delay)
+    classes = check_integer("classes", classes, 2, MOST_SYMBOLS)
+    possible = count_words(classes, m)
+    entropy = measure_rows(_entropies, x, _boundaries(classes), m, delay, possible, shortest=(m - 1) * delay + 1)
+    return entropy / math.log(possible) if normalize else entropy
+
+
+@cache
+def _boundaries(classes: int) -> np.ndarray:
+    """Where the classes meet, in standard deviations, so that no sample needs the distribution function."""
+    rounds_to_half = 2**-55 * math.sqrt(math.tau)  # This far below the mean, that function still gives exactly 0.5.
+    return np.array([NormalDist().inv_cdf(k / classes) or -rounds_to_half for k in range(1, classes)])
+
+
+@kernel
+def _entropies(rows: np.ndarray, boundaries: np.ndarray, m: int, delay: int, possible: int) -> np.ndarray:
+    entropies = np.empty(len(rows))
+    thresholds = np.empty(boundaries.size)
+    for row in range(len(rows)):
+        mean, deviation = mean_and_deviation(rows[row])
+        for k in range(boundaries.size):
+            thresholds[k] = boundaries[k] * deviation
+        codes = encode_words(symbolise(rows[row], mean, thresholds), boundaries.size + 1, m, delay)
+        entropies[row] = shannon(tally(codes, possible)[1], codes.size)
+    return entropies

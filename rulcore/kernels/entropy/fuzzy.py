@@ -1,0 +1,78 @@
+"""Fuzzy entropy (Chen, Wang, Xie and Yu, 2007): its definition, and the choice of a way to sum the memberships."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rulcore.core.errors import RulcoreError
+from rulcore.kernels.compilation import kernel
+from rulcore.kernels.entropy.fuzzy_direct import log_direct_sum
+from rulcore.kernels.entropy.fuzzy_sweep import EXPONENTIALS, swept_sum
+from rulcore.kernels.moments import mean_and_deviation
+from rulcore.kernels.signals import check_delay, check_integer, check_positive, measure_rows
+
+_FINEST_SWEPT_R = 0.01  # Below it a sweep needs many slabs, and the direct sum skips most pairs.
+
+
+def fuzzy_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, n: float = 2, delay: int = 1) -> Any:
+    """Fuzzy entropy in nats: a float for one signal, an array for a batch of shape ``(..., samples)``.
+
+    A template is `m` samples, `delay` apart, minus their mean. Two templates at Chebyshev distance d match to the
+    degree ``exp(-(d / (r * x.std())) ** n)``. The entropy is the log of the ratio of the summed degrees at lengths `m`
+    and ``m + 1``, over all pairs of the first ``samples - m * delay`` templates.
+
+    The result is within 1e-5 of that definition and always finite; a constant gives 0. With `m` up to 2 and `n` 1 or 2
+    the time grows as N log N, and otherwise as N squared. `m` is 1 to 32, `r` 1e-6 to 1e6 and `n` 0.5 to 16.
+
+    >>> round(fuzzy_entropy([4, 7, 9, 10, 6, 11, 3], r=0.5), 4)
+    1.6999
+    """
+    m, delay = check_integer("m", m, 1, 32), check_delay(delay)
+    r, n = _check_range("r", r, 1e-6, 1e6), _check_range("n", n, 0.5, 16)
+    return measure_rows(_entropies, x, m, r, n, delay, shortest=m * delay + 2, cost=200)
+
+
+def _check_range(name: str, value: float, lowest: float, highest: float) -> float:
+    if not lowest <= check_positive(name, value) <= highest:
+        raise RulcoreError(f"{name} must be from {lowest:g} to {highest:g}, got {value!r}.")
+    return float(value)
+
+
+def _entropies(rows: np.ndarray, *settings: Any) -> np.ndarray:
+    return np.array([_entropy(row, *settings) for row in rows])
+
+
+def _entropy(signal: np.ndarray, m: int, r: float, n: float, delay: int) -> float:
+    lowest, highest = signal.min(), signal.max()
+    if lowest == highest:
+        return 0.0
+    if abs(exponent := math.frexp(max(-lowest, highest))[1]) > 900:  # Differences could overflow or vanish.
+        signal = np.ldexp(signal, -exponent)
+        signal.setflags(write=False)
+    mean, deviation = mean_and_deviation(signal)
+    scaled = _in_units_of_r(signal, mean, deviation, r)
+    count = len(signal) - m * delay
+    shorter, longer = (_log_sum(scaled, length, delay, count, r, n) for length in (m, m + 1))
+    return shorter - longer
+
+
+def _log_sum(signal: np.ndarray, length: int, delay: int, count: int, r: float, n: float) -> float:
+    """The log of the summed memberships of all pairs of the first `count` templates."""
+    if length == 1:
+        return math.log(count * (count - 1) / 2)
+    if length <= 3 and n in EXPONENTIALS and r >= _FINEST_SWEPT_R:
+        total = swept_sum(signal, length, delay, count, n)
+        # The sweep's error per pair is absolute, which is too coarse if most templates match no other.
+        if total > count / 2:
+            return math.log(total)
+    return log_direct_sum(signal, length, delay, count, n)
+
+
+@kernel
+def _in_units_of_r(signal: np.ndarray, mean: float, deviation: float, r: float) -> np.ndarray:
+    scaled = np.empty(len(signal))
+    for i in range(len(signal)):
+        scaled[i] = (signal[i] - mean) / deviation * (1 / r)
+    return scaled

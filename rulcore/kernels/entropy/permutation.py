@@ -1,0 +1,67 @@
+"""Permutation entropy (Bandt and Pompe 2002)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rulcore.kernels.compilation import kernel
+from rulcore.kernels.entropy.patterns import shannon, tally
+from rulcore.kernels.signals import check_delay, check_integer, measure_rows
+
+
+def permutation_entropy(x: ArrayLike, *, m: int = 3, delay: int = 1, normalize: bool = False) -> Any:
+    """Permutation entropy in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+
+    It is the entropy of the orderings of `m` samples, `delay` apart. Of two equal samples the earlier ranks lower, so a
+    constant gives 0. `normalize` divides by the largest value, ``log(m!)``.
+
+    >>> round(permutation_entropy([4, 7, 9, 10, 6, 11, 3]) / math.log(2), 3)
+    1.522
+    """
+    m, delay = check_integer("m", m, 2, 20), check_delay(delay)
+    entropy = measure_rows(_triple_entropies if m == 3 else _entropies, x, m, delay, shortest=(m - 1) * delay + 1)
+    return entropy / math.log(math.factorial(m)) if normalize else entropy
+
+
+@kernel
+def _entropies(rows: np.ndarray, m: int, delay: int) -> np.ndarray:
+    """An ordering's code is its Lehmer code: for each sample, how many later ones are smaller."""
+    entropies = np.empty(len(rows))
+    windows = rows.shape[1] - (m - 1) * delay
+    for row in range(len(rows)):
+        codes = np.zeros(windows, np.int64)
+        weight = 1
+        for position in range(m - 2, -1, -1):
+            earlier = rows[row, position * delay :]
+            for following in range(position + 1, m):
+                later = rows[row, following * delay :]
+                for index in range(windows):
+                    codes[index] += weight if later[index] < earlier[index] else 0
+            weight *= m - position
+        entropies[row] = shannon(tally(codes, weight)[1], windows)
+    return entropies
+
+
+@kernel
+def _triple_entropies(rows: np.ndarray, m: int, delay: int) -> np.ndarray:
+    """The six orderings of three samples are few enough to count in vector registers."""
+    entropies = np.empty(len(rows))
+    counts = np.empty(6, np.int64)
+    windows = rows.shape[1] - (m - 1) * delay
+    for row in range(len(rows)):
+        first, second, third = rows[row], rows[row, delay:], rows[row, 2 * delay :]
+        valleys = peaks = low_valleys = low_peaks = falls = 0
+        for index in range(windows):
+            a, b, c = first[index], second[index], third[index]
+            valley, peak = (b < a) & (b <= c), (a <= b) & (c < b)
+            valleys += valley
+            peaks += peak
+            low_valleys += valley & (c < a)
+            low_peaks += peak & (c < a)
+            falls += (b < a) & (c < b)
+        counts[0], counts[1], counts[2], counts[3] = low_valleys, valleys - low_valleys, low_peaks, peaks - low_peaks
+        counts[4], counts[5] = falls, windows - valleys - peaks - falls
+        entropies[row] = shannon(counts, windows)
+    return entropies

@@ -1,0 +1,1 @@
+"""Vector operations for kernels, on generic types that compile for any processor."""

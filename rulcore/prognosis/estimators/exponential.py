@@ -1,0 +1,85 @@
+"""The classic baseline: after the alarm, the amplitude grows exponentially until it reaches a failure level."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import ClassVar
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing
+from rulcore.health.alarm import alarm_onset
+from rulcore.health.trailing import running_mean
+from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimators.baselines import NoSettings
+from rulcore.prognosis.life_fraction import life_fraction, origin_of
+from rulcore.prognosis.symptoms import symptom_columns, symptoms_of
+
+PRIOR_RECORD = 0.5
+"""The usual growth rate counts as much as a record of this share of the usual time from alarm to failure."""
+SLOWEST = 0.1
+"""The growth rate is kept above this share of the usual one, so that a plateau does not mean an endless life."""
+LEAST_GAP = 0.02
+
+
+@dataclass(frozen=True)
+class _Usual:
+    """Medians over the training lives. The rises are logarithms, and the rest are in minutes."""
+
+    failure_rise: float
+    growth: float
+    duration: float
+    life: float
+    origin: float
+
+
+class ExponentialModel(Estimator):
+    """A straight line through the log amplitude since the alarm, extended to the training bearings' failure level.
+
+    Its slope starts from the training bearings' and moves to the bearing's own as the record grows. Before the alarm
+    there is nothing to extend: the bearing has the usual life, and at least the usual time from alarm to failure.
+    """
+
+    presets: ClassVar = {"compact": NoSettings()}
+    channels_by_name = False
+
+    def groups(self) -> tuple[str, ...]:
+        return ("statistics",)
+
+    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+        return symptom_columns(bearings)
+
+    def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
+        records = []
+        for life in lives:
+            age, rise = life.bearing.age_minutes, symptoms_of(life.bearing)["rise"]
+            onset = min(_onset_row(life.bearing), len(age) - 1)
+            end, step = age[-1] + life.minutes_left[-1], life.bearing.facts.interval / 60
+            growth = max(rise.max() - rise[onset], LEAST_GAP)
+            records.append([rise.max(), growth, max(end - age[onset], step), end, origin_of(life)])
+        self.usual = _Usual(*np.median(records, axis=0))
+
+    def predict(self, bearing: Bearing) -> Prediction:
+        usual, age, onset = self.usual, bearing.age_minutes, _onset_row(bearing)
+        left = np.maximum(usual.life - age, usual.duration)
+
+        time, rise = age[onset:] - age[onset : onset + 1], symptoms_of(bearing)["rise"][onset:]
+        mean_time, mean_rise = running_mean(time), running_mean(rise)
+        covariance = running_mean(time * rise) - mean_time * mean_rise
+        variance = running_mean(time**2) - mean_time**2
+        usual_rate, prior = usual.growth / usual.duration, (PRIOR_RECORD * usual.duration) ** 3 / 12
+        rate = np.maximum((time * covariance + prior * usual_rate) / (time * variance + prior), SLOWEST * usual_rate)
+        level = mean_rise + rate * (time - mean_time)
+        left[onset:] = np.maximum(usual.failure_rise - level, LEAST_GAP) / rate
+        return Prediction(bearing.snapshots, life_fraction(left, age, usual.origin), minutes_left=left)
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {name: np.array(value) for name, value in asdict(self.usual).items()}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.usual = _Usual(*(float(state[field.name]) for field in fields(_Usual)))
+
+
+def _onset_row(bearing: Bearing) -> int:
+    """The row of the alarm, or the one past the end."""
+    onset = alarm_onset(bearing)
+    return len(bearing) if onset is None else int(np.searchsorted(bearing.snapshots, onset))
