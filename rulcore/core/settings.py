@@ -1,4 +1,4 @@
-"""Settings that are declared once. An annotation gives the keyword, the ``--set`` and TOML key, and the error message."""
+"""Settings declared once: an annotation gives the keyword, the ``--set`` and TOML key, and the error message."""
 
 import difflib
 import json
@@ -108,6 +108,8 @@ def _wanted(kind: Any) -> str:
             return f"a list (joined by + in a shell), each {_wanted(kind.item_type)}"
         case inspect.TupleType():
             return f"a list of {len(kind.item_types)} (joined by + in a shell), each {_wanted(kind.item_types[0])}"
-    return {inspect.BoolType: "true or false", inspect.StrType: "text", inspect.NoneType: "null"}.get(
-        type(kind), "valid"
-    )
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.NoneType():
+            return "null"
+    return "text" if isinstance(kind, inspect.StrType) else "a table"
