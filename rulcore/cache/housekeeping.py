@@ -1,10 +1,12 @@
-"""Renaming and removing bearings, which only ever happens on the user's word."""
+"""Renaming and removing bearings and their groups, which only ever happens on the user's word."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import folder_of, write_access
 from rulcore.cache.manifest import Manifest
 from rulcore.core.errors import RulcoreError
@@ -28,6 +30,21 @@ def rename_bearing(folder: Path, name: str) -> Path:
         manifest.write(folder)  # First, so that a rename that is cut short can be repeated.
         folder.rename(target)
     return target
+
+
+def remove_groups(folder: Path, groups: Iterable[str]) -> None:
+    with write_access(folder.parent.parent, [unquote(folder.parent.name)]):
+        manifest = Manifest.read_previous(folder) or Manifest.read(folder)
+        removable = [name for name in manifest.keys if name != "statistics"]
+        known = ", ".join(removable) or "none"
+        for name in (groups := list(dict.fromkeys(groups))):
+            if name not in removable:
+                raise RulcoreError(f"{manifest.facts.full_name} has no group {name!r} that can go. It has: {known}.")
+        for name in groups:
+            GroupFiles(folder, manifest, name).delete()
+            del manifest.keys[name]
+            manifest.choices.pop(name, None)
+        manifest.write(folder)
 
 
 def remove_bearing(folder: Path) -> None:

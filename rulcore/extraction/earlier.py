@@ -36,7 +36,8 @@ class Earlier:
     @staticmethod
     def options_of(manifest: Manifest) -> Options:
         given = {name: value for name, value in manifest.request.items() if name != "data"}
-        return Options(given, manifest.described, {"interval": manifest.facts.interval})
+        fallback = {"interval": manifest.facts.interval, "sample_rate": manifest.facts.sample_rate}
+        return Options(given, manifest.described, fallback)
 
     @property
     def choices(self) -> dict[str, int | None]:
