@@ -1,6 +1,4 @@
 import os
-import re
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +9,6 @@ from tests.rigs import write_rig
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
-
-HAS_KERAS = find_spec("keras") is not None
-collect_ignore = [] if HAS_KERAS else ["models"]
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    """Where TensorFlow cannot be had, a test that stops for the want of it is skipped."""
-    report = yield
-    if report.failed and not HAS_KERAS and re.search("`models` extra|No module named 'keras'", report.longreprtext):
-        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], "needs the models extra")
-    return report
 
 
 @pytest.fixture(scope="session")

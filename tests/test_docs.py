@@ -1,7 +1,6 @@
 """The examples in the manual run, and its links lead somewhere."""
 
 import re
-import shutil
 
 import pytest
 
@@ -15,19 +14,8 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.fixture(scope="module")
-def data_cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("docs") / "data_cache"
-    for number in range(1, 6):
-        run = rulcore.simulate_bearing(name=f"Bearing{number}", snapshots=24 + 4 * number, samples=4096, seed=number)
-        rulcore.extract_arrays(run.snapshots, run.facts, cache=folder, samples=512)
-    return folder
-
-
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_python_examples_run(page, data_cache, tmp_path, monkeypatch):
-    shutil.copytree(data_cache, tmp_path / "data_cache")
-    monkeypatch.chdir(tmp_path)
+def test_python_examples_run(page, example_folder):
     names = {}
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)

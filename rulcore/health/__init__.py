@@ -21,7 +21,8 @@ def health_index(
     `statistics` is the default alarm, and needs no other bearing. `dae` and `pca` are fitted to those of `others` that
     share the bearing's data set and condition, never to the bearing itself or a copy: pass ``cache.bearings()``.
 
-    >>> rulcore.health_index(cache["Bearing1_1"], method="pca", others=cache.bearings()).onset
+    >>> cache = rulcore.Cache("data_cache")
+    >>> health = rulcore.health_index(cache["Bearing1"], method="pca", others=cache.bearings())
     """
     if method not in METHODS:
         raise RulcoreError(f"There is no health method {method!r}. Choose one of: {', '.join(METHODS)}.")

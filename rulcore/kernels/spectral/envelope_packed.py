@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+import rulcore.kernels.spectral.fourier as fourier
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.simd.vector_math import aligned_empty
 from rulcore.kernels.simd.vectors import inner_kernel, pointer, summing_kernel
-import rulcore.kernels.spectral.fourier as fourier
 
 _GAP = 80  # Arrays a power of two apart would evict one another from the cache. Line `half` goes in the gap too.
 
