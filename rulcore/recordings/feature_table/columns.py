@@ -53,7 +53,7 @@ class Columns:
 
     def rows_by_bearing(self, dataset: str | None) -> dict[tuple[str, str], np.ndarray]:
         """The rows of each data set and bearing. A given `dataset` outranks the table's."""
-        count, usual = len(self.sheet.cells.lines), dataset or self.sheet.cells.path.stem
+        count, usual = len(self.sheet.cells.lines), dataset or self.sheet.dataset
         datasets = self.keys["dataset"] if "dataset" in self.keys and not dataset else [usual] * count
         names = self.keys.get("bearing", [self.sheet.name] * count)
         found: dict[tuple[str, str], list[int]] = {}

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
 from rulcore.recordings.description import checked_options
 from rulcore.recordings.feature_table.columns import Columns
+from rulcore.recordings.feature_table.frames import FrameColumns
 from rulcore.recordings.feature_table.headings import AMPLITUDES, name_features
 from rulcore.recordings.feature_table.provenance import Provenance
 from rulcore.recordings.feature_table.sheets import read_sheets
@@ -42,14 +45,24 @@ class TableRun:
 
 
 def read_feature_table(
-    path: Path | str, *, interval: float | None = None, dataset: str | None = None, time_format: str | None = None
+    table: Any, *, interval: float | None = None, dataset: str | None = None, time_format: str | None = None
 ) -> list[TableRun]:
-    """Read a CSV, Parquet or Excel table with a column ``snapshot`` or ``time``, and one for each feature.
+    """Read a table with a column ``snapshot`` or ``time``, and one for each feature.
 
-    `interval` is in seconds, and is needed only where the table has no times.
+    Parameters
+    ----------
+    table : path, or a pandas or polars frame
+        A file is CSV, Parquet or Excel. A frame's index counts as a column if it has a name or holds times.
+    interval : float, optional
+        Seconds between snapshots, needed only where the table has no times.
+    dataset : str, optional
+        The data set's name. By default that of the table's column, or the file's, or "table" for a frame.
+    time_format : str, optional
+        How its dates are written, in strptime codes, where they leave that open.
     """
-    interval = checked_options(interval=interval, dataset=dataset).get("interval")
-    runs, notes = _read(Path(path), interval, dataset, time_format)
+    interval = checked_options(interval=interval, dataset=dataset, time_format=time_format).get("interval")
+    source = Path(table) if isinstance(table, str | PathLike) else FrameColumns.of(table)
+    runs, notes = _read(source, interval, dataset, time_format)
     for note in dict.fromkeys(notes):
         logger.warning(note)
     return runs
@@ -57,11 +70,12 @@ def read_feature_table(
 
 @uses_polars
 def _read(
-    path: Path, interval: float | None, dataset: str | None, time_format: str | None
+    table: Path | FrameColumns, interval: float | None, dataset: str | None, time_format: str | None
 ) -> tuple[list[TableRun], list[str]]:
     notes: list[str] = []
     runs: dict[str, TableRun] = {}
-    for sheet in read_sheets(path):
+    for sheet in read_sheets(table):
+        path = sheet.cells.path
         for run in _runs_of(Columns.of(sheet, time_format, interval), interval, dataset, notes):
             if runs.setdefault(name := run.bearing.facts.full_name, run) is not run:
                 raise RulcoreError(f"{path} has {name} on two sheets. Put its rows on one, or rename one bearing.")
@@ -162,5 +176,5 @@ def _bearing(
     ages = line.age_minutes(facts.interval)
     end = provenance.end_minutes if provenance and (provenance.end_minutes or 0) > ages[-1] else None
     groups = {"statistics": FeatureTable(columns, statistics.settings, units)} | groups
-    bearing = Bearing(replace(facts, channels=channels), line.snapshots, ages, groups, str(path.resolve()), end)
+    bearing = Bearing(replace(facts, channels=channels), line.snapshots, ages, groups, table.sheet.source, end)
     return bearing, {feature.name: heading for heading, feature in features.items()}

@@ -1,4 +1,4 @@
-"""The headings and cells of a CSV, Parquet or Excel table. All become text, so that they share every check."""
+"""The headings and cells of a CSV, Parquet or Excel table, or a frame. All become text, to share every check."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.optional import import_extra
+from rulcore.recordings.feature_table.frames import FrameColumns
 from rulcore.recordings.feature_table.headings import is_known
 from rulcore.recordings.formats.delimited import HEAD_LINES, SEPARATORS, Cells, Head, read_decoded, reading, split
 from rulcore.recordings.formats.units import quantity_of
@@ -24,6 +25,8 @@ _NUMBER = r"^[-+\u2212]?[\d.,]+([eE][-+]?\d+)?$"
 _STARTS_NUMBER = re.compile(r"[-+.]?\d(?!/min)")
 _DOTTED_DATE = r"^\d+\.\d\d?\.\d"
 _LONGEST_HEADING = 300
+_FRAME = Path("The frame")
+"""What errors call a frame, in the place of a file's path."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,15 @@ class Sheet:
     name: str
     headings: list[str]
     cells: Cells
+
+    @property
+    def source(self) -> str:
+        """The file's full path. A frame has none."""
+        return "" if self.cells.path is _FRAME else str(self.cells.path.resolve())
+
+    @property
+    def dataset(self) -> str:
+        return self.name if self.cells.path is _FRAME else self.cells.path.stem
 
     def column(self, place: int) -> "pl.Series":
         return self.cells.frame.to_series(place)
@@ -53,11 +65,11 @@ class Sheet:
         return column.str.normalize("NFC").to_list()
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def read_sheets(table: Path | FrameColumns) -> list[Sheet]:
     read = {".parquet": _read_parquet, ".xlsx": _read_workbook, ".xlsm": _read_workbook, ".xls": _read_workbook}
-    sheets = [_tidied(sheet) for sheet in read.get(path.suffix.lower(), _read_csv)(path)]
-    if not (sheets := [sheet for sheet in sheets if len(sheet.cells.lines)]):
-        raise RulcoreError(f"{path} has a header but no rows.")
+    found = read.get(table.suffix.lower(), _read_csv)(table) if isinstance(table, Path) else _read_frame(table)
+    if not (sheets := [sheet for sheet in map(_tidied, found) if len(sheet.cells.lines)]):
+        raise RulcoreError(f"{found[0].cells.path} has a header but no rows.")
     return sheets
 
 
@@ -110,6 +122,17 @@ def _read_parquet(path: Path) -> list[Sheet]:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise RulcoreError(f"{path} is not a Parquet table of numbers and text: {error}") from error
     return [Sheet(path.stem, headings, Cells(path, frame, np.arange(1, frame.height + 1), place="row"))]
+
+
+def _read_frame(table: FrameColumns) -> list[Sheet]:
+    """Errors count its rows from 0, as pandas and polars do."""
+    import polars as pl
+
+    if not table.headings:
+        raise no_header(_FRAME, "")
+    frame = pl.DataFrame([pl.Series(str(place), values, nan_to_null=True) for place, values in enumerate(table.values)])
+    frame = frame.cast({pl.Float32: pl.Float64}).cast(pl.String).select(pl.all().fill_null("").str.strip_chars())
+    return [Sheet("table", table.headings, Cells(_FRAME, frame, np.arange(frame.height), place="row"))]
 
 
 def _read_workbook(path: Path) -> list[Sheet]:
