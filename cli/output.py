@@ -25,16 +25,6 @@ def _plain(value: Any) -> Any:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, digits: int = 3) -> None:
     """Print aligned columns: text to the left, numbers to the right, and a dash for None."""
-    body = [_plain(list(row)) for row in rows]
-    cells = [list(header), *([_cell(value, digits) for value in row] for row in body)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = ["<" if any(isinstance(row[index], str) for row in body) else ">" for index in range(len(header))]
-    for row in cells:
-        line = "  ".join(f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True))
-        click.echo(line.rstrip())
+    from rulcore.core.text_tables import Table
 
-
-def _cell(value: Any, digits: int) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.{digits}f}" if isinstance(value, float) else str(value)
+    click.echo(Table(header, list(rows), digits=digits).text())

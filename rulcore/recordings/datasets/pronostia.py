@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from itertools import product
+from typing import NamedTuple
 
 from rulcore.core.facts import Facts, Geometry
 from rulcore.recordings.folder import Folder
@@ -14,37 +15,48 @@ from rulcore.recordings.recording import Recording
 _FILE = re.compile(r"acc_([0-9]+)\.csv", re.IGNORECASE)
 _SETS = ("learning_set", "test_set", "full_test_set")
 _RPM_AND_NEWTONS = {"1": (1800.0, 4000.0), "2": (1650.0, 4200.0), "3": (1500.0, 5000.0)}
-# The snapshots of the whole run, and of the cut-off copy in Test_set where there is one.
-_SNAPSHOTS = {
-    "Bearing1_1": (2803, None),
-    "Bearing1_2": (871, None),
-    "Bearing1_3": (2375, 1802),
-    "Bearing1_4": (1428, 1139),
-    "Bearing1_5": (2463, 2302),
-    "Bearing1_6": (2448, 2302),
-    "Bearing1_7": (2259, 1502),
-    "Bearing2_1": (911, None),
-    "Bearing2_2": (797, None),
-    "Bearing2_3": (1955, 1202),
-    "Bearing2_4": (751, 612),
-    "Bearing2_5": (2311, 2002),
-    "Bearing2_6": (701, 572),
-    "Bearing2_7": (230, 172),
-    "Bearing3_1": (515, None),
-    "Bearing3_2": (1637, None),
-    "Bearing3_3": (434, 352),
+INTERVAL = 10.0
+CUT_SUFFIX = "-cut"
+
+
+class Run(NamedTuple):
+    """The snapshots of a whole run. A test bearing has the challenge's `cut_off`, and its true `seconds_left` there."""
+
+    snapshots: int
+    cut_off: int | None = None
+    seconds_left: int | None = None
+
+
+RUNS = {
+    "Bearing1_1": Run(2803),
+    "Bearing1_2": Run(871),
+    "Bearing1_3": Run(2375, 1802, 5730),
+    "Bearing1_4": Run(1428, 1139, 339),
+    "Bearing1_5": Run(2463, 2302, 1610),
+    "Bearing1_6": Run(2448, 2302, 1460),
+    "Bearing1_7": Run(2259, 1502, 7570),
+    "Bearing2_1": Run(911),
+    "Bearing2_2": Run(797),
+    "Bearing2_3": Run(1955, 1202, 7530),
+    "Bearing2_4": Run(751, 612, 1390),
+    "Bearing2_5": Run(2311, 2002, 3090),
+    "Bearing2_6": Run(701, 572, 1290),
+    "Bearing2_7": Run(230, 172, 580),
+    "Bearing3_1": Run(515),
+    "Bearing3_2": Run(1637),
+    "Bearing3_3": Run(434, 352, 820),
 }
 
 
 def find_pronostia(folder: Folder) -> list[Recording]:
     """A bearing is known by its name, its files' names and their six columns."""
     name = folder.path.name.capitalize()
-    if name not in _SNAPSHOTS or not (files := folder.numbered(_FILE)):
+    if name not in RUNS or not (files := folder.numbered(_FILE)):
         return []
     separator = next(filter(None, map(_separator, folder.openings([file for _, file in files]))), None)
     if separator is None:
         return []
-    whole, cut_at = _SNAPSHOTS[name]
+    whole, cut_at, _ = RUNS[name]
     subset, last = folder.path.parent.name.lower(), files[-1][0]
     if subset in _SETS:
         is_cut = subset == "test_set"
@@ -54,8 +66,8 @@ def find_pronostia(folder: Folder) -> list[Recording]:
     speed, load = _RPM_AND_NEWTONS[name[-3]]
     facts = Facts(
         dataset="pronostia",
-        name=f"{name}-cut" if is_cut else name,
-        interval=10.0,
+        name=name + CUT_SUFFIX if is_cut else name,
+        interval=INTERVAL,
         channels=("horizontal", "vertical"),
         sample_rate=25_600.0,
         condition=f"{speed:.0f}rpm{load:.0f}N",
