@@ -38,16 +38,13 @@ def monitor_command(file: Path, folder: Path, as_json: bool, **options: Any) -> 
 
 
 def _line(reading: "Reading") -> str:
+    from rulcore.prognosis.prediction import in_words
+
     alarm = f"ALARM since {reading.onset}" if reading.alarm else "no alarm"
     fault = reading.fault.replace("_", " ") if reading.fault else "-"
     line = f"snapshot {reading.snapshot:<5} index {reading.index:<6.2f} {alarm:<16} fault: {fault:<10}"
-    line += f" life left: {reading.fraction:4.0%}"
-    if reading.minutes_left is not None:
-        line += f", {reading.minutes_left:.0f} min"
-    if reading.minutes_low is not None:
-        label = "90%" if reading.calibrated else "uncalibrated"
-        line += f" ({label}: {reading.minutes_low:.0f} to {reading.minutes_high:.0f})"
-    return line
+    minutes = (reading.minutes_left, reading.minutes_low, reading.minutes_high)
+    return f"{line} {in_words(reading.fraction, *minutes, reading.calibrated)}"
 
 
 COMMANDS = [monitor_command]

@@ -11,8 +11,6 @@ from rulcore.cli.options import FILE, cache_option, json_option, plot_option, se
 from rulcore.cli.output import print_json, print_table
 from rulcore.core.errors import RulcoreError
 
-_ROW_KEYS = ("fraction", "raw_fraction", "minutes_left", "minutes_low", "minutes_high")
-
 
 @click.command()
 @click.argument("file", type=FILE)
@@ -73,7 +71,7 @@ def predict(file: Path, bearing: str, plot: Path | None, cache: Path, as_json: b
         model = replace(model, cache=str(cache))
     prediction = model.predict(subject)
     columns = {"snapshot": prediction.snapshots, "age_minutes": subject.age_minutes}
-    columns |= {key: values for key in _ROW_KEYS if (values := getattr(prediction, key)) is not None}
+    columns |= prediction.values
     error = None
     if subject.facts.failed:
         columns["true_fraction"] = subject.fraction
@@ -90,12 +88,7 @@ def predict(file: Path, bearing: str, plot: Path | None, cache: Path, as_json: b
         print_json(about | {"rmse": error, "notes": notes, "rows": named_rows})
         return
     print_table(list(columns), rows)
-    latest = f"{prediction.fraction[-1]:.0%} of its life left"
-    if prediction.minutes_left is not None:
-        latest += f", about {prediction.minutes_left[-1]:.1f} minutes"
-    if prediction.minutes_low is not None and prediction.minutes_high is not None:
-        label = "90% interval" if prediction.calibrated else "uncalibrated 90% interval"
-        latest += f" ({label}: {prediction.minutes_low[-1]:.1f} to {prediction.minutes_high[-1]:.1f})"
+    latest = prediction.describe()
     click.echo(f"\n{subject.facts.full_name} at snapshot {subject.snapshots[-1]}, by the {model.name} model: {latest}.")
     if error is not None:
         click.echo(f"RMSE of the life fraction: {error:.3f}")

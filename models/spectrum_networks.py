@@ -70,11 +70,12 @@ class SpectrumNetwork(Estimator):
     """Spectra, through an autoencoder if the settings have one, to a BiLSTM if they have a window."""
 
     settings: SpectrumSettings
+    default_pool = "condition"  # As in the paper.
 
     def groups(self) -> tuple[str, ...]:
         return ("envelope",)
 
-    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+    def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
         return []
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
@@ -125,16 +126,19 @@ class SpectrumNetwork(Estimator):
 class CaeBilstm(SpectrumNetwork):
     """A BiLSTM over the trailing codes of an unsupervised convolutional autoencoder."""
 
+    name = "cae-bilstm"
     presets: ClassVar = presets_of(CaeBilstmSettings(), PAPER)
 
 
 class Cae(SpectrumNetwork):
     """Dense layers on the code of one snapshot."""
 
+    name = "cae"
     presets: ClassVar = presets_of(CaeSettings(), PAPER)
 
 
 class SpectrumBilstm(SpectrumNetwork):
     """A BiLSTM over the trailing spectra themselves."""
 
+    name = "spectrum-bilstm"
     presets: ClassVar = presets_of(SpectrumBilstmSettings(), PAPER)

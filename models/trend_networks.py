@@ -53,11 +53,12 @@ class TrendNetwork(Estimator):
 
     recurrence: ClassVar[Recurrence] = "bilstm"
     settings: TrendSettings
+    default_pool = "condition"  # As in the paper.
 
     def groups(self) -> tuple[str, ...]:
         return ("statistics", "ceemdan") if self.settings.decomposition == "snapshot" else ("statistics",)
 
-    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+    def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
         return [*input_columns(bearings, self.settings.decomposition), *symptom_columns(bearings)]
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
@@ -110,20 +111,25 @@ class TrendNetwork(Estimator):
 
 
 class CeemdanCnnAbilstm(TrendNetwork):
+    name = "ceemdan-cnn-abilstm"
     presets: ClassVar = presets_of(ConvolutionSettings(decomposition="snapshot", attention=True), PAPER)
 
 
 class CnnBilstm(TrendNetwork):
+    name = "cnn-bilstm"
     presets: ClassVar = presets_of(ConvolutionSettings(), PAPER)
 
 
 class Bilstm(TrendNetwork):
+    name = "bilstm"
     presets: ClassVar = presets_of(TrendSettings(), PAPER)
 
 
 class Lstm(Bilstm):
+    name = "lstm"
     recurrence = "lstm"
 
 
 class Gru(Bilstm):
+    name = "gru"
     recurrence = "gru"

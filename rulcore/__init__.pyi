@@ -26,6 +26,8 @@ from .kernels.spectral.envelope import envelope_spectrum as envelope_spectrum
 from .kernels.statistics import time_statistics as time_statistics
 from .monitoring import Monitor as Monitor
 from .monitoring import follow as follow
+from .prognosis import Estimator as Estimator
+from .prognosis import Prediction as Prediction
 from .prognosis import load_model as load_model
 from .prognosis import train as train
 from .reporting import write_report as write_report

@@ -17,7 +17,6 @@ from rulcore.diagnosis.verdict import fault_label
 from rulcore.evaluation import rmse
 from rulcore.reporting.plots import save_prediction_plot
 from rulcore.reporting.report import write_report
-from rulcore.reporting.sections import outlook
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def run_demo(
             for name, run in RUNS.items():
                 if run.fault and run.recorded:
                     truth = (run.life - run.recorded) * test.facts.interval / 60
-                    say(f"  {name}, running: {outlook(model.predict(bearings[name]))}. Simulated: {truth:.0f} min.")
+                    say(f"  {name}, running: {model.predict(bearings[name]).describe()}. Simulated: {truth:.0f} min.")
     if keras and not has_keras:
         say(f"\nWith the `models` extra installed, the demo also trains the {NETWORK} network.")
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from rulcore.core.bearing import Bearing
@@ -19,11 +18,12 @@ from rulcore.evaluation.scores import score_prediction
 from rulcore.evaluation.store import FoldStore, Outcome
 from rulcore.evaluation.variants import Split, Sweep, Variant, list_variants
 from rulcore.health import alarm_onset
+from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.columns import labels_of, note_unused_columns, without_labels
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
-from rulcore.prognosis.registry import make_estimator
+from rulcore.prognosis.registry import as_estimator
 from rulcore.prognosis.training import fit
 
 MAX_SEEDS = 1000
@@ -78,7 +78,7 @@ def evaluate(
         count = 1 if variant.model in BASELINES else seeds
         jobs += [(variant, subject, fold, seed + offset) for offset in range(count) for subject, fold in folds.items()]
         for fold in folds.values():
-            if (columns := estimator.columns([life.bearing for life in fold.training])) is not None:
+            if (columns := estimator.columns_read([life.bearing for life in fold.training])) is not None:
                 read.setdefault(variant.model, set()).update(columns)
     note_unused_columns(runs, labels, read)
 
@@ -102,7 +102,7 @@ def held_out_prediction(
     labels = labels_of(runs)
     lives = [LabelledLife.of(without_labels(run, labels)) for run in runs]
     store = None if cache is None else FoldStore(Path(cache))
-    return _outcome(make_estimator(model), lives, without_labels(bearing, labels), 0, store).prediction
+    return _outcome(as_estimator(model), lives, without_labels(bearing, labels), 0, store).prediction
 
 
 def _checked_fold(
@@ -137,8 +137,6 @@ def _trial(
     worth_keeping = variant.model not in BASELINES
     outcome = _outcome(variant.estimator(), seen.training, seen.test.bearing, seed, store if worth_keeping else None)
     test, prediction = fold.test, outcome.prediction.since(fold.test.first_row)
-    if not np.isfinite(prediction.fraction).all():
-        raise RulcoreError(f"{variant.label} gave no finite prediction of {test.bearing.facts.full_name}.")
     fraction = test.fraction[test.first_row :]
     scores = score_prediction(prediction, fraction, test.minutes_left[test.first_row :], onset)
     trained_on = [life.bearing.facts.full_name for life in fold.training]
@@ -150,14 +148,14 @@ def _trial(
 def _outcome(
     estimator: Estimator, lives: Sequence[LabelledLife], test: Bearing, seed: int, store: FoldStore | None
 ) -> Outcome:
-    lives = [_comparable(life, test, estimator.groups()) for life in lives]
+    lives = [_comparable(life, test, estimator.groups_needed([life.bearing])) for life in lives]
 
     def compute() -> Outcome:
         start = time.perf_counter()
         inputs = fit(estimator, lives, seed)
         seconds = time.perf_counter() - start
         inputs.check(test)
-        return Outcome(estimator.predict(test), seconds, estimator.weight_count())
+        return Outcome(predict_blind(estimator, test), seconds, estimator.weight_count())
 
     return compute() if store is None else store.remember(store.key(estimator, lives, test, seed), compute)
 

@@ -9,7 +9,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.estimator import LabelledLife
-from rulcore.prognosis.registry import is_network
+from rulcore.prognosis.registry import as_estimator
 
 PAPER_START, PAPER_SPLIT, PAPER_END = 2284, 2484, 2538
 """Paper 2 trains on Bearing3_1 from the first of these snapshots to the second, and tests on the rest."""
@@ -30,7 +30,7 @@ class Fold:
 
 def default_pool(model: str) -> str:
     """The papers train their networks within a condition. The other models gain from every bearing."""
-    return "condition" if is_network(model) else "dataset"
+    return as_estimator(model).default_pool
 
 
 def split_life(bearing: Bearing, train_from: int | None, train_until: int | None) -> Fold:

@@ -1,15 +1,16 @@
 """The rows of an evaluation: each model under each combination of a sweep, and the baselines beside them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, get_type_hints
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.settings import converted, setting_text
 from rulcore.evaluation.folds import default_pool
 from rulcore.prognosis.estimator import Estimator
 from rulcore.prognosis.estimators.baselines import BASELINES
-from rulcore.prognosis.registry import estimator_class, make_estimator, setting_names, setting_text, setting_value
+from rulcore.prognosis.registry import as_estimator
 
 Sweep = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]]
 MAX_COMBINATIONS = 1000
@@ -48,7 +49,7 @@ class Variant:
         return self.split.pool or default_pool(self.model)
 
     def estimator(self) -> Estimator:
-        return make_estimator(self.model, self.preset, self.settings)
+        return as_estimator(self.model, self.preset, self.settings)
 
     def baseline(self, model: str) -> "Variant":
         """A baseline under the same split."""
@@ -66,21 +67,25 @@ def list_variants(
     if not models:
         raise RulcoreError("Name at least one model.")
     combinations = _combinations(sweep)
-    known = list(dict.fromkeys(name for model in models for name in setting_names(model)))
+    known = list(dict.fromkeys(name for model in models for name in as_estimator(model).setting_values()))
     for key in [*settings, *(key for combination in combinations for key in combination if key not in _SPLIT_KEYS)]:
         if key not in known:
             raise RulcoreError(
                 f"{key!r} is no setting of {', '.join(models)}. There are: {', '.join(known) or 'none'}."
             )
-    with_preset = [model for model in models if preset in estimator_class(model).presets] or models
+    with_preset = [model for model in models if preset in as_estimator(model).presets] or models
 
     variants = []
     for model, combination in product(models, combinations):
-        own = {key: value for key, value in {**settings, **combination}.items() if key in setting_names(model)}
+        own = {
+            key: value
+            for key, value in {**settings, **combination}.items()
+            if key in as_estimator(model).setting_values()
+        }
         own_preset = preset if model in with_preset else "compact"
-        resolved = asdict(make_estimator(model, own_preset, own).settings)
+        resolved = as_estimator(model, own_preset, own).setting_values()
         choices = {
-            key: setting_value(key, combination[key], kind) for key, kind in _SPLIT_KEYS.items() if key in combination
+            key: converted(key, combination[key], kind) for key, kind in _SPLIT_KEYS.items() if key in combination
         }
         swept = {key: (resolved | choices)[key] for key in combination if key in resolved | choices}
         variants.append(Variant(model, own_preset, resolved, replace(split, **choices), swept))

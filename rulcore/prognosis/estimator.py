@@ -1,18 +1,35 @@
-"""What every way of predicting remaining life provides, from the baselines to the networks."""
+"""What every way of predicting remaining life provides, from the baselines to a user's own."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.settings import Settings, annotations_of, check_keys, converted
+from rulcore.prognosis.parameters import constructor_call, from_shell, json_value, named_arguments, unfitted_copy
+from rulcore.prognosis.prediction import Prediction
 
 
 @dataclass(frozen=True)
 class LabelledLife:
-    """A bearing to learn from, with a label per snapshot. Rows before `first_row` are history only."""
+    """A bearing to learn from, with its labels.
+
+    Parameters
+    ----------
+    bearing : Bearing
+        The features, without any column that is a label.
+    fraction, minutes_left : array
+        The true life fraction and remaining minutes at each snapshot. Learn these, not the bearing's own, since a
+        protocol may define others.
+    first_row : int
+        Rows before this one are history only. It is 0 except in the within-bearing split.
+    """
 
     bearing: Bearing
     fraction: np.ndarray
@@ -24,62 +41,164 @@ class LabelledLife:
         return cls(bearing, bearing.fraction, bearing.minutes_left)
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """One value per snapshot, each from that snapshot and earlier ones alone.
+class Estimator(ABC):
+    """A way of predicting remaining life. A subclass needs only `fit` and `predict`.
 
-    `raw_fraction` is `fraction` before smoothing. `minutes_low` and `minutes_high` bound a 90% interval, which is
-    `calibrated` if enough training bearings could be held out. A model leaves None what it does not predict.
+    Its settings are the parameters of its own ``__init__``, if it has one, and the fields of the frozen dataclasses in
+    its `presets`, if it has those. `train` and `evaluate` fit copies, so the object that you pass stays as it is.
+
+    Parameters
+    ----------
+    settings : dataclass, optional
+        All settings at once, in place of a preset.
+    preset : str
+        The key in `presets` to start from.
+    name : str, optional
+        What tables call the model. By default, the name of its class.
+    **changes
+        Single settings.
+
+    Examples
+    --------
+    >>> class MeanLife(rulcore.Estimator):
+    ...     def fit(self, lives, seed):
+    ...         self.minutes = np.mean([life.minutes_left[0] for life in lives])
+    ...     def predict(self, bearing):
+    ...         return np.clip(1 - bearing.age_minutes / self.minutes, 0, 1)
+    >>> subject, *others = rulcore.Cache("data_cache").bearings()
+    >>> rulcore.train(others, model=MeanLife()).predict(subject).describe(row=0)
+    '100% of the life left'
     """
 
-    snapshots: np.ndarray
-    fraction: np.ndarray
-    raw_fraction: np.ndarray | None = None
-    minutes_left: np.ndarray | None = None
-    minutes_low: np.ndarray | None = None
-    minutes_high: np.ndarray | None = None
-    calibrated: bool | None = None
-
-    def since(self, row: int) -> "Prediction":
-        """The same without the rows before `row`."""
-        rows: dict[str, Any] = {name: value[row:] for name, value in vars(self).items() if np.ndim(value)}
-        return replace(self, **rows)
-
-
-class Estimator(ABC):
-    """A kind of model. `settings` is a frozen dataclass of JSON values; `presets` holds at least "compact"."""
-
-    presets: ClassVar[Mapping[str, Any]]
+    name: str
+    settings: Any = Settings()
+    preset: str = "compact"
+    presets: ClassVar[Mapping[str, Any]] = {"compact": settings}
+    default_pool: ClassVar[str] = "dataset"
+    """Which of the other bearings train it in an evaluation."""
     channels_by_name: ClassVar[bool] = True
     """Whether a bearing must have the channels that the training bearings shared."""
 
-    def __init__(self, settings: Any) -> None:
-        self.settings = settings
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+        if "presets" in vars(cls) and "settings" not in vars(cls):
+            cls.settings = cls.presets.get("compact")
 
-    @abstractmethod
-    def groups(self) -> tuple[str, ...]:
-        """The feature groups it reads: before fitting, those it cannot do without; after, all that it uses."""
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        estimator = super().__new__(cls)
+        vars(estimator)["_constructed_with"] = (arguments, keywords)
+        return estimator
+
+    def __init__(self, settings: Any = None, *, preset: str = "compact", name: str | None = None, **changes: Any):
+        if name is not None:
+            self.name = name
+        self.preset = preset
+        base = self._preset(preset) if settings is None else settings
+        check_keys(f"The {self.name} model", changes, _fields(base))
+        self.settings = _replaced(base, changes)
+
+    def __repr__(self) -> str:
+        preset = json_value(_values(self.presets.get("compact")))
+        changes = {key: value for key, value in self.setting_values().items() if preset.get(key, ...) != value}
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in changes.items())})"
 
     @abstractmethod
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
-        """Learn from these lives and nothing else."""
+        """Learn from these lives and nothing else. A model that draws no random numbers may leave out `seed`."""
 
     @abstractmethod
-    def predict(self, bearing: Bearing) -> Prediction:
-        """Predict at every snapshot."""
+    def predict(self, bearing: Bearing) -> Prediction | ArrayLike:
+        """The life fraction at every snapshot, each from that snapshot and earlier ones, or a whole `Prediction`."""
 
-    @abstractmethod
-    def state(self) -> dict[str, np.ndarray]:
-        """All that was learnt, as arrays of numbers or text."""
+    def groups(self) -> tuple[str, ...]:
+        """The feature groups it reads: before fitting, those it cannot do without; after, all that it uses.
 
-    @abstractmethod
-    def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        """Take back what `state` gave."""
+        Unless a subclass says, they are those that `fit` was seen to read.
+        """
+        return vars(self).get("_groups_read", ())
 
-    def columns(self, bearings: Sequence[Bearing]) -> list[str] | None:
+    def groups_needed(self, bearings: Sequence[Bearing]) -> tuple[str, ...]:
+        """`groups`, for a model that needs to see the bearings to tell."""
+        return self.groups()
+
+    def columns_read(self, bearings: Sequence[Bearing]) -> list[str] | None:
         """The scalar columns that it would read if it were trained on these bearings, or None if it does not say."""
         return None
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that was learnt, as arrays of numbers or text. Only a model with this and `restore` can be saved."""
+        raise NotImplementedError
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Take back what `state` gave."""
+        raise NotImplementedError
 
     def weight_count(self) -> int | None:
         """The number of weights that were fitted, for models that have weights."""
         return None
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it runs rulcore's code alone, which is tested never to look ahead."""
+        return type(self).__module__.startswith("rulcore.")
+
+    def setting_values(self) -> dict[str, Any]:
+        """Every setting as a JSON value. One that has no such form, such as a function, is given as text."""
+        return json_value(self._parameters() | _values(self.settings))
+
+    def unfitted(self) -> Self:
+        """A copy that has learnt nothing and shares nothing with this one."""
+        if self.is_built_in:
+            return type(self)(self.settings, preset=self.preset, name=self.name)
+        return unfitted_copy(vars(self).get("_before_fit", self), Estimator)
+
+    def with_settings(self, changes: Mapping[str, Any], preset: str | None = None) -> Self:
+        """An unfitted copy with other settings, which may be text as typed in a shell, on top of another preset."""
+        present, copy = self.setting_values(), self.unfitted()
+        check_keys(f"The {self.name} model", changes, present)
+        if preset not in (None, self.preset):
+            usual, given = _values(self.presets[self.preset]), vars(self)["_constructed_with"][1]
+            kept = {key: value for key, value in _values(self.settings).items() if key in given or value != usual[key]}
+            vars(copy).update(preset=preset, settings=self._preset(str(preset)))
+            copy._change(kept | dict(changes))
+        elif changes := {key: value for key, value in changes.items() if repr(value) != repr(present[key])}:
+            copy._change(changes)
+        return copy
+
+    def _change(self, changes: Mapping[str, Any]) -> None:
+        own = {key: value for key, value in changes.items() if key in _fields(self.settings)}
+        kept = {"name": self.name, "preset": self.preset}
+        if is_dataclass(self.settings):
+            vars(self)["settings"] = kept["settings"] = _replaced(self.settings, own)
+        if type(self).__init__ is not Estimator.__init__:  # It may derive other things from its settings.
+            call, present = constructor_call(self), self._parameters()
+            for key in changes.keys() - own.keys():
+                call.arguments[key] = from_shell(changes[key], present[key])
+            type(self).__init__(self, *call.args, **call.kwargs)
+            vars(self).update(kept)
+
+    def _parameters(self) -> dict[str, Any]:
+        """The arguments of a subclass's own ``__init__``."""
+        arguments = named_arguments(constructor_call(self))
+        return {key: arguments[key] for key in arguments if key not in inspect.signature(Estimator.__init__).parameters}
+
+    def _preset(self, preset: str) -> Any:
+        if preset not in self.presets:
+            choices = ", ".join(self.presets)
+            raise RulcoreError(f"The {self.name} model has no preset {preset!r}. Choose from: {choices}.")
+        return self.presets[preset]
+
+
+def _fields(settings: Any) -> dict[str, Any]:
+    return annotations_of(type(settings)) if is_dataclass(settings) else {}  # type: ignore[arg-type]
+
+
+def _values(settings: Any) -> dict[str, Any]:
+    return {key: getattr(settings, key) for key in _fields(settings)}
+
+
+def _replaced(settings: Any, changes: Mapping[str, Any]) -> Any:
+    checked = {key: converted(key, value, _fields(settings)[key]) for key, value in changes.items()}
+    return replace(settings, **checked) if checked else settings

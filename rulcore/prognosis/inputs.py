@@ -25,7 +25,7 @@ class Inputs:
     @classmethod
     def shared(cls, estimator: Estimator, bearings: Sequence[Bearing]) -> "Inputs":
         """What the estimator reads from these bearings, or an error if they were not all made alike."""
-        settings: dict[str, dict[str, Any]] = {group: {} for group in estimator.groups()}
+        settings: dict[str, dict[str, Any]] = {group: {} for group in estimator.groups_needed(bearings)}
         for group, merged in settings.items():
             for bearing in bearings:
                 merged.update({key: value for key, value in bearing.group(group).settings.items() if key not in merged})

@@ -12,11 +12,13 @@ from rulcore.core.copies import Fingerprint, find_copies
 from rulcore.core.errors import RulcoreError
 from rulcore.core.hdf5 import DamagedFileError, FileFormat
 from rulcore.core.labels import label_columns
+from rulcore.core.settings import setting_text
 from rulcore.prognosis.archive import read_archive, write_archive
-from rulcore.prognosis.columns import without_labels
-from rulcore.prognosis.estimator import Estimator, Prediction
+from rulcore.prognosis.blinding import predict_blind
+from rulcore.prognosis.estimator import Estimator
 from rulcore.prognosis.inputs import Inputs
-from rulcore.prognosis.registry import make_estimator, setting_text
+from rulcore.prognosis.prediction import Prediction
+from rulcore.prognosis.registry import ESTIMATORS, as_estimator
 
 MODEL_FORMAT = FileFormat("rulcore model", 2, "Make one with `rulcore train`.")
 
@@ -39,7 +41,7 @@ class Model:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return asdict(self.estimator.settings)
+        return self.estimator.setting_values()
 
     @property
     def feature_settings(self) -> dict[str, dict[str, Any]]:
@@ -57,7 +59,7 @@ class Model:
         self.inputs.check(bearing)
         if self.inputs.labels is None:
             self._check_reads_no_label(bearing)
-        return self.estimator.predict(without_labels(bearing, self.inputs.labels or ()))
+        return predict_blind(self.estimator, bearing, self.inputs.labels or ())
 
     def training_run(self, bearing: Bearing) -> str | None:
         """The name of the training bearing of which this one is a copy, if there is one."""
@@ -90,7 +92,7 @@ class Model:
         words = ["rulcore", "train", str(path), "--model", self.name, "--bearings", names.getvalue()]
         if self.preset != "compact":
             words += ["--preset", self.preset]
-        preset = asdict(self.estimator.presets[self.preset])
+        preset = as_estimator(self.name, self.preset).setting_values()
         for key, value in self.settings.items():
             if value != preset[key]:
                 words += ["--set", f"{key}={setting_text(value)}"]
@@ -117,7 +119,9 @@ def load_model(path: str | Path) -> Model:
     description, arrays = read_archive(path, MODEL_FORMAT)
     try:
         name, preset = description["model"], description["preset"]
-        estimator = make_estimator(name, preset, description["settings"])
+        if name not in ESTIMATORS:
+            raise RulcoreError(f"There is no model {name!r}.")
+        estimator = as_estimator(name, preset, description["settings"])
         estimator.restore(arrays["state"])
         runs = [Fingerprint(run, **arrays[f"fingerprint_{i}"]) for i, run in enumerate(description["bearings"])]
         inputs = Inputs(**description["inputs"])

@@ -1,17 +1,11 @@
-"""The models by name, and their settings."""
+"""The models' names, and the one door through which any model comes."""
 
-import json
-import math
+import inspect
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import fields, replace
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
-
-import numpy as np
+from typing import Any
 
 from rulcore.core.errors import RulcoreError
-from rulcore.core.optional import import_extra
+from rulcore.core.optional import import_extra, import_object
 from rulcore.prognosis.estimator import Estimator
 
 ESTIMATORS = {
@@ -30,85 +24,65 @@ ESTIMATORS = {
 }
 """Each is imported on first use, so that Keras loads only for a network."""
 
-MAX_SEED = 2**31 - 1
+
+def as_estimator(
+    model: str | Estimator | type[Estimator], preset: str = "compact", settings: Mapping[str, Any] | None = None
+) -> Estimator:
+    """A new, unfitted estimator. The object that is passed in is never changed.
+
+    Parameters
+    ----------
+    model : str or Estimator
+        A built-in model's name, ``"module:name"`` for your own object, or an estimator or its class.
+    preset : str
+        The preset to start from. "compact" leaves an object's own as it is.
+    settings : dict, optional
+        Settings to change. Values may be text, as typed in a shell.
+
+    Examples
+    --------
+    >>> as_estimator("default", settings={"use_all": "true"})
+    DefaultModel(use_all=True)
+    """
+    found: Any = model
+    if isinstance(model, str):
+        found = import_object(model) if ":" in model else _named(model)
+    if isinstance(found, type) and issubclass(found, Estimator):
+        found = _built(found)
+    if not isinstance(found, Estimator):
+        raise RulcoreError(f"A {type(found).__name__} is no model that rulcore can train. {_remedy(found)}")
+    return found.with_settings(settings or {}, None if preset == "compact" else preset)
 
 
-def _location(model: str) -> str:
-    if model not in ESTIMATORS:
-        raise RulcoreError(f"There is no model {model!r}. Choose from: {', '.join(ESTIMATORS)}.")
-    return ESTIMATORS[model]
+def registered_name(estimator: Estimator) -> str | None:
+    """The name under which `ESTIMATORS` holds the estimator's class, if it does."""
+    location = f"{type(estimator).__module__}:{type(estimator).__qualname__}"
+    return next((name for name in (estimator.name, *ESTIMATORS) if ESTIMATORS.get(name) == location), None)
 
 
-def is_network(model: str) -> bool:
-    return _location(model).startswith("rulcore.models.")
+def _named(name: str) -> Estimator:
+    if name not in ESTIMATORS:
+        raise RulcoreError(
+            f"There is no model {name!r}. Choose from: {', '.join(ESTIMATORS)}. Or give your own as MODULE:NAME."
+        )
+    module, _, kind = ESTIMATORS[name].partition(":")
+    estimator = _built(getattr(import_extra(module, "models"), kind))
+    vars(estimator)["name"] = name
+    return estimator
 
 
-def estimator_class(model: str) -> type[Estimator]:
-    module, _, name = _location(model).partition(":")
-    return getattr(import_extra(module, "models"), name)
-
-
-def setting_names(model: str) -> list[str]:
-    return [field.name for field in fields(estimator_class(model).presets["compact"])]
-
-
-def make_estimator(model: str, preset: str = "compact", settings: Mapping[str, Any] | None = None) -> Estimator:
-    """An unfitted estimator whose preset is changed by `settings`. Their values may be text, as typed in a shell."""
-    kind = estimator_class(model)
-    if preset not in kind.presets:
-        raise RulcoreError(f"The {model} model has no preset {preset!r}. Choose from: {', '.join(kind.presets)}.")
-    base, names = kind.presets[preset], setting_names(model)
-    annotations = get_type_hints(type(base))
-    changes = {}
-    for key, value in (settings or {}).items():
-        if key not in names:
-            raise RulcoreError(f"The {model} model has no setting {key!r}. It has: {', '.join(names) or 'none'}.")
-        changes[key] = setting_value(key, value, annotations[key])
-    return kind(replace(base, **changes))
-
-
-def setting_value(key: str, value: Any, annotation: Any) -> Any:
-    """`value` as the annotated type."""
+def _built(kind: type[Estimator]) -> Estimator:
     try:
-        return _convert(value.item() if isinstance(value, np.generic) else value, annotation)
-    except ValueError:
-        raise RulcoreError(f"{key} must be {_describe(annotation)}, not {value!r}.") from None
+        return kind(kind.settings) if "settings" in inspect.signature(kind.__init__).parameters else kind()
+    except TypeError as error:
+        raise RulcoreError(f"Cannot build a {kind.__name__}: {error}.") from error
 
 
-def setting_text(value: Any) -> str:
-    """A setting as it is typed on the command line."""
-    if isinstance(value, list | tuple):
-        return "+".join(map(setting_text, value))
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def _convert(value: Any, annotation: Any) -> Any:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):
-        for option in sorted(arguments, key=lambda option: (option is not NoneType, option is str)):
-            with suppress(ValueError):
-                return _convert(value, option)
-    elif origin is tuple:
-        items = value.replace("+", ",").split(",") if isinstance(value, str) else np.atleast_1d(value).tolist()
-        return tuple(_convert(item, arguments[0]) for item in items if item != "")
-    elif origin is Literal:
-        for option in arguments:
-            if setting_text(option) == setting_text(value):
-                return option
-    else:
-        if isinstance(value, str) and annotation is not str:
-            value = json.loads(value.lower()) if annotation in (bool, NoneType) else annotation(value)
-        if annotation is float and type(value) is int:
-            value = float(value)
-        if type(value) is annotation and (annotation is not float or math.isfinite(value)):
-            return value
-    raise ValueError(value)
-
-
-def _describe(annotation: Any) -> str:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is tuple:
-        return f"a list joined by +, each {_describe(arguments[0])}"
-    if origin is not None:
-        return " or ".join(map(setting_text if origin is Literal else _describe, arguments))
-    return {int: "a whole number", float: "a number", bool: "true or false", str: "text", NoneType: "null"}[annotation]
+def _remedy(found: Any) -> str:
+    if isinstance(getattr(found, "estimator", None), Estimator):
+        return "It is already trained. To train its like, pass its `estimator`."
+    if hasattr(found, "get_params"):
+        return "Wrap it, as in rulcore.Regressor(regressor, columns=[...])."
+    if hasattr(found, "layers") or inspect.isfunction(found):
+        return "Wrap a Keras model, or a function that builds one, as in rulcore.KerasRegressor(model, columns=[...])."
+    return "Give a model's name, or an object of a subclass of rulcore.Estimator with `fit` and `predict`."

@@ -57,15 +57,6 @@ def bearing_section(findings: Findings, index: int) -> Markup:
     )
 
 
-def outlook(prediction: Prediction) -> str:
-    """The latest prediction, in words."""
-    if prediction.minutes_left is None:
-        return f"{prediction.fraction[-1]:.0%} of the life left"
-    bounds = _interval(prediction)
-    interval = f" ({life.interval_label(prediction)}: {bounds})" if bounds else ""
-    return f"{_minutes(prediction.minutes_left[-1])} min left{interval}"
-
-
 def _fleet_row(findings: Findings, index: int) -> list[str]:
     bearing, health, diagnosis, prediction = findings.bearing, findings.health, findings.diagnosis, findings.prediction
     fault = onset = level = minutes = interval = error = source = NOTHING
@@ -137,7 +128,7 @@ def _life(findings: Findings) -> list[Markup]:
     (life.draw_fraction if prediction.minutes_left is None else life.draw_minutes_left)(axes, bearing, prediction)
     source = f"the {findings.model_name} model" if findings.model_name else "a default model trained on the others"
     truth = "" if bearing.facts.failed else " The bearing has not failed, so the truth is not known."
-    text = f"{seen}At the last snapshot, {source} gives {outlook(prediction)}.{truth}"
+    text = f"{seen}At the last snapshot, {source} gives {prediction.describe()}.{truth}"
     return [picture(figure, "Remaining life against age"), tag("p", text)]
 
 

@@ -179,7 +179,7 @@ def test_finished_folds_survive_an_interruption(fits, tmp_path, monkeypatch):
     predict = Spy.predict
 
     def interrupted(self, bearing):
-        if bearing is D:
+        if bearing.facts.name == "D":
             raise KeyboardInterrupt
         return predict(self, bearing)
 

@@ -7,8 +7,7 @@ import pytest
 
 import rulcore
 from rulcore.extraction import compute_bearing
-from rulcore.prognosis import ESTIMATORS
-from rulcore.prognosis.registry import is_network, setting_names
+from rulcore.prognosis import ESTIMATORS, as_estimator
 
 TINY = {"epochs": 1, "epoch_steps": 2, "batch_size": 8, "window": 6, "units": 3, "filters": 3, "convolutions": 1}
 CASES = [(name, {}) for name in ESTIMATORS] + [("ceemdan-cnn-abilstm", {"decomposition": "trend"})]
@@ -23,7 +22,7 @@ def bearings():
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: " ".join([case[0], *case[1].values()]))
 def model(request, bearings):
     name, settings = request.param
-    tiny = {key: value for key, value in TINY.items() if is_network(name) and key in setting_names(name)}
+    tiny = {key: value for key, value in TINY.items() if key in as_estimator(name).setting_values()}
     return rulcore.train(bearings[1:], model=name, settings=tiny | settings)
 
 

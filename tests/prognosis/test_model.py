@@ -7,7 +7,7 @@ import pytest
 
 import rulcore
 from rulcore.core.errors import RulcoreError
-from rulcore.prognosis.registry import make_estimator
+from rulcore.prognosis.registry import as_estimator
 from rulcore.recordings.recording import UNKNOWN_UNITS
 from tests.lives import bearing_of, copy_of, with_facts, with_group, worn_bearing
 from tests.spy import Spy, register_spy
@@ -145,7 +145,7 @@ def test_a_model_replaces_a_model_only_once_it_is_whole(saved, monkeypatch):
     ],
 )
 def test_settings_take_their_annotated_type(key, given, value):
-    setting = getattr(make_estimator("spy", settings={key: given}).settings, key)
+    setting = getattr(as_estimator("spy", settings={key: given}).settings, key)
     assert (setting, type(setting)) == (value, type(value))
 
 
@@ -159,7 +159,7 @@ def test_settings_take_their_annotated_type(key, given, value):
         ({"settings": {"size": True}}, "size must be a whole number"),
         ({"settings": {"offset": "nan"}}, "offset must be a number"),
         ({"settings": {"attention": "maybe"}}, "true or false"),
-        ({"settings": {"mode": "odd"}}, "plain or fancy"),
+        ({"settings": {"mode": "odd"}}, "fancy or plain"),
         ({"seed": 2**40}, "The seed must be"),
     ],
 )

@@ -9,7 +9,7 @@ import rulcore
 from rulcore.core.errors import RulcoreError
 from rulcore.extraction import compute_bearing
 from rulcore.health.spectrum_checks import check_spectra
-from rulcore.prognosis.registry import setting_names
+from rulcore.prognosis import as_estimator
 from tests.prognosis.test_causality import TINY
 
 
@@ -41,7 +41,9 @@ def late(bearings):
 
 @pytest.mark.parametrize("name", ["default", "spectrum-bilstm"])
 def test_models_train_and_predict(bearings, late, name):
-    settings = {key: value for key, value in (TINY | {"use_all": True}).items() if key in setting_names(name)}
+    settings = {
+        key: value for key, value in (TINY | {"use_all": True}).items() if key in as_estimator(name).setting_values()
+    }
     model = rulcore.train(late[1:], model=name, settings=settings)
     assert "envelope" in model.feature_settings
     assert name != "default" or model.feature_settings["entropy"]["samples"] == 4096

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import rulcore
-from rulcore.prognosis import ESTIMATORS
-from rulcore.prognosis.registry import setting_names
+from rulcore.prognosis import ESTIMATORS, as_estimator
 
 TINY = {"epochs": 3, "epoch_steps": 2, "batch_size": 8, "window": 6, "units": 3, "filters": 3, "convolutions": 1}
 DESCRIPTION = """\
@@ -61,7 +60,7 @@ def predictions():
     runs = [simulate(f"B{snapshots}", snapshots) for snapshots in (26, 30, 34, 38)]
     bearings = [rulcore.extract_arrays(run.snapshots, run.facts, cache="training", samples=96) for run in runs]
     for name in ESTIMATORS:
-        settings = {key: value for key, value in TINY.items() if key in setting_names(name)}
+        settings = {key: value for key, value in TINY.items() if key in as_estimator(name).setting_values()}
         model = rulcore.train(bearings, model=name, settings=settings)
         model.save(f"models/{name}.h5")
         prediction = model.predict(rulcore.Cache("cache")["pump"])

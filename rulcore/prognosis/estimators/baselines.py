@@ -1,8 +1,6 @@
 """The two models that see no vibration. A model is worth only what it gains over them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
@@ -20,21 +18,11 @@ PRIOR_SPREAD = 0.85
 PRIOR_BEARINGS = 2
 
 
-@dataclass(frozen=True)
-class NoSettings:
-    pass
-
-
-class _Baseline(Estimator):
-    presets: ClassVar = {"compact": NoSettings()}
-    channels_by_name = False
-
-    def groups(self) -> tuple[str, ...]:
-        return ()
-
-
-class Constant(_Baseline):
+class Constant(Estimator):
     """Half the life is left, always."""
+
+    name = "constant"
+    channels_by_name = False
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         """There is nothing to learn."""
@@ -49,12 +37,15 @@ class Constant(_Baseline):
         """There is nothing to restore."""
 
 
-class AgeOnly(_Baseline):
+class AgeOnly(Estimator):
     """The mean label, at this age, of the training bearings that were still alive; 0 if none was.
 
     It uses the bearing's own condition if that has two or more training bearings. The minutes left and their interval
     come from a log-normal life, given survival to this age.
     """
+
+    name = "age"
+    channels_by_name = False
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         self.life_minutes = np.array([life.bearing.age_minutes[-1] + life.minutes_left[-1] for life in lives])

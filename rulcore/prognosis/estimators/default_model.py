@@ -38,6 +38,7 @@ class DefaultSettings:
 class DefaultModel(Estimator):
     """Minutes left with a 90% interval, and the life fraction that follows from them. It draws no random numbers."""
 
+    name = "default"
     presets: ClassVar = {"compact": DefaultSettings()}
     channels_by_name = False
     experience: Experience | None = None
@@ -46,7 +47,7 @@ class DefaultModel(Estimator):
         used = set() if self.experience is None else set(self.experience.symptoms)
         return ("statistics", *(group for group, names in OPTIONAL_SYMPTOMS.items() if used.intersection(names)))
 
-    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+    def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
         return symptom_columns(bearings, self._optional_groups(bearings))
 
     def _optional_groups(self, bearings: Sequence[Bearing]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import ClassVar
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from rulcore.core.bearing import Bearing
 from rulcore.health.alarm import alarm_onset
 from rulcore.health.trailing import running_mean
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
-from rulcore.prognosis.estimators.baselines import NoSettings
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
 from rulcore.prognosis.symptoms import symptom_columns, symptoms_of
 
@@ -39,13 +37,13 @@ class ExponentialModel(Estimator):
     there is nothing to extend: the bearing has the usual life, and at least the usual time from alarm to failure.
     """
 
-    presets: ClassVar = {"compact": NoSettings()}
+    name = "exponential"
     channels_by_name = False
 
     def groups(self) -> tuple[str, ...]:
         return ("statistics",)
 
-    def columns(self, bearings: Sequence[Bearing]) -> list[str]:
+    def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
         return symptom_columns(bearings)
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:

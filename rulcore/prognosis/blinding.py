@@ -1,0 +1,69 @@
+"""The one way in which a prediction is made: the estimator is shown no outcome, and its answer is checked."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.prognosis.columns import without_labels
+from rulcore.prognosis.estimator import Estimator
+from rulcore.prognosis.prediction import Prediction
+
+
+def predict_blind(estimator: Estimator, bearing: Bearing, labels: Iterable[str] = ()) -> Prediction:
+    """What a fitted estimator predicts for a bearing that seems to be still running.
+
+    `labels` are the columns that were labels in training. They are withheld, as is any column with a label's name.
+    """
+    facts = replace(bearing.facts, failed=False)
+    shown = replace(without_labels(bearing, labels), facts=facts, end_minutes=None, source="", request={})
+    # A view of a life that was cut short still leads to the rest of it.
+    answer = estimator.predict(read_only(shown, np.ndarray.view if estimator.is_built_in else np.array))
+
+    def checked(name: str, values: Any) -> np.ndarray:
+        return _checked(values, bearing, f"The {estimator.name} model's {name} for {facts.full_name}")
+
+    prediction = answer if isinstance(answer, Prediction) else Prediction(bearing.snapshots, np.asarray(answer))
+    values: dict[str, Any] = {"fraction": None} | prediction.values
+    values = {name: checked(name, own) for name, own in values.items()}
+    if not np.array_equal(prediction.snapshots, bearing.snapshots):
+        raise RulcoreError(f"The {estimator.name} model must give a Prediction the bearing's own `snapshots`.")
+    calibrated = None if prediction.calibrated is None else bool(prediction.calibrated)
+    return Prediction(bearing.snapshots, **values, calibrated=calibrated)
+
+
+def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray.view) -> Bearing:
+    """The bearing in a form through which a model cannot change what later models see."""
+
+    def locked(values: np.ndarray) -> np.ndarray:
+        detached = detach(np.asarray(values))
+        detached.flags.writeable = False
+        return detached
+
+    groups = {
+        name: replace(
+            table,
+            columns={column: locked(values) for column, values in table.columns.items()},
+            frequencies={column: locked(axis) for column, axis in table.frequencies.items()},
+            settings=dict(table.settings),
+        )
+        for name, table in bearing.groups.items()
+    }
+    return replace(bearing, snapshots=locked(bearing.snapshots), age_minutes=locked(bearing.age_minutes), groups=groups)
+
+
+def _checked(answer: Any, bearing: Bearing, what: str) -> np.ndarray:
+    values, rows = np.asarray(answer), len(bearing)
+    if values.dtype.kind not in "biuf" or values.shape not in ((rows,), (rows, 1)):
+        found = f"has the shape {values.shape}" if values.dtype.kind in "biuf" else "is no array of numbers"
+        raise RulcoreError(f"{what} {found}. Its `predict` must return one number for each of the {rows} snapshots.")
+    values = values.astype(float).ravel()
+    if not (finite := np.isfinite(values)).all():
+        raise RulcoreError(
+            f"{what} is {values[~finite][0]} at snapshot {bearing.snapshots[~finite][0]}. It must be finite at every "
+            "snapshot. Where a feature has gaps, `bearing.trend(column)` holds its last value."
+        )
+    return values
