@@ -1,29 +1,51 @@
 """Finding bearings in a cache by name."""
 
 import logging
-import re
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import numpy as np
+from natsort import natsorted
 
-from rulcore.cache.housekeeping import remove_bearing, rename_bearing
+from rulcore.cache.housekeeping import remove_bearing, remove_groups, rename_bearing
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, bearing_folders
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
 from rulcore.cache.marks import write_marks
 from rulcore.cache.sources import read_signal
 from rulcore.cache.summary import summarise
 from rulcore.core.bearing import Bearing
+from rulcore.core.bearing_tables import snapshot_frame
 from rulcore.core.errors import RulcoreError
+from rulcore.core.frames import html_table
 from rulcore.core.hdf5 import DamagedFileError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROWS_SHOWN = 50
 
 
 class Cache:
     """The bearings in a cache folder. It holds no file open, so an extraction can run beside it.
 
-    >>> rms = Cache("data_cache")["Bearing1_1"]["horizontal_rms"]  # doctest: +SKIP
+    Iterating gives its `bearings`, while ``len`` and ``in`` go by its `names`. It also serves wherever a cache folder
+    is asked for.
+
+    Parameters
+    ----------
+    folder : path
+
+    Examples
+    --------
+    >>> cache = rulcore.Cache("data_cache")
+    >>> len(cache), "Bearing1" in cache
+    (5, True)
+    >>> [bearing.facts.name for bearing in cache]
+    ['Bearing1', 'Bearing2', 'Bearing3', 'Bearing4', 'Bearing5']
+    >>> rms = cache["Bearing1"]["horizontal_rms"]
     """
 
     def __init__(self, folder: Location = DEFAULT_FOLDER) -> None:
@@ -32,8 +54,28 @@ class Cache:
     def __repr__(self) -> str:
         return f"Cache({str(self.folder)!r})"
 
+    def _repr_html_(self) -> str:
+        folders = list(self._folders().values())
+        rows = [_overview(past_writers(partial(summarise, folder))) for folder in folders[:ROWS_SHOWN]]
+        more = f", of which the first {ROWS_SHOWN} are shown" if len(folders) > ROWS_SHOWN else ""
+        header = ("dataset", "bearing", "condition", "snapshots", "outcome", "features")
+        return html_table(header, rows, caption=f"Cache {self.folder}. Bearings: {len(folders)}{more}.")
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __iter__(self) -> Iterator[Bearing]:
+        is_empty = self.folder.is_dir() and not self._folders()  # A mistyped folder is an error, not an empty loop.
+        return iter([] if is_empty else self.bearings())
+
+    def __len__(self) -> int:
+        return len(self._folders())
+
+    def __contains__(self, bearing: str | Bearing) -> bool:
+        return bool(_matches(bearing.facts.full_name if isinstance(bearing, Bearing) else bearing, self._folders()))
+
     def names(self) -> list[str]:
-        """Every bearing's ``dataset/name``."""
+        """Every bearing's ``dataset/name``, in natural order: Bearing2 comes before Bearing10."""
         return list(self._folders())
 
     def __getitem__(self, name: str) -> Bearing:
@@ -41,7 +83,15 @@ class Cache:
         return past_writers(partial(load_bearing, self._folder_of(name)))
 
     def bearings(self, dataset: str | None = None, *, unfinished: bool = False) -> list[Bearing]:
-        """All bearings, or one data set's. A note names those left out: damaged, or by default `unfinished`."""
+        """The bearings as a list. A note names any that is left out as damaged or unfinished.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            Give this data set's alone.
+        unfinished : bool
+            Also give what there is of those whose extraction was cut short.
+        """
         folders = self._some_folders().values()
         datasets = dict.fromkeys(unquote(folder.parent.name) for folder in folders)
         if dataset is not None and dataset not in datasets:
@@ -59,12 +109,37 @@ class Cache:
             logging.getLogger("rulcore").warning("Left out: %s", reason)
         return bearings
 
+    def to_frame(self, dataset: str | None = None, labels: bool = False) -> "pd.DataFrame":
+        """Each bearing's `Bearing.to_frame`, one below the other. A feature is NaN for a bearing that lacks it.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            Give this data set's alone.
+        labels : bool
+            Add ``minutes_left`` and ``fraction``, which are NaN for running bearings.
+
+        Examples
+        --------
+        >>> frame = rulcore.Cache("data_cache").to_frame(labels=True)
+        >>> frame.groupby("bearing")["fraction"].last().tolist()
+        [0.0, 0.0, 0.0, 0.0, 0.0]
+        """
+        return snapshot_frame(self.bearings(dataset), labels)
+
     def summary(self) -> list[dict[str, Any]]:
         """Per bearing: its facts, the rows and settings of each group, and anything that is wrong with it."""
         return [past_writers(partial(summarise, folder)) for folder in self._folders().values()]
 
     def signal(self, bearing: Bearing, snapshot: int) -> np.ndarray:
-        """A snapshot's samples, of shape ``(channels, n)``, read again from the source."""
+        """A snapshot's samples, of shape ``(channels, n)``, read again from the source.
+
+        Parameters
+        ----------
+        bearing : Bearing
+        snapshot : int
+            One of ``bearing.snapshots``.
+        """
         return read_signal(bearing_folder(self.folder, bearing.facts), snapshot)
 
     def mark(self, name: str, *, failed: bool) -> list[str]:
@@ -72,25 +147,65 @@ class Cache:
 
         This outranks what the source says, in later extractions too. But a data set's name does not fail those of its
         bearings that are known to be running, such as PRONOSTIA's cut-off runs.
+
+        Parameters
+        ----------
+        name : str
+            A bearing or a data set.
+        failed : bool
+
+        Examples
+        --------
+        >>> rulcore.Cache("data_cache").mark("Bearing5", failed=False)
+        ['simulated/Bearing5']
         """
         members = [folder for folder in self._some_folders().values() if unquote(folder.parent.name) == name]
         folders = {_full_name(folder): folder for folder in members or [self._folder_of(name)]}
         return write_marks(folders, failed=failed, by_name=not members)
 
     def rename(self, name: str, new_name: str) -> str:
-        """File a bearing under another name in its data set, which frees the old one, and return the full name."""
+        """File a bearing under another name in its data set, which frees the old one, and return the full name.
+
+        Parameters
+        ----------
+        name, new_name : str
+
+        Examples
+        --------
+        >>> rulcore.Cache("data_cache").rename("Bearing5", "Pump")
+        'simulated/Pump'
+        """
         return _full_name(rename_bearing(self._folder_of(name), new_name))
 
-    def remove(self, *names: str) -> list[str]:
-        """Delete bearings with their features and outcomes, and return the full names. Recordings are not touched."""
+    def remove(self, *names: str, groups: Iterable[str] = ()) -> list[str]:
+        """Delete bearings with their features and outcomes, and return the full names. Recordings are not touched.
+
+        Parameters
+        ----------
+        *names : str
+            The bearings.
+        groups : iterable of str
+            Delete only these feature groups of theirs. Without it, the bearings go whole.
+
+        Examples
+        --------
+        >>> cache = rulcore.Cache("data_cache")
+        >>> cache.remove("Bearing5", groups=["ceemdan"])
+        ['simulated/Bearing5']
+        >>> "ceemdan" in cache["Bearing5"].groups
+        False
+        """
         folders = dict.fromkeys(map(self._folder_of, names))  # A wrong name stops it before anything has gone.
-        for folder in folders:
-            remove_bearing(folder)
+        if groups == ():  # A list that came out empty must not cost the bearings.
+            for folder in folders:
+                remove_bearing(folder)
+        else:
+            _remove_groups(list(folders), [groups] if isinstance(groups, str) else list(groups))
         return list(map(_full_name, folders))
 
     def _folders(self) -> dict[str, Path]:
-        named = {_full_name(folder): folder for folder in bearing_folders(self.folder)}
-        return dict(sorted(named.items(), key=lambda item: re.sub(r"\d+", lambda digits: digits[0].zfill(20), item[0])))
+        named = {_full_name(folder): folder for folder in sorted(bearing_folders(self.folder))}
+        return {name: named[name] for name in natsorted(named, key=lambda name: name.split("/"))}
 
     def _some_folders(self) -> dict[str, Path]:
         if folders := self._folders():
@@ -99,12 +214,32 @@ class Cache:
 
     def _folder_of(self, name: str) -> Path:
         folders = self._some_folders()
-        matches = [name] if name in folders else [key for key, path in folders.items() if unquote(path.name) == name]
+        matches = _matches(name, folders)
         if not matches:
             raise RulcoreError(f"{self.folder} holds no bearing {name!r}. It holds: {', '.join(folders)}.")
         if len(matches) > 1:
             raise RulcoreError(f"Several bearings are called {name!r}. Name one of: {', '.join(matches)}.")
         return folders[matches[0]]
+
+
+def _remove_groups(folders: list[Path], groups: list[str]) -> None:
+    if not groups:
+        raise RulcoreError("No feature group is named. Name one, or leave `groups` out to remove whole bearings.")
+    for folder in folders:
+        held = summarise(folder)["groups"]
+        if lacking := [name for name in groups if name not in held]:
+            raise RulcoreError(f"{_full_name(folder)} has no group {lacking[0]!r}. It has: {', '.join(held)}.")
+    for folder in folders:
+        remove_groups(folder, groups)
+
+
+def _matches(name: str, folders: dict[str, Path]) -> list[str]:
+    return [name] if name in folders else [key for key, path in folders.items() if unquote(path.name) == name]
+
+
+def _overview(summary: dict[str, Any]) -> list[object]:
+    outcome = summary["error"] or ("failed" if summary["failed"] else "running")
+    return [*map(summary.get, ("dataset", "name", "condition", "snapshots")), outcome, ", ".join(summary["groups"])]
 
 
 def _full_name(folder: Path) -> str:

@@ -9,17 +9,29 @@ from rulcore.cache.catalogue import Cache
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
 from rulcore.cache.loading import UnfinishedError
 from rulcore.core.bearing import Bearing
+from rulcore.core.bearing_tables import Column, snapshot_columns
 from rulcore.core.errors import RulcoreError
 from rulcore.core.files import replacing
 from rulcore.core.forks import uses_polars
-
-Column = np.ndarray | list[str | None]
 
 
 def export_table(out: Location, *, cache: Location = DEFAULT_FOLDER, dataset: str | None = None) -> int:
     """Write every scalar feature to a .csv or .parquet file, a row per snapshot, and return the number of rows.
 
     Importing the file gives the same bearings, but for their spectra.
+
+    Parameters
+    ----------
+    out : path
+        The file to write.
+    cache : path or Cache
+    dataset : str, optional
+        Export this data set alone.
+
+    Examples
+    --------
+    >>> rulcore.export_table("features.csv", cache="data_cache") == sum(map(len, rulcore.Cache("data_cache")))
+    True
     """
     out, store = Path(out), Cache(cache)
     if out.suffix.lower() not in (".csv", ".parquet"):
@@ -35,17 +47,9 @@ def export_table(out: Location, *, cache: Location = DEFAULT_FOLDER, dataset: st
 def _columns(bearings: list[Bearing], store: Cache) -> dict[str, Column]:
     from rulcore.recordings.feature_table.provenance import HEADING, Provenance
 
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([b[name] if name in b else np.full(len(b), np.nan) for b in bearings])
-
-    features = dict.fromkeys(name for b in bearings for table in b.groups.values() for name in table.scalars)
     provenances = [Provenance.of(bearing, _unfinished_groups(bearing, store)).as_text() for bearing in bearings]
     return {
-        "dataset": [b.facts.dataset for b in bearings for _ in b.snapshots],
-        "bearing": [b.facts.name for b in bearings for _ in b.snapshots],
-        "snapshot": np.concatenate([b.snapshots for b in bearings]),
-        "age_minutes": np.concatenate([b.age_minutes for b in bearings]),
-        **{name: joined(name) for name in features},
+        **snapshot_columns(bearings),
         "failed": np.repeat([b.facts.failed for b in bearings], list(map(len, bearings))),
         "condition": [b.facts.condition or None for b in bearings for _ in b.snapshots],
         HEADING: [

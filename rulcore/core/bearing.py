@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from rulcore.core.facts import Facts
 from rulcore.core.lengths import similar_length
 from rulcore.core.offsets import AMPLITUDES, without_offset
 from rulcore.core.signal_quality import carries_signal, repair
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,28 @@ class FeatureTable:
 class Bearing:
     """The features of one run. ``bearing["horizontal_rms"]`` is an array with a row per entry of `snapshots`.
 
-    `snapshots` counts from 1 and skips missing ones. `source` is the folder or table that the features came from.
-    `end_minutes` is the age at the end of the run, where its last snapshot is missing. `request` holds the path and
-    options with which `extract` found the recordings.
+    Parameters
+    ----------
+    facts : Facts
+    snapshots : array of int
+        The snapshots' numbers, which count from 1 and skip missing ones.
+    age_minutes : array
+        The running time at each snapshot.
+    groups : mapping of str to FeatureTable
+    source : str
+        The folder or table that the features came from.
+    end_minutes : float, optional
+        The age at the end of the run, where its last snapshot is missing.
+    request : mapping
+        The path and options with which `extract` found the recordings.
+
+    Examples
+    --------
+    >>> bearing = rulcore.Cache("data_cache")["Bearing1"]
+    >>> bearing["horizontal_rms"].shape == bearing.snapshots.shape
+    True
+    >>> len(bearing.until(10)), "horizontal_kurtosis" in bearing
+    (10, True)
     """
 
     facts: Facts
@@ -68,6 +90,11 @@ class Bearing:
 
     def __repr__(self) -> str:
         return f"<Bearing {self.facts.full_name}: {len(self)} snapshots; {', '.join(self.groups)}>"
+
+    def _repr_html_(self) -> str:
+        from rulcore.core.bearing_tables import groups_html
+
+        return groups_html(self)
 
     def __len__(self) -> int:
         return len(self.snapshots)
@@ -83,8 +110,46 @@ class Bearing:
         known = ", ".join(name for table in self.groups.values() for name in table.columns)
         raise RulcoreError(f"{self.facts.full_name} has no feature {column!r}. It has: {known}.")
 
+    @property
+    def scalars(self) -> list[str]:
+        """The names of the columns that hold one number per snapshot."""
+        return [name for table in self.groups.values() for name in table.scalars]
+
+    def to_frame(self, labels: bool = False) -> "pd.DataFrame":
+        """A pandas frame with a row per snapshot: dataset, bearing, snapshot, age_minutes and every scalar feature.
+
+        Parameters
+        ----------
+        labels : bool
+            Add ``minutes_left`` and ``fraction``, which are NaN for a running bearing, and any imported column that
+            is named like a label, such as ``RUL``.
+
+        Examples
+        --------
+        >>> frame = rulcore.Cache("data_cache")["Bearing1"].to_frame(labels=True)
+        >>> frame[["bearing", "snapshot", "age_minutes", "fraction"]].head(1)
+            bearing  snapshot  age_minutes  fraction
+        0  Bearing1         1          0.0       1.0
+        """
+        from rulcore.core.bearing_tables import snapshot_frame
+
+        return snapshot_frame([self], labels)
+
+    def description(self) -> str:
+        """The length of the run and what is known of its rig, in one line."""
+        facts = self.facts
+        details = [
+            f"{len(self):,} snapshots, one every {facts.interval:g} s",
+            facts.sample_rate and f"sampled at {facts.sample_rate:,g} Hz",
+            facts.condition and f"condition {facts.condition}",
+            facts.speed_rpm and f"{facts.speed_rpm:,g} rpm",
+            facts.load_newtons and f"{facts.load_newtons:,g} N",
+            f"channels {', '.join(facts.channels)}",
+        ]
+        return " \N{MIDDLE DOT} ".join(str(detail) for detail in details if detail)
+
     def group(self, name: str) -> FeatureTable:
-        """A feature group, or an error with the command that computes it."""
+        """The feature group called `name`, or an error with the command that computes it."""
         if name not in self.groups:
             raise RulcoreError(f"{self.facts.full_name} has no {name} features. {self.extraction_advice(name)}")
         return self.groups[name]
@@ -107,6 +172,10 @@ class Bearing:
         """The channel whose name a column starts with, or "" if it belongs to none."""
         return max((name for name in self.facts.channels if column.startswith(f"{name}_")), key=len, default="")
 
+    def feature_of(self, column: str) -> str:
+        """A column's name without its channel."""
+        return column.removeprefix(f"{channel}_") if (channel := self.channel_of(column)) else column
+
     def statistics_of(self, channel: str) -> dict[str, np.ndarray]:
         """Those of a channel's amplitudes and mean that the bearing has, by their names without the channel."""
         keys = {name: f"{channel}_{name}" for name in (*AMPLITUDES, "mean")}
@@ -114,7 +183,13 @@ class Bearing:
         return {name: columns[key] for columns in tables for name, key in keys.items() if key in columns}
 
     def trend(self, column: str) -> np.ndarray:
-        """A column in which a flat, silent or clipped channel cannot pass for a recovery. Uses the past alone."""
+        """A column in which a flat, silent or clipped channel cannot pass for a recovery. Uses the past alone.
+
+        Parameters
+        ----------
+        column : str
+            Such as ``"horizontal_rms"``.
+        """
         return self._repaired(column, self[column])
 
     def vibration(self, column: str) -> np.ndarray:
@@ -199,7 +274,13 @@ class Bearing:
         return replace(self, groups=groups)
 
     def until(self, snapshot: int) -> "Bearing":
-        """The bearing as it was known when `snapshot` arrived."""
+        """The bearing as it was known when a snapshot arrived. Cut short, it counts as running.
+
+        Parameters
+        ----------
+        snapshot : int
+            The number of the last snapshot to keep.
+        """
         rows = slice(int(np.searchsorted(self.snapshots, snapshot, side="right")))
         return replace(
             self,
