@@ -29,5 +29,5 @@ def html_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, capti
 
 def _text(cell: object) -> str:
     if isinstance(cell, float | np.floating):
-        return f"{cell:,.0f}" if 1e3 <= abs(cell) < 1e9 else f"{cell:.4g}"
+        return f"{cell:,.0f}" if 1e3 <= abs(float(cell)) < 1e9 else f"{cell:.4g}"
     return "" if cell is None else str(cell)
