@@ -2,7 +2,6 @@
 
 import importlib
 import os
-from pathlib import Path
 import sys
 from operator import attrgetter
 from pathlib import Path

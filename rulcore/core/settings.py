@@ -46,8 +46,12 @@ class Settings:
         return replace(self, **changes)
 
 
-@cache
 def annotations_of(kind: type) -> dict[str, Any]:
+    return _annotations(kind)
+
+
+@cache
+def _annotations(kind: type) -> dict[str, Any]:
     hints = get_type_hints(kind, include_extras=True)
     return {field.name: hints[field.name] for field in fields(kind)}
 
