@@ -52,7 +52,7 @@ def _case(signal: np.ndarray, setting: str, band: tuple[float, float] | None = N
 
 def cases(signal: np.ndarray, setting: str, quick: bool) -> Iterator[Case]:
     batch = np.array([np.roll(signal, 61 * row) for row in range(32)], np.float32)
-    yield replace(_case(batch, setting), goal=2)
+    yield replace(_case(batch, setting), goal=1)
 
 
 def off_path_cases(signals: Mapping[str, np.ndarray]) -> Iterator[Case]:

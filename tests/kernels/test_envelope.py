@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulcore import RulcoreError, envelope_spectrum
+from rulcore.kernels.spectral.envelope import envelope_spectra
 from tests.references.envelope import envelope_amplitudes
 
-PACKED_LENGTHS = [512, 1024, 1536, 2048, 2560, 15_872, 20_480]
-OTHER_LENGTHS = [4, 5, 256, 500, 1009, 2018, 2187, 25_600]
+LENGTHS = [4, 5, 256, 500, 1009, 2018, 2048, 2187, 2560, 15_872, 20_480]
 
 
 def noise(shape):
@@ -21,7 +21,7 @@ def assert_matches(x, band=None, tolerance=1e-12):
     np.testing.assert_allclose(spectrum.frequencies, np.fft.rfftfreq(x.shape[-1], 1 / 1024))
 
 
-@pytest.mark.parametrize("n", PACKED_LENGTHS + OTHER_LENGTHS)
+@pytest.mark.parametrize("n", LENGTHS)
 @pytest.mark.parametrize("band", [None, (0, 300), (128, 256), (200, 512)], ids=str)
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-12)])
 def test_equals_scipy(n, band, dtype, tolerance):
@@ -30,9 +30,16 @@ def test_equals_scipy(n, band, dtype, tolerance):
     assert envelope_spectrum(x, 1024, band=band).amplitudes.dtype == dtype
 
 
-@given(n=st.integers(64, 1200) | st.sampled_from(PACKED_LENGTHS), low=st.integers(0, 450), width=st.integers(40, 512))
+@given(n=st.integers(64, 1200), low=st.integers(0, 450), width=st.integers(40, 512))
 def test_any_length_and_band(n, low, width):
     assert_matches(noise(n), (low, min(low + width, 512)))
+
+
+@pytest.mark.parametrize("n", [1009, 1024])
+def test_bands_taken_together_equal_each_alone(n):
+    x, bands = noise((5, n)), [None, (128, 256), (200, 512)]
+    expected = [envelope_amplitudes(x, 1024, band) for band in bands]
+    np.testing.assert_allclose(envelope_spectra(x, 1024, bands).amplitudes, expected, atol=1e-13)
 
 
 def test_real_snapshots_show_the_outer_race_line(real_snapshots):

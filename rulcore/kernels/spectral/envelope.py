@@ -1,10 +1,10 @@
 """The Hilbert envelope spectrum.
 
 The analytic signal is kept as two real signals, in phase and in quadrature, so that every transform is a real one.
-The usual lengths of snapshots go through one kernel, in `envelope_packed`, and all others through `scipy.fft`.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -16,11 +16,14 @@ from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.parallel import spread
 from rulcore.kernels.signals import as_rows, check_positive
-from rulcore.kernels.spectral.envelope_packed import analyse_packed, can_pack, centre
+from rulcore.kernels.simd.vectors import summing_kernel
 
 _SAMPLES_WORTH_A_THREAD = 1 << 17
 _BYTES_IN_CACHE = 1 << 17
 _SCIPY_LANES = 4  # scipy.fft transforms this many rows at once.
+
+_Lines = tuple[int, int]
+"""The first and the last line of a band."""
 
 
 @dataclass(frozen=True)
@@ -32,35 +35,50 @@ class EnvelopeSpectrum:
 
 
 def envelope_spectrum(x: ArrayLike, sample_rate: float, *, band: tuple[float, float] | None = None) -> EnvelopeSpectrum:
-    """The amplitude spectrum of the Hilbert envelope of `x`, one signal or a batch of shape ``(..., n)``.
+    """The amplitude spectrum of the Hilbert envelope of one signal, or of each in a batch.
 
     The steps are: remove the mean; keep only the frequencies from ``band[0]`` to ``band[1]`` Hz, both included, if a
     band is given; take the magnitude of the analytic signal; remove its mean; transform, with no window. The spectrum
     is one-sided, so an envelope ``1 + 0.5 * cos(2 * pi * f * t)`` gives 0.5 at f. A constant gives zeros.
 
-    A float32 signal gives float32 amplitudes, and any other float64. It needs at least 4 samples, all finite.
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        At least 4 samples, all finite. A float32 signal gives float32 amplitudes, and any other float64.
+    sample_rate : float
+        In Hz.
+    band : (low, high), optional
+        In Hz, up to half the sample rate. By default, all frequencies.
 
+    Examples
+    --------
     >>> t = np.arange(1000) / 1000
-    >>> spectrum = envelope_spectrum((1 + 0.5 * np.cos(2 * np.pi * 7 * t)) * np.sin(2 * np.pi * 200 * t), 1000)
+    >>> x = (1 + 0.5 * np.cos(2 * np.pi * 7 * t)) * np.sin(2 * np.pi * 200 * t)
+    >>> spectrum = rulcore.envelope_spectrum(x, 1000)
     >>> print(spectrum.frequencies[spectrum.amplitudes.argmax()], spectrum.amplitudes.max().round(6))
     7.0 0.5
     """
+    spectra = envelope_spectra(x, sample_rate, [band])
+    return EnvelopeSpectrum(spectra.frequencies, spectra.amplitudes[0])
+
+
+def envelope_spectra(
+    x: ArrayLike, sample_rate: float, bands: Sequence[tuple[float, float] | None]
+) -> EnvelopeSpectrum:
+    """`envelope_spectrum` for each of `bands`, along a new first axis. They share transforms, which is quicker."""
     sample_rate = check_positive("sample_rate", sample_rate)
     single = getattr(x, "dtype", None) == np.float32
     rows, batch_shape = as_rows(x, shortest=4, dtype=np.float32 if single else np.float64)
     count, n = rows.shape
     frequencies = np.arange(n // 2 + 1.0)
     frequencies *= sample_rate / n
-    first, last = (1, n // 2) if band is None else _lines_in_band(band, sample_rate, n)
-    analyse = analyse_packed if can_pack(n) else _analyse_any_length
-    amplitudes = np.empty((count, len(frequencies)), rows.dtype)
-    spread(
-        lambda part: analyse(rows[part], first, last, amplitudes[part]), count, grain=1 + _SAMPLES_WORTH_A_THREAD // n
-    )
-    return EnvelopeSpectrum(frequencies, amplitudes.reshape(*batch_shape, len(frequencies)))
+    lines = tuple((1, n // 2) if band is None else _lines_in_band(band, sample_rate, n) for band in bands)
+    amplitudes = np.empty((len(bands), count, len(frequencies)), rows.dtype)
+    spread(lambda part: _analyse(rows, part, lines, amplitudes), count, grain=1 + _SAMPLES_WORTH_A_THREAD // n)
+    return EnvelopeSpectrum(frequencies, amplitudes.reshape(len(bands), *batch_shape, len(frequencies)))
 
 
-def _lines_in_band(band: tuple[float, float], sample_rate: float, n: int) -> tuple[int, int]:
+def _lines_in_band(band: tuple[float, float], sample_rate: float, n: int) -> _Lines:
     try:
         low, high = map(float, band)
     except (TypeError, ValueError):
@@ -74,23 +92,29 @@ def _lines_in_band(band: tuple[float, float], sample_rate: float, n: int) -> tup
     return first, last
 
 
-def _analyse_any_length(rows: np.ndarray, first: int, last: int, amplitudes: np.ndarray) -> None:
+def _analyse(rows: np.ndarray, part: slice, bands: tuple[_Lines, ...], amplitudes: np.ndarray) -> None:
     n = rows.shape[1]
-    size, responses = _filters(n, first, last, rows.dtype)
+    size, responses = _filters(n, bands, rows.dtype)
     step = _SCIPY_LANES * max(1, _BYTES_IN_CACHE // (_SCIPY_LANES * size * rows.itemsize))
-    for start in range(0, len(rows), step):
-        centred, sizes = _centre_rows(rows[start : start + step])
+    for start in range(part.start, part.stop, step):
+        few = slice(start, min(start + step, part.stop))
+        centred, scales = _centre_rows(rows[few])
         filtered = fft.irfft(_products(responses, fft.rfft(centred, size)), size)
-        envelopes = _magnitudes(filtered[0], filtered[1] if len(filtered) > 1 else centred, n)
-        _fill_amplitudes(fft.rfft(envelopes), sizes, n, amplitudes[start : start + step])
+        for band in range(len(bands)):
+            in_phase = filtered[2 * band + 1] if len(filtered) > 1 else centred
+            envelopes = _magnitudes(filtered[2 * band], in_phase, n)
+            _fill_amplitudes(fft.rfft(envelopes), scales, n, amplitudes[band, few])
 
 
 @lru_cache(4)
-def _filters(n: int, first: int, last: int, dtype: np.dtype) -> tuple[int, np.ndarray]:
-    """A transform length, and at that length the response in quadrature and, unless the band is full, in phase."""
-    responses = np.zeros((1 if (first, last) == (1, n // 2) else 2, n // 2 + 1), np.result_type(dtype, np.complex64))
-    responses[0, first : min(last + 1, (n + 1) // 2)] = -1j
-    responses[1:, first : last + 1] = 1
+def _filters(n: int, bands: tuple[_Lines, ...], dtype: np.dtype) -> tuple[int, np.ndarray]:
+    """A transform length, and at that length each band's response in quadrature and then in phase."""
+    responses = np.zeros((2 * len(bands), n // 2 + 1), np.result_type(dtype, np.complex64))
+    for band, (first, last) in enumerate(bands):
+        responses[2 * band, first : min(last + 1, (n + 1) // 2)] = -1j
+        responses[2 * band + 1, first : last + 1] = 1
+    if bands == ((1, n // 2),):  # What is in phase is the signal itself.
+        responses = responses[:1]
     if pow(math.factorial(100), 8, n) == 0:
         return n, responses
     # A prime factor over 100 makes transforms slow, so the circular convolution is done at a padded length.
@@ -101,10 +125,25 @@ def _filters(n: int, first: int, last: int, dtype: np.dtype) -> tuple[int, np.nd
 
 @kernel
 def _centre_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centred, sizes = np.empty(rows.shape, rows.dtype), np.empty(len(rows))
+    centred, scales = np.empty(rows.shape, rows.dtype), np.empty(len(rows))
     for row in range(len(rows)):
-        sizes[row] = centre(rows[row], centred[row])
-    return centred, sizes
+        scales[row] = _centre(rows[row], centred[row])
+    return centred, scales
+
+
+@summing_kernel
+def _centre(row: np.ndarray, centred: np.ndarray) -> float:
+    """Remove the mean and bring the row near unit size, so that squares stay in range. Returns its former size."""
+    origin = np.float64(row[0])  # Measured from one of its samples, a constant is exactly zero.
+    mean = scale = 0.0
+    for i in range(len(row)):
+        share = (row[i] - origin) * (1 / len(row))
+        mean += share
+        scale += abs(share)
+    factor = 1 / max(scale, 1e-307)
+    for i in range(len(row)):
+        centred[i] = (row[i] - (origin + mean)) * factor
+    return scale
 
 
 @kernel
@@ -127,9 +166,9 @@ def _magnitudes(quadrature: np.ndarray, in_phase: np.ndarray, n: int) -> np.ndar
 
 
 @kernel
-def _fill_amplitudes(spectra: np.ndarray, sizes: np.ndarray, n: int, amplitudes: np.ndarray) -> None:
+def _fill_amplitudes(spectra: np.ndarray, scales: np.ndarray, n: int, amplitudes: np.ndarray) -> None:
     for row in range(len(spectra)):
-        scale = amplitudes.dtype.type(sizes[row] * (2 / n))
+        scale = amplitudes.dtype.type(scales[row] * (2 / n))
         for k in range(spectra.shape[1]):
             amplitudes[row, k] = scale * np.sqrt(spectra[row, k].real ** 2 + spectra[row, k].imag ** 2)
         amplitudes[row, 0] = 0
