@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _NO_VALUES = "the table gives the end of the run, but no features there"
 
 
 def import_table(
-    table: Location,
+    table: Location | Any,
     *,
     interval: float | None = None,
     dataset: str | None = None,
@@ -38,18 +38,33 @@ def import_table(
 ) -> list[Bearing]:
     """Put a table with a row per snapshot into the cache, and return its bearings.
 
-    `interval` is the seconds between snapshots, unless the table has times. The data set is named after the file unless
-    `dataset` is given. A run counts as failed only if `failed` or the table's column says so. Rows that an earlier
-    import had stay in the cache, and another run under a known name is refused, unless `same_run` vouches for it.
+    Rows that an earlier import had stay in the cache, and another run under a known name is refused.
+
+    Parameters
+    ----------
+    table : path, or a pandas or polars frame
+        A file is CSV, Parquet or Excel. A frame's index counts as a column if it has a name or holds times.
+    interval : float, optional
+        Seconds between snapshots, unless the table has times.
+    dataset : str, optional
+        The data set's name. By default the file's, or "table" for a frame.
+    failed : bool, optional
+        Whether the runs ended in failure. None does unless this or the table's column says so.
+    time_format : str, optional
+        How its dates are written, in strptime codes, where they leave that open.
+    same_run : bool
+        Take each run for the cached one of its name, though their values do not show it.
+    cache : path
+        The cache folder.
     """
     from rulcore.recordings import read_feature_table
 
-    path, cache = Path(table).resolve(), Path(cache)
-    runs = read_feature_table(path, interval=interval, dataset=dataset, time_format=time_format)
+    cache = Path(cache)
+    runs = read_feature_table(table, interval=interval, dataset=dataset, time_format=time_format)
     folders = [bearing_folder(cache, run.bearing.facts) for run in runs]
     with write_access(cache, (run.bearing.facts.dataset for run in runs)):
         records = [
-            _merged(run, str(path), folder, same_run=same_run, states_outcome=failed is not None)
+            _merged(run, run.bearing.source, folder, same_run=same_run, states_outcome=failed is not None)
             for run, folder in zip(runs, folders, strict=True)
         ]
         for record, folder in zip(records, folders, strict=True):
