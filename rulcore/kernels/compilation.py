@@ -1,20 +1,16 @@
 """How every kernel is compiled: serial, free of the interpreter lock, and cached on disk."""
 
-import linecache
 import pickle
-import re
 import sys
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import caching, event
 
-_KERNEL_IMPORT = re.compile(r"^from rulcore\.kernels\.([\w.]+) import", re.MULTILINE)
+from rulcore.kernels.dependencies import imports_checksum
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -23,7 +19,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return lambda function: kernel(function, **options)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
     # Numba files a kernel under this name and watches only its own source, though its callees are compiled into it.
-    function.__qualname__ += f"_{_checksum(function.__code__.co_filename):08x}"
+    function.__qualname__ += f"_{imports_checksum(Path(function.__code__.co_filename)):08x}"
     dispatcher = numba.njit(function, **options)
     try:
         dispatcher._cache = _RenewingCache(function)  # As ``cache=True`` does with Numba's own class.
@@ -46,16 +42,6 @@ class _RenewingCache(caching.FunctionCache):
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             super().save_overload(signature, compiled)
-
-
-@cache
-def _checksum(source: str) -> int:
-    """Changes when a kernel module that `source` imports does, directly or through others."""
-    checksum = 0
-    for name in _KERNEL_IMPORT.findall("".join(linecache.getlines(source))):
-        module = Path(__file__).parent / f"{name.replace('.', '/')}.py"
-        checksum = zlib.crc32(module.read_bytes(), checksum ^ _checksum(str(module)))
-    return checksum
 
 
 class _CompilationNotice(event.Listener):

@@ -17,12 +17,16 @@ def install(tmp_path):
     return copy
 
 
-def first_entropy(install, **variables):
-    code = "import rulcore; print(round(rulcore.permutation_entropy([4, 7, 9, 10, 6, 11, 3]), 3))"
+def run(install, code, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
     command = [sys.executable, "-c", code]
-    run = subprocess.run(command, cwd=install.parent, env=environment, capture_output=True, text=True, check=True)
-    return float(run.stdout), run.stderr
+    return subprocess.run(command, cwd=install.parent, env=environment, capture_output=True, text=True, check=True)
+
+
+def first_entropy(install, **variables):
+    code = "import rulcore; print(round(rulcore.permutation_entropy([4, 7, 9, 10, 6, 11, 3]), 3))"
+    process = run(install, code, **variables)
+    return float(process.stdout), process.stderr
 
 
 def test_kernels_compile_once_and_again_when_a_callee_in_another_file_changes(install):
@@ -31,6 +35,50 @@ def test_kernels_compile_once_and_again_when_a_callee_in_another_file_changes(in
     callee = install / "kernels" / "entropy" / "patterns.py"
     callee.write_text(callee.read_text().replace("return (entropy +", "return -(entropy +"))
     assert first_entropy(install)[0] == -1.055
+
+
+IMPORTS = {
+    "from rulcore.far.callee import step": "step()",
+    "from rulcore.far.callee import STEP": "STEP",
+    "from rulcore.far.callee import *": "step()",
+    "from rulcore.far import callee": "callee.step()",
+    "from rulcore.far import (  # (two)\n    empty,\n    callee as other,\n)": "other.step()",
+    "from rulcore.far import empty, \\\n    callee": "callee.step()",
+    "import rulcore.far.callee": "rulcore.far.callee.step()",
+    "import math, rulcore.far.callee as other": "other.step()",
+    "import math; from rulcore.far import callee": "callee.step()",
+    "from ..far import callee": "callee.step()",
+    "from . import relay": "relay.step()",
+    "from .relay import step": "step()",
+    "from rulcore.front import step": "step()",
+    "if True:\n    from rulcore.far.callee import step": "step()",
+}
+
+
+def test_an_edit_in_any_folder_is_noticed_however_it_is_imported(install):
+    kernel = "from rulcore.kernels.compilation import kernel\n{}\n@kernel\ndef {}():\n    return {}\n".format
+    sources = {
+        "far/__init__.py": "",
+        "far/empty.py": "",
+        "far/callee.py": kernel("STEP = 1\ndef later():\n    import rulcore.near.relay", "step", "STEP"),
+        "front/__init__.py": "from rulcore.far.callee import step",
+        "near/__init__.py": "",
+        "near/relay.py": "from rulcore.far.callee import step",
+        **{f"near/caller{n}.py": kernel(line, "call", call) for n, (line, call) in enumerate(IMPORTS.items())},
+    }
+    for name, source in sources.items():
+        (install / name).parent.mkdir(exist_ok=True)
+        (install / name).write_text(source)
+    code = "\n".join(f"from rulcore.near.caller{n} import call; print(call())" for n in range(len(IMPORTS)))
+
+    def results():
+        return dict(zip(IMPORTS, run(install, code).stdout.split(), strict=True))
+
+    assert results() == dict.fromkeys(IMPORTS, "1")
+    (install / "far/callee.py").write_text(sources["far/callee.py"].replace("STEP = 1", "STEP = 20"))
+    assert results() == dict.fromkeys(IMPORTS, "20")
+    (install / "simulation.py").write_text("")
+    assert run(install, code).stderr == "", "an edit to a module that no kernel imports compiles nothing"
 
 
 def test_an_install_with_nowhere_to_write_runs(install):
