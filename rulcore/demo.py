@@ -15,8 +15,7 @@ from rulcore.core.facts import Facts
 from rulcore.core.files import replacing
 from rulcore.diagnosis.verdict import fault_label
 from rulcore.evaluation import rmse
-from rulcore.reporting.plots import save_prediction_plot
-from rulcore.reporting.report import write_report
+from rulcore.reporting import save_prediction_plot, write_report
 
 
 @dataclass(frozen=True)

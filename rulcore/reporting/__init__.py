@@ -1,6 +1,24 @@
-"""Plots, the HTML report and the demo."""
+"""Plots and the HTML report."""
 
-from rulcore.reporting.plots import save_diagnosis_plot, save_evaluation_plot, save_health_plot, save_prediction_plot
+from rulcore.reporting.evaluation_plot import plot_evaluation
+from rulcore.reporting.plot_files import (
+    save_diagnosis_plot,
+    save_evaluation_plot,
+    save_health_plot,
+    save_prediction_plot,
+)
+from rulcore.reporting.plots import plot_diagnosis, plot_features, plot_health, plot_prediction
 from rulcore.reporting.report import write_report
 
-__all__ = ["save_diagnosis_plot", "save_evaluation_plot", "save_health_plot", "save_prediction_plot", "write_report"]
+__all__ = [
+    "plot_diagnosis",
+    "plot_evaluation",
+    "plot_features",
+    "plot_health",
+    "plot_prediction",
+    "save_diagnosis_plot",
+    "save_evaluation_plot",
+    "save_health_plot",
+    "save_prediction_plot",
+    "write_report",
+]

@@ -1,11 +1,14 @@
 """Figures that share one look and touch none of pyplot's state, and their files."""
 
 import io
+import textwrap
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -24,6 +27,7 @@ LARGEST_DRAWN = 1e300
 LEGEND_STYLE: dict[str, Any] = {
     "ncols": len(SERIES) + 1,
     "fontsize": TEXT_SIZE - 1,
+    "labelcolor": INK,
     "frameon": False,
     "borderaxespad": 0.2,
     "borderpad": 0.1,
@@ -32,6 +36,14 @@ LEGEND_STYLE: dict[str, Any] = {
     "columnspacing": 1.2,
 }
 SUFFIXES = (".png", ".svg", ".pdf")
+GivenAxes = Axes | Sequence[Axes] | np.ndarray
+
+
+class OwnFigure(Figure):
+    """A figure that pyplot does not know of, so it needs no display and no closing. It shows itself in a notebook."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return render(self), {"width": round(100 * self.get_figwidth())}
 
 
 def plain(text: str) -> str:
@@ -46,9 +58,12 @@ def drawable(values: np.ndarray) -> np.ndarray:
 
 def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **grid: Any) -> tuple[Figure, list[Axes]]:
     """A figure of that size in inches, with its axes row by row."""
-    figure = Figure((width, height), dpi=DPI, layout="constrained", facecolor="white")
+    figure = OwnFigure((width, height), dpi=DPI, layout="constrained", facecolor="white")
     panels = list(figure.subplots(rows, columns, squeeze=False, **grid).flat)
     for axes in panels:
+        axes.set_facecolor("white")
+        for label in (axes.xaxis.label, axes.yaxis.label):
+            label.set(fontsize=TEXT_SIZE, color=INK)
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(GREY)
         axes.tick_params(which="both", labelsize=TEXT_SIZE - 1, color=GREY, labelcolor=INK, length=3)
@@ -59,15 +74,42 @@ def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **g
     return figure, panels
 
 
+def given_panels(ax: GivenAxes) -> list[Axes]:
+    """The user's axes as a list, row by row."""
+    panels = list(np.ravel(np.array(ax, object)))
+    if not panels or not all(isinstance(axes, Axes) for axes in panels):
+        raise RulcoreError(f"ax must be a matplotlib Axes or a sequence of them, not {ax!r}.")
+    return panels
+
+
+def titled(axes: Axes, title: str) -> Figure:
+    """The whole figure, with the title over all of it if it is our own, and else over these axes."""
+    figure = cast(Figure, axes.figure.figure)  # The first may be a subfigure.
+    if isinstance(figure, OwnFigure):
+        figure.suptitle(plain(title), fontsize=TEXT_SIZE + 2, fontweight="bold", color=INK, wrap=True)
+    else:
+        axes.set_title(_wrapped(axes, title), fontsize="medium")
+    return figure
+
+
+def _wrapped(axes: Axes, text: str) -> str:
+    """Matplotlib would wrap at the figure's edge, across the axes beside these."""
+    points = 72 * axes.bbox.width / axes.figure.dpi
+    return plain(textwrap.fill(text, max(20, int(points / (0.55 * rcParams["font.size"])))))
+
+
 def label_axes(axes: Axes, x: str, y: str) -> None:
-    axes.set_xlabel(plain(x), fontsize=TEXT_SIZE, color=INK)
-    axes.set_ylabel(plain(y), fontsize=TEXT_SIZE, color=INK)
+    axes.set(xlabel=plain(x), ylabel=plain(y))
 
 
 def add_legend(axes: Axes) -> None:
-    """A legend in one row above the axes, where it can hide no data."""
-    if axes.get_legend_handles_labels()[0]:
+    """A legend in one row above our own axes, where it hides no data. A user's may be too narrow for that."""
+    if not axes.get_legend_handles_labels()[0]:
+        return
+    if isinstance(axes.figure, OwnFigure):
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), **LEGEND_STYLE)
+    else:
+        axes.legend(fontsize="x-small")
 
 
 def add_shared_legend(figure: Figure, axes: Axes, place: Literal["outside upper left", "outside lower center"]) -> None:
@@ -77,12 +119,11 @@ def add_shared_legend(figure: Figure, axes: Axes, place: Literal["outside upper 
         figure.legend(handles, labels, loc=place, **LEGEND_STYLE)
 
 
-def save_figure(path: str | Path, figure: Figure, title: str) -> None:
-    """Write a figure under its title, in the format that the suffix names."""
+def save_figure(path: str | Path, figure: Figure) -> None:
+    """Write a figure in the format that the suffix names."""
     path = Path(path)
     if path.suffix.lower() not in SUFFIXES:
         raise RulcoreError(f"Cannot save a plot as {path}. End its name with one of: {', '.join(SUFFIXES)}.")
-    figure.suptitle(plain(title), fontsize=TEXT_SIZE + 2, fontweight="bold", color=INK, wrap=True)
     with replacing(path) as partial:
         partial.write_bytes(render(figure, path.suffix[1:].lower()))
 

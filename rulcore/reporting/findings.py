@@ -10,22 +10,35 @@ from rulcore.cache import Cache
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.diagnosis import Diagnosis, diagnose
-from rulcore.evaluation import held_out_prediction
+from rulcore.evaluation import held_out_prediction, rmse
 from rulcore.health import HealthIndex, health_index
 from rulcore.kernels.decomposition.emd import ceemdan
 from rulcore.kernels.decomposition.mode_selection import select_modes
-from rulcore.prognosis.estimator import Prediction
 from rulcore.prognosis.model import Model
+from rulcore.prognosis.prediction import Prediction
+from rulcore.reporting.life_panels import trend_features
 from rulcore.reporting.snapshot_panels import SpectrumView
 
 MODE_SAMPLES = 2048
 MODES = 8
+TRENDS = 4
+STATES = {
+    "alarm": "Running, alarm",
+    "silent": "Running, no signal",
+    "unknown": "Running",
+    "healthy": "Running, no alarm",
+    "failed": "Failed",
+}
+"""From the most urgent on."""
 Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
 class Missing:
     reason: str
+
+    def __bool__(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,7 @@ class Findings:
     """`model_name` is None where the prediction is a held-out one. `trained_on`: the given model saw this run."""
 
     bearing: Bearing
+    features: list[str] | Missing
     health: HealthIndex | Missing
     diagnosis: Diagnosis | Missing
     view: SpectrumView | Missing
@@ -49,6 +63,22 @@ class Findings:
     prediction: Prediction | Missing
     model_name: str | None
     trained_on: bool
+
+    @property
+    def state(self) -> str:
+        if self.bearing.facts.failed:
+            return "failed"
+        if isinstance(self.health, Missing):
+            return "unknown"
+        if self.health.onset is not None:
+            return "alarm"
+        return "healthy" if len(self.bearing) - 1 in self.bearing.live_rows else "silent"
+
+    @property
+    def rmse(self) -> float | None:
+        if isinstance(self.prediction, Missing) or not self.bearing.facts.failed:
+            return None
+        return rmse(self.bearing.fraction, self.prediction.fraction)
 
 
 def examine(bearing: Bearing, runs: Sequence[Bearing], cache: Cache, model: Model | None) -> Findings:
@@ -59,6 +89,7 @@ def examine(bearing: Bearing, runs: Sequence[Bearing], cache: Cache, model: Mode
     view = _attempt(lambda: _spectrum_view(bearing, diagnosis))
     return Findings(
         bearing=bearing,
+        features=trend_features(bearing, TRENDS) or Missing("There is no scalar feature."),
         health=_attempt(lambda: health_index(bearing)),
         diagnosis=diagnosis,
         view=view,

@@ -1,5 +1,6 @@
 """Drawing what changes over a bearing's life: features, the health index and the remaining life."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
 from rulcore.health import HealthIndex
-from rulcore.prognosis.estimator import Prediction
+from rulcore.prognosis.prediction import Prediction, interval_name
 from rulcore.reporting.canvas import BLUE, GREY, INK, RED, SERIES, add_legend, drawable, label_axes, plain
 
 LONGEST_LABEL = 24
@@ -24,29 +26,50 @@ FEATURE_NAMES = {
 
 
 def trend_features(bearing: Bearing, count: int) -> list[str]:
-    """The first `count` features worth plotting that some channel has."""
-    scalars = [column for table in bearing.groups.values() for column in table.scalars]
-    prefixes = [f"{channel}_" for channel in bearing.facts.channels]
-    own = dict.fromkeys(column[len(prefix) :] for prefix in prefixes for column in scalars if column.startswith(prefix))
+    """The first `count` features worth plotting."""
+    own = dict.fromkeys(map(bearing.feature_of, bearing.scalars))
     return list(dict.fromkeys([*(feature for feature in FEATURE_NAMES if feature in own), *own]))[:count]
 
 
-def draw_trend(axes: Axes, bearing: Bearing, feature: str, onset: int | None) -> None:
-    """One feature as measured, with a line for each channel. Channels are named only while each has its own colour."""
-    unit, named = "", len(bearing.facts.channels) <= len(SERIES)
-    for channel, colour in zip(bearing.facts.channels, cycle(SERIES)):
-        if (column := f"{channel}_{feature}") in bearing:
-            label = plain(channel[:LONGEST_LABEL]) if named else None
-            _line(axes, bearing.age_minutes, bearing[column], color=colour, linewidth=1, label=label)
-            unit = next((table.units[column] for table in bearing.groups.values() if column in table.units), "")
-    unit = {"1": "no unit", "": "as imported"}.get(unit, unit)
-    label_axes(axes, AGE, f"{FEATURE_NAMES.get(feature, feature)} ({unit})")
+def columns_of(bearing: Bearing, feature: str) -> list[str]:
+    """The scalar columns that a name stands for: a feature on each channel, or one column."""
+    if columns := [column for column in bearing.scalars if feature in (column, bearing.feature_of(column))]:
+        return columns
+    known = ", ".join(trend_features(bearing, len(bearing.scalars)))
+    raise RulcoreError(f"{bearing.facts.full_name} has no scalar feature {feature!r}. It has: {known}.")
+
+
+def draw_trends(axes: Axes, bearing: Bearing, features: Sequence[str], onset: int | None = None) -> None:
+    """Features as measured, with a line for each column. Lines are named only while each has its own colour."""
+    columns = list(dict.fromkeys(column for feature in features for column in columns_of(bearing, feature)))
+    names = list(dict.fromkeys(map(bearing.feature_of, columns)))
+    # A channel keeps its colour from panel to panel, so that one legend serves them all.
+    keys = columns if len(names) > 1 else bearing.facts.channels
+    colours = dict(zip(keys, cycle(SERIES)))
+    for column in columns:
+        key = column if len(names) > 1 else bearing.channel_of(column)
+        label = plain(key if len(names) > 1 else key[:LONGEST_LABEL]) if len(keys) <= len(SERIES) else None
+        _line(axes, bearing.age_minutes, bearing[column], color=colours.get(key, INK), linewidth=1, label=label)
+    label_axes(axes, AGE, ", ".join(dict.fromkeys(_quantity(bearing, column) for column in columns)))
     _mark_onset(axes, bearing, onset, "onset")
 
 
+def _quantity(bearing: Bearing, column: str) -> str:
+    feature = bearing.feature_of(column)
+    unit = next((table.units[column] for table in bearing.groups.values() if column in table.units), "")
+    return FEATURE_NAMES.get(feature, feature) + {"": "", "1": " (no unit)"}.get(unit, f" ({unit})")
+
+
+def draw_level(axes: Axes, bearing: Bearing, onset: int | None = None) -> None:
+    """The RMS, or the next best feature."""
+    draw_trends(axes, bearing, trend_features(bearing, 1), onset)
+    add_legend(axes)
+
+
 def draw_health(axes: Axes, bearing: Bearing, health: HealthIndex) -> None:
-    _line(axes, bearing.age_minutes, health.index, color=BLUE, linewidth=1.4, label="index")
-    axes.plot(bearing.age_minutes, drawable(health.smoothed), color=BLUE, linewidth=1, alpha=0.4, label="trailing mean")
+    ages = ages_at(bearing, health.snapshots)
+    _line(axes, ages, health.index, color=BLUE, linewidth=1.4, label="index")
+    axes.plot(ages, drawable(health.smoothed), color=BLUE, linewidth=1, alpha=0.4, label="trailing mean")
     if health.threshold is not None:
         axes.axhline(health.threshold, color=GREY, linewidth=1, linestyle="--", label="threshold")
     _mark_onset(axes, bearing, health.onset, f"onset, snapshot {health.onset}")
@@ -67,7 +90,7 @@ def draw_minutes_left(axes: Axes, bearing: Bearing, prediction: Prediction) -> N
     _line(axes, ages, prediction.minutes_left, color=BLUE, linewidth=1.4, label="predicted")
     if prediction.minutes_low is not None and prediction.minutes_high is not None:
         band = (prediction.minutes_low, prediction.minutes_high)
-        axes.fill_between(ages, *band, color=BLUE, alpha=0.18, linewidth=0, label=interval_label(prediction))
+        axes.fill_between(ages, *band, color=BLUE, alpha=0.18, linewidth=0, label=interval_name(prediction.calibrated))
     if bearing.facts.failed:
         axes.plot(bearing.age_minutes, bearing.minutes_left, color=INK, linewidth=1, linestyle="--", label="true")
     linear_top = 10 ** np.ceil(np.log10(bearing.facts.interval / 60))
@@ -93,11 +116,9 @@ def draw_fraction(axes: Axes, bearing: Bearing, prediction: Prediction) -> None:
     add_legend(axes)
 
 
-def interval_label(prediction: Prediction) -> str:
-    return "90% interval" if prediction.calibrated else "uncalibrated 90% interval"
-
-
 def ages_at(bearing: Bearing, snapshots: np.ndarray | int) -> np.ndarray:
+    if not np.isin(snapshots, bearing.snapshots).all():
+        raise RulcoreError(f"This result has snapshots that {bearing.facts.full_name} lacks. Give its own bearing.")
     return np.asarray(bearing.age_minutes[np.searchsorted(bearing.snapshots, snapshots)])
 
 

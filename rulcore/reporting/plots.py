@@ -1,130 +1,141 @@
-"""The plots that the commands' ``--plot`` saves, as PNG, SVG or PDF."""
+"""Plots of one bearing. Each draws in the axes that it is given, or in a new figure, and returns the figure."""
 
-import math
-from itertools import cycle
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import partial
 
-import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from rulcore.core.bearing import Bearing
-from rulcore.diagnosis import Diagnosis
+from rulcore.core.errors import RulcoreError
+from rulcore.diagnosis import Diagnosis, diagnose
 from rulcore.diagnosis.verdict import fault_label
-from rulcore.health import HealthIndex
-from rulcore.prognosis.estimator import Prediction
+from rulcore.health import HealthIndex, health_index
+from rulcore.prognosis.prediction import Prediction
 from rulcore.reporting import life_panels as life
-from rulcore.reporting.canvas import (
-    GREY,
-    INK,
-    SERIES,
-    TEXT_SIZE,
-    add_legend,
-    add_shared_legend,
-    label_axes,
-    new_figure,
-    plain,
-    save_figure,
-)
+from rulcore.reporting.canvas import GivenAxes, add_legend, given_panels, new_figure, titled
 from rulcore.reporting.snapshot_panels import SpectrumView, draw_envelope, draw_spectrum
 
-if TYPE_CHECKING:
-    from rulcore.evaluation import Evaluation, Trial
-
 WIDTH = 9.0
-BASELINE_STYLES = {"age": "-", "constant": ":"}
-MOST_LIVES = 24
+DEFAULT_FEATURES = 4
 
 
-def save_health_plot(path: str | Path, bearing: Bearing, health: HealthIndex) -> None:
-    """The health index with its threshold and onset, under the vibration level."""
-    figure, (level, index) = new_figure(WIDTH, 5, rows=2, sharex=True, height_ratios=(2, 3))
-    _draw_level(level, bearing, health.onset)
-    life.draw_health(index, bearing, health)
-    save_figure(path, figure, f"{bearing.facts.full_name}: health index by the {health.method} method")
+def plot_features(
+    bearing: Bearing, features: str | Sequence[str] | None = None, *, ax: GivenAxes | None = None
+) -> Figure:
+    """Features against age, as measured, with a line for each channel.
+
+    Parameters
+    ----------
+    bearing : Bearing
+    features : str or list of str, optional
+        Features such as ``"rms"``, or columns such as ``"horizontal_rms"``. By default up to four, from RMS on.
+    ax : Axes or sequence of Axes, optional
+        One for each feature, or one for them all.
+
+    Examples
+    --------
+    >>> figure = plot_features(rulcore.Cache("data_cache")["Bearing1"], ["rms", "sample_entropy"])
+    >>> [axes.get_ylabel() for axes in figure.axes]
+    ['RMS (g)', 'Sample entropy (nat)']
+    """
+    given = [] if ax is None else given_panels(ax)
+    names = [features] if isinstance(features, str) else list(() if features is None else features)
+    names = names or life.trend_features(bearing, len(given) or DEFAULT_FEATURES)
+    if 1 < len(given) < len(names):
+        raise RulcoreError(f"{len(names)} features do not fit {len(given)} axes. Give one for each, or one for all.")
+    panels = given or _life_figure([2.4] * len(names))
+    for axes, own in zip(panels, [names] if len(panels) == 1 else [[name] for name in names], strict=False):
+        life.draw_trends(axes, bearing, own)
+        add_legend(axes)
+    return titled(panels[0], bearing.facts.full_name)
 
 
-def save_diagnosis_plot(path: str | Path, bearing: Bearing, diagnosis: Diagnosis) -> None:
-    """The envelope spectrum that holds the best evidence, with the fault lines, over the amplitude spectrum."""
+def plot_health(bearing: Bearing, health: HealthIndex | None = None, *, ax: GivenAxes | None = None) -> Figure:
+    """The health index with its threshold and onset, and the vibration level.
+
+    Parameters
+    ----------
+    bearing : Bearing
+    health : HealthIndex, optional
+        By default ``health_index(bearing)``.
+    ax : Axes or sequence of Axes, optional
+        The first gets the index, and a second the level.
+
+    Examples
+    --------
+    >>> plot_health(rulcore.Cache("data_cache")["Bearing1"]).savefig("health.pdf")
+    """
+    health = health_index(bearing) if health is None else health
+    drawings = [partial(life.draw_health, health=health), partial(life.draw_level, onset=health.onset)]
+    panels = _level_last(_life_figure([2.3, 3.4])) if ax is None else given_panels(ax)
+    return _drawn(panels, drawings, bearing, f"health index by the {health.method} method")
+
+
+def plot_diagnosis(bearing: Bearing, diagnosis: Diagnosis | None = None, *, ax: GivenAxes | None = None) -> Figure:
+    """The envelope spectrum that holds the best evidence, with the fault lines, and the amplitude spectrum.
+
+    Parameters
+    ----------
+    bearing : Bearing
+    diagnosis : Diagnosis, optional
+        By default ``diagnose(bearing)``.
+    ax : Axes or sequence of Axes, optional
+        The first gets the envelope spectrum, and a second the amplitude spectrum.
+
+    Examples
+    --------
+    >>> plot_diagnosis(rulcore.Cache("data_cache")["Bearing1"]).axes[0].get_xlabel()
+    'Frequency (Hz)'
+    """
+    diagnosis = diagnose(bearing) if diagnosis is None else diagnosis
     view = SpectrumView.of(bearing, diagnosis)
-    figure, (envelope, spectrum) = new_figure(WIDTH, 5.5, rows=2, height_ratios=(3, 2))
-    draw_envelope(envelope, bearing, view, diagnosis)
-    draw_spectrum(spectrum, bearing, view)
+    drawings = [partial(draw_envelope, view=view, diagnosis=diagnosis), partial(draw_spectrum, view=view)]
+    panels = new_figure(WIDTH, 5.5, rows=2, height_ratios=(3, 2))[1] if ax is None else given_panels(ax)
     verdict = f"{fault_label(diagnosis.fault)} fault" if diagnosis.fault else "no fault found"
-    save_figure(path, figure, f"{bearing.facts.full_name}: {verdict} ({view})")
+    return _drawn(panels, drawings, bearing, f"{verdict} ({view})")
 
 
-def save_prediction_plot(path: str | Path, bearing: Bearing, prediction: Prediction) -> None:
-    """The vibration level, the minutes left with their interval where the model gives them, and the life fraction."""
-    heights = (2, 3) if prediction.minutes_left is None else (2, 3, 2)
-    figure, panels = new_figure(WIDTH, 1 + 0.7 * sum(heights), rows=len(heights), sharex=True, height_ratios=heights)
-    _draw_level(panels[0], bearing, None)
-    if prediction.minutes_left is not None:
-        life.draw_minutes_left(panels[1], bearing, prediction)
-        panels[1].set_xlabel("")
-    life.draw_fraction(panels[-1], bearing, prediction)
+def plot_prediction(bearing: Bearing, prediction: Prediction, *, ax: GivenAxes | None = None) -> Figure:
+    """The minutes left with their interval, the life fraction and the vibration level, with the truth if it is known.
+
+    Parameters
+    ----------
+    bearing : Bearing
+    prediction : Prediction
+    ax : Axes or sequence of Axes, optional
+        They get the panels in the order above, as far as they go. A model that predicts no minutes has no such panel.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> bearing, *others = rulcore.Cache("data_cache")
+    >>> ax = Figure().subplots()
+    >>> figure = plot_prediction(bearing, rulcore.train(others).predict(bearing), ax=ax)
+    >>> figure is ax.figure, ax.get_ylabel()
+    (True, 'Remaining life (min)')
+    """
+    kinds = [life.draw_fraction] if prediction.minutes_left is None else [life.draw_minutes_left, life.draw_fraction]
+    drawings = [*(partial(draw, prediction=prediction) for draw in kinds), partial(life.draw_level)]
+    panels = _level_last(_life_figure([2.1, 3.1, 2.1][: len(drawings)])) if ax is None else given_panels(ax)
+    return _drawn(panels, drawings, bearing, "remaining life, each value predicted from the past alone")
+
+
+def _life_figure(heights: Sequence[float]) -> list[Axes]:
+    """Panels above one another, on one axis of age."""
+    figure, panels = new_figure(WIDTH, 0.7 + 0.75 * sum(heights), len(heights), sharex=True, height_ratios=heights)
+    for axes in panels[:-1]:
+        axes.xaxis.label.set_visible(False)
     figure.align_ylabels()
-    save_figure(path, figure, f"{bearing.facts.full_name}: remaining life, each value predicted from the past alone")
+    return panels
 
 
-def save_evaluation_plot(path: str | Path, evaluation: "Evaluation") -> None:
-    """Each model's RMSE on each bearing, and below it the first seed's predictions of each life."""
-    summary = evaluation.summary()
-    lives: dict[str, list[Trial]] = {}
-    for trial in evaluation.trials:
-        if trial.seed == evaluation.trials[0].seed:
-            lives.setdefault(trial.bearing.facts.full_name, []).append(trial)
-    shown = list(lives)[:MOST_LIVES]
-    columns = min(len(shown), 3 if len(shown) <= 9 else 4)
-    rows = math.ceil(len(shown) / columns)
-    top = 1 + 0.3 * len(summary)
-    figure, panels = new_figure(
-        WIDTH + 1, top + 0.6 + 1.9 * rows, 1 + rows, columns, height_ratios=[top, *[1.9] * rows]
-    )
-    for unused in (*panels[1:columns], *panels[columns + len(shown) :]):
-        unused.remove()
-    scores = panels[0]
-    scores.set_subplotspec(scores.get_gridspec()[0, :])  # type: ignore[index]
-
-    palette = cycle(SERIES)
-    colours = {label: GREY if own["model"] in BASELINE_STYLES else next(palette) for label, own in summary.items()}
-    for row, (label, own) in enumerate(summary.items()):
-        errors = [bearing["rmse"] for bearing in own["bearings"].values()]
-        scores.barh(row, own["rmse"], height=0.6, color=colours[label], alpha=0.45)
-        scores.plot(errors, np.full(len(errors), row), "o", color=colours[label], markersize=3.5)
-    scores.set_yticks(range(len(summary)), [plain(f"{label}, {own['rmse']:.3f}") for label, own in summary.items()])
-    scores.yaxis.set_inverted(True)
-    label_axes(scores, "RMSE of the life fraction (no unit): the mean, and a dot for each bearing", "")
-
-    for axes, name in zip(panels[columns:], shown, strict=False):
-        _draw_trials(axes, lives[name], colours)
-        axes.set_title(plain(name), fontsize=TEXT_SIZE, color=INK)
-    add_shared_legend(figure, panels[columns], "outside lower center")
-    protocol = (
-        "within-bearing, which says nothing of a new bearing" if evaluation.within_bearing else evaluation.protocol
-    )
-    more = f" (the first {MOST_LIVES} of {len(lives)} lives are drawn)" if len(lives) > MOST_LIVES else ""
-    save_figure(path, figure, f"Evaluation: {protocol}{more}")
+def _level_last(panels: list[Axes]) -> list[Axes]:
+    """The level matters least, but reads best at the top."""
+    return [*panels[1:], panels[0]]
 
 
-def _draw_level(axes: Axes, bearing: Bearing, onset: int | None) -> None:
-    for feature in life.trend_features(bearing, 1):
-        life.draw_trend(axes, bearing, feature, onset)
-    add_legend(axes)
-    axes.set_xlabel("")
-
-
-def _draw_trials(axes: Axes, trials: list["Trial"], colours: dict[str, str]) -> None:
-    ages = life.ages_at(trials[0].bearing, trials[0].prediction.snapshots)
-    axes.plot(ages, 100 * trials[0].fraction, color=INK, linewidth=1, linestyle="--", label="true")
-    for trial in trials:
-        axes.plot(
-            life.ages_at(trial.bearing, trial.prediction.snapshots),
-            100 * trial.prediction.fraction,
-            color=colours[trial.model],
-            linestyle=BASELINE_STYLES.get(trial.variant.model, "-"),
-            linewidth=1,
-            label=plain(trial.model),
-        )
-    axes.set_ylim(0, 103)
-    label_axes(axes, life.AGE, "Life left (%)")
+def _drawn(panels: Sequence[Axes], drawings: Sequence[Callable[..., None]], bearing: Bearing, title: str) -> Figure:
+    for axes, draw in zip(panels, drawings, strict=False):
+        draw(axes, bearing)
+    return titled(panels[0], f"{bearing.facts.full_name}: {title}")

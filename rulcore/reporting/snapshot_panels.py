@@ -35,7 +35,8 @@ class SpectrumView:
         if diagnosis and diagnosis.evidence:
             best = diagnosis.evidence[0]
             return cls(best.channel, best.band, best.snapshots)
-        numbers = diagnosis.snapshots if diagnosis else bearing.snapshots
+        rows = bearing.rows_with("envelope") if "envelope" in bearing.groups else bearing.live_rows
+        numbers = diagnosis.snapshots if diagnosis else bearing.snapshots[rows]
         for row in np.searchsorted(bearing.snapshots, numbers)[::-1]:
             for channel in bearing.facts.channels:
                 if bearing.has_signal[channel][row]:

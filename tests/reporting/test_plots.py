@@ -1,17 +1,22 @@
+import gc
 import subprocess
 import sys
+import weakref
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
 import rulcore
+from rulcore import reporting
 from rulcore.evaluation import held_out_prediction
 from rulcore.extraction import compute_bearing
 from rulcore.reporting import save_diagnosis_plot, save_evaluation_plot, save_health_plot, save_prediction_plot
+from tests.lives import with_group
 
 BROKEN_FORMULA = r"$\frac{$"
 
@@ -74,6 +79,68 @@ def test_an_unknown_format_is_refused(bearings, tmp_path):
     with pytest.raises(rulcore.RulcoreError, match=r"\.png, \.svg, \.pdf"):
         PLOTS["health"](tmp_path / "plot.csv", bearings[0], bearings)
     assert not list(tmp_path.iterdir())
+
+
+FIGURES = {
+    "Health index": lambda one, all_, **ax: reporting.plot_health(one, **ax),
+    "Envelope amplitude": lambda one, all_, **ax: reporting.plot_diagnosis(one, **ax),
+    "Remaining life": lambda one, all_, **ax: reporting.plot_prediction(one, held_out_prediction(one, all_), **ax),
+    "RMS (": lambda one, all_, **ax: reporting.plot_features(one, **ax),
+    "RMSE": lambda one, all_, **ax: reporting.plot_evaluation(rulcore.evaluate(all_, models=["age"]), **ax),
+}
+
+
+@pytest.mark.parametrize("main", FIGURES)
+def test_the_main_panel_goes_into_the_given_axes_and_nothing_else_changes(main, bearings):
+    figure, settings = Figure(), dict(matplotlib.rcParams.copy())
+    figure.suptitle("mine")
+    ax, beside = figure.subfigures(1, 2)[0].subplots(2)
+    assert FIGURES[main](bearings[0], bearings, ax=ax) is figure
+    assert main in ax.get_xlabel() + ax.get_ylabel()
+    assert (ax.has_data(), beside.has_data(), len(figure.axes), figure.get_suptitle()) == (True, False, 2, "mine")
+    assert dict(matplotlib.rcParams.copy()) == settings
+    figure.draw_without_rendering()
+
+
+@pytest.mark.parametrize("main", FIGURES)
+def test_further_axes_get_further_panels(main, bearings):
+    panels = Figure().subplots(3, 2)
+    FIGURES[main](bearings[0], bearings, ax=panels)
+    count = {"Remaining life": 3, "RMS (": 6, "RMSE": 4}.get(main, 2)
+    assert [axes.has_data() for axes in panels.flat] == [True] * count + [False] * (6 - count)
+
+
+def test_a_new_figure_shows_in_a_notebook_and_is_not_kept(bearings):
+    figure = reporting.plot_health(bearings[0])
+    assert figure._repr_png_()[0].startswith(b"\x89PNG")
+    kept = weakref.ref(figure)
+    del figure
+    gc.collect()
+    assert kept() is None
+
+
+def test_features_are_chosen_by_name_or_column_from_any_group(bearings):
+    heat = np.linspace(20, 60, len(bearings[0]))
+    bearing = with_group(bearings[0], "joined", {"oil heat": heat, "_first_sample_entropy_m3": -heat})
+    panels = reporting.plot_features(bearing, ["kurtosis", "_first_rms", "oil heat", "sample_entropy_m3"]).axes
+    assert [len(axes.lines) for axes in panels] == [2, 1, 1, 1]
+    np.testing.assert_array_equal(panels[2].lines[0].get_xydata().T, [bearing.age_minutes, heat])
+    assert panels[3].get_ylabel() == "sample_entropy_m3"
+
+    reporting.plot_features(bearing, ["oil heat", "_first_rms"], ax=(ax := Figure().subplots()))
+    assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["oil heat", "_first_rms"]
+
+
+def test_mistakes_are_named(bearings):
+    short, _, long = bearings
+    with pytest.raises(rulcore.RulcoreError, match=r"no scalar feature 'envelope'. It has: rms"):
+        reporting.plot_features(short, "envelope")
+    with pytest.raises(rulcore.RulcoreError, match="3 features do not fit 2 axes"):
+        reporting.plot_features(short, ["rms", "peak", "std"], ax=Figure().subplots(2))
+    with pytest.raises(rulcore.RulcoreError, match="ax must be"):
+        reporting.plot_health(short, ax=Figure())
+    with pytest.raises(rulcore.RulcoreError, match="Give its own bearing"):
+        reporting.plot_health(short, rulcore.health_index(long))
 
 
 def test_neither_pyplot_nor_keras_is_loaded():

@@ -9,6 +9,8 @@ from click.testing import CliRunner
 import rulcore
 from rulcore.cli.main import main
 from rulcore.evaluation import held_out_prediction, rmse
+from rulcore.reporting import plot_diagnosis
+from rulcore.reporting.snapshot_panels import SpectrumView
 from tests.lives import bearing_of, worn_bearing, write_table
 from tests.rigs import simulated, write_bearing
 
@@ -129,7 +131,7 @@ def test_only_a_web_page_is_replaced(cache, tmp_path):
     assert (tmp_path / "model.h5").read_text() == "mine"
 
 
-def test_a_dead_sensor_is_not_called_sound_and_notes_come_once(tmp_path):
+def test_a_dead_sensor_is_not_called_healthy_and_notes_come_once(tmp_path):
     dead = bearing_of({"x_rms": np.append(np.ones(20), np.zeros(5))}, "Dead")
     worn = [bearing_of({"x_rms": worn_bearing("B", n)["x_rms"]}, f"B{n}") for n in (30, 40)]
     table = write_table(tmp_path / "rig.csv", [bearing_of({"x_rms": [1.0]}, "Short"), dead, *worn])
@@ -147,3 +149,18 @@ def test_extreme_values_are_drawn(tmp_path):
     rulcore.import_table(write_table(tmp_path / "rig.csv", lives), interval=60, cache=tmp_path)
     rulcore.write_report(tmp_path / "report.html", tmp_path)
     assert (tmp_path / "report.html").read_text().count("<img") >= 3
+
+
+@pytest.mark.parametrize("archived", [slice(6), slice(-6, None)], ids=["first", "last"])
+def test_spectra_that_were_added_after_files_were_archived(archived, tmp_path):
+    write_bearing(tmp_path / "rig" / "B", simulated(18, 2048).snapshots)
+    rulcore.extract(tmp_path / "rig", cache=tmp_path / "cache", features=["statistics"], progress=False)
+    for file in sorted((tmp_path / "rig" / "B").glob("*.csv"), key=lambda path: int(path.stem))[archived]:
+        file.unlink()
+    rulcore.extract(tmp_path / "rig", cache=tmp_path / "cache", features=["envelope"], progress=False)
+    cache = rulcore.Cache(tmp_path / "cache")
+    assert np.isnan(cache["B"]["horizontal_envelope_line"]).sum() == 6
+    rulcore.write_report(tmp_path / "report.html", cache)
+    assert shown(read(tmp_path / "report.html"), "rig/B") == [*PARTS[:2], *PARTS[3:]]
+    assert np.isfinite(SpectrumView.of(cache["B"]).spectrum(cache["B"], "envelope")[1]).all()
+    assert all(np.isfinite(axes.lines[0].get_ydata()).all() for axes in plot_diagnosis(cache["B"]).axes)
