@@ -12,9 +12,9 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, Geometry
+from rulcore.recordings.dates.spellings import is_time_format
 from rulcore.recordings.formats.delimited import read_decoded
 from rulcore.recordings.recording import MAX_SAMPLES
-from rulcore.recordings.spellings import is_time_format
 
 FILE_NAME = "rulcore.toml"
 

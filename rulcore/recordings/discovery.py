@@ -12,11 +12,11 @@ from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.recordings.datasets.ims import find_ims
 from rulcore.recordings.datasets.pronostia import find_pronostia
 from rulcore.recordings.datasets.xjtu_sy import find_xjtu_sy
-from rulcore.recordings.days import find_days, is_day, is_one_run
 from rulcore.recordings.description import FILE_NAME, Description, checked_options
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.formats.delimited import reading
-from rulcore.recordings.numbering import natural_order
+from rulcore.recordings.names.days import find_days, is_day, is_one_run
+from rulcore.recordings.names.numbering import natural_order
 from rulcore.recordings.own_data import StrayFilesError, find_long_recording, find_own_data
 from rulcore.recordings.reader import SUFFIXES
 from rulcore.recordings.recording import NoRecordingsError, Options, Recording, not_one_series

@@ -13,7 +13,7 @@ from typing import Any
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.recordings.description import FILE_NAME, Description
-from rulcore.recordings.numbering import numbered_snapshots
+from rulcore.recordings.names.numbering import numbered_snapshots
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Options, Reader, Recording, Snapshot
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
-from rulcore.recordings.channel_files import Channels
+from rulcore.recordings.channels.files import Channels
+from rulcore.recordings.channels.probe import Contents
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import Folder, logger
-from rulcore.recordings.numbering import DIGITS
-from rulcore.recordings.probe import Contents
+from rulcore.recordings.names.numbering import DIGITS
+from rulcore.recordings.names.series import find_series, is_one_series
+from rulcore.recordings.names.timeline import lay_out
 from rulcore.recordings.recording import NoRecordingsError, Recording, Snapshot, not_one_series
-from rulcore.recordings.series import find_series, is_one_series
-from rulcore.recordings.timeline import lay_out
 
 _QUESTIONS = {
     "sample_rate": "sample rate (--sample-rate HZ)",

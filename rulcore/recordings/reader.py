@@ -18,7 +18,7 @@ from rulcore.recordings.formats.samples import Samples, plain_name
 from rulcore.recordings.formats.tdms import open_tdms
 from rulcore.recordings.formats.text import open_text
 from rulcore.recordings.formats.text_layout import TextLayout
-from rulcore.recordings.formats.timing import stated_rates
+from rulcore.recordings.formats.time_columns import stated_rates
 from rulcore.recordings.formats.uff import open_uff
 from rulcore.recordings.formats.wav import open_wav
 from rulcore.recordings.recording import check_size

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.dates import read_times
+from rulcore.recordings.dates.series import read_times
 
 START = datetime(2024, 3, 28, 1, tzinfo=UTC)
 TIMES = [START + step * timedelta(hours=5, minutes=7) for step in range(30)]

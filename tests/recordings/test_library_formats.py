@@ -13,7 +13,7 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat, wavfile
 
 from rulcore.core.errors import RulcoreError, UnavailableError
-from rulcore.recordings.probe import read_as
+from rulcore.recordings.channels.probe import read_as
 from rulcore.recordings.reader import SnapshotReader
 
 SIGNAL = np.random.default_rng(0).normal(size=(2, 600)).round(4)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.probe import read_as
+from rulcore.recordings.channels.probe import read_as
 
 COUNT = 4000
 NOISE = np.random.default_rng(0).normal(size=(3, COUNT)).round(4)

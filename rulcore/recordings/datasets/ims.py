@@ -7,8 +7,8 @@ from rulcore.core.facts import Facts, Geometry
 from rulcore.recordings.folder import Folder
 from rulcore.recordings.formats.delimited import Dialect
 from rulcore.recordings.formats.text_layout import TextLayout
-from rulcore.recordings.name_times import find_times
-from rulcore.recordings.numbering import timed_snapshots
+from rulcore.recordings.names.numbering import timed_snapshots
+from rulcore.recordings.names.times import find_times
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Recording
 

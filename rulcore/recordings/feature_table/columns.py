@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.recordings.feature_table.ages import Clock, find_clocks, read_snapshots
 from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, is_statistic, key_of, names_a_machine
 from rulcore.recordings.feature_table.provenance import HEADING, Provenance
 from rulcore.recordings.feature_table.sheets import Sheet, no_header
-from rulcore.recordings.feature_table.timing import Clock, find_clocks, read_snapshots
-from rulcore.recordings.numbering import natural_order
+from rulcore.recordings.names.numbering import natural_order
 
 _LARGEST_VALUE = 1e30  # Instruments write 9.9e37 for an overload.
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0", "1,0", "failed", "wahr", "vrai", "verdadero"), True)

@@ -14,12 +14,12 @@ from rulcore.core.facts import Facts
 from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
 from rulcore.recordings.description import checked_options
+from rulcore.recordings.feature_table.ages import Timeline, timeline
 from rulcore.recordings.feature_table.columns import Columns
 from rulcore.recordings.feature_table.frames import FrameColumns
 from rulcore.recordings.feature_table.headings import AMPLITUDES, name_features
 from rulcore.recordings.feature_table.provenance import Provenance
 from rulcore.recordings.feature_table.sheets import read_sheets
-from rulcore.recordings.feature_table.timing import Timeline, timeline
 from rulcore.recordings.folder import logger
 from rulcore.recordings.recording import UNKNOWN_UNITS
 

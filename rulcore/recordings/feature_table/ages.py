@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.dates import read_times
+from rulcore.recordings.dates.series import read_times
 from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, key_of, words
 from rulcore.recordings.feature_table.sheets import Sheet
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.dates import DAY, have_same_ages, possible_times, unix_time, unsettled
-from rulcore.recordings.spellings import SPELLINGS, Clock, Spelling, Stamp, spelling_of
+from rulcore.recordings.dates.series import DAY, have_same_ages, possible_times, unix_time, unsettled
+from rulcore.recordings.dates.spellings import SPELLINGS, Clock, Spelling, Stamp, spelling_of
 
 REMEMBERED_NAMES = 2**16
 """A monitor lists its folder again for every new file, so what a name says is worked out once."""

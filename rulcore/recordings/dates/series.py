@@ -11,7 +11,7 @@ import numpy as np
 from dateutil import parser
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.spellings import MONTHS, SPELLINGS, UNIX_TIME, ZONE_HOURS, Clock, Spelling, spelling_of
+from rulcore.recordings.dates.spellings import MONTHS, SPELLINGS, UNIX_TIME, ZONE_HOURS, Clock, Spelling, spelling_of
 
 DAY = 86_400
 MIDNIGHT = Clock(0)

@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.channel_files import CHANNEL_WORD
+from rulcore.recordings.channels.files import CHANNEL_WORD
+from rulcore.recordings.dates.spellings import MONTH, WEEKDAY
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import Folder, logger
-from rulcore.recordings.numbering import CHOOSE_FILES
+from rulcore.recordings.names.numbering import CHOOSE_FILES
 from rulcore.recordings.reader import SUFFIXES
-from rulcore.recordings.spellings import MONTH, WEEKDAY
 
 _NO_SUFFIX = re.compile(r"[^.]*\d(?:\.\d+)*|[-_.\d]*\d")
 _NOTES = re.compile(r"(?:read_?me|notes?|licen[cs]e|info|meta(?:data)?|description)(?![a-z])", re.IGNORECASE)

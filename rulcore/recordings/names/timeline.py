@@ -7,9 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from rulcore.recordings.dates import DAY
-from rulcore.recordings.name_times import NameTimes, agree, find_times
-from rulcore.recordings.numbering import count_files, numbered_snapshots, timed_snapshots, with_session_starts
+from rulcore.recordings.dates.series import DAY
+from rulcore.recordings.names.numbering import count_files, numbered_snapshots, timed_snapshots, with_session_starts
+from rulcore.recordings.names.times import NameTimes, agree, find_times
 from rulcore.recordings.recording import Snapshot
 
 

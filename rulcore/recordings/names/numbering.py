@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.dates import GIVE_FORMAT
+from rulcore.recordings.dates.series import GIVE_FORMAT
+from rulcore.recordings.dates.spellings import MONTH
 from rulcore.recordings.description import FILE_NAME
-from rulcore.recordings.name_times import REMEMBERED_NAMES, NameTimes, without_measurements
+from rulcore.recordings.names.times import REMEMBERED_NAMES, NameTimes, without_measurements
 from rulcore.recordings.recording import Snapshot
-from rulcore.recordings.spellings import MONTH
 
 CHOOSE_FILES = f'say which files are the snapshots with a pattern such as `files = "acc_*.csv"` in {FILE_NAME}'
 DIGITS = re.compile(r"([0-9]+)")

@@ -15,7 +15,7 @@ from rulcore.recordings.formats.roles import (
     stated_quantity,
 )
 from rulcore.recordings.formats.samples import SHORTEST_SIGNAL, Samples
-from rulcore.recordings.formats.timing import pace_of, time_columns
+from rulcore.recordings.formats.time_columns import pace_of, time_columns
 from rulcore.recordings.reader import SnapshotReader, vibration_places
 
 _MOST_LISTED = 20

@@ -13,12 +13,12 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.lengths import similar_length
+from rulcore.recordings.channels.probe import Contents, read_as
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import logger
 from rulcore.recordings.formats.delimited import reading
-from rulcore.recordings.name_times import REMEMBERED_NAMES
-from rulcore.recordings.numbering import CHOOSE_FILES, DIGITS, natural_order
-from rulcore.recordings.probe import Contents, read_as
+from rulcore.recordings.names.numbering import CHOOSE_FILES, DIGITS, natural_order
+from rulcore.recordings.names.times import REMEMBERED_NAMES
 from rulcore.recordings.recording import UNKNOWN_UNITS, Reader, check_size
 
 Label = tuple[str, ...]

@@ -10,9 +10,9 @@ from itertools import groupby, pairwise
 from math import isnan
 from pathlib import Path
 
-from rulcore.recordings.dates import DAY, midnight
+from rulcore.recordings.dates.series import DAY, midnight
+from rulcore.recordings.dates.spellings import MONTH, SPELLINGS, WEEKDAY
 from rulcore.recordings.recording import Recording, Snapshot
-from rulcore.recordings.spellings import MONTH, SPELLINGS, WEEKDAY
 
 _NOTHING_ELSE = re.compile(rf"(?:[\W_]|day|date|data|logs?|raw|{WEEKDAY})*", re.IGNORECASE)
 _COUNTED_DAY = re.compile(r"day[-_ ]?\d+", re.IGNORECASE)
