@@ -1,89 +1,53 @@
 """What the user states about recordings, in ``rulcore.toml`` files and in options."""
 
-import difflib
-import math
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import MISSING, asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import numpy as np
+from msgspec import Meta
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, Geometry
+from rulcore.core.settings import check_keys, converted
 from rulcore.recordings.dates.spellings import is_time_format
 from rulcore.recordings.formats.delimited import read_decoded
 from rulcore.recordings.recording import MAX_SAMPLES
 
 FILE_NAME = "rulcore.toml"
 
-
-@dataclass(frozen=True)
-class _Kind:
-    wanted: str
-    accepts: Callable[[Any], bool]
-    convert: Callable[[Any], Any] = lambda value: value
-
-
-def _is_number(value: Any) -> bool:
-    is_real = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
-    return is_real and abs(value) < 1e30
-
-
-def _is_count(value: Any) -> bool:
-    return _is_number(value) and value == math.floor(value) and value > 0
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(value.strip())
-
-
-def _is_list(value: Any, accepts: Callable[[Any], bool]) -> bool:
-    return isinstance(value, list) and all(map(accepts, value)) and 0 < len(value) == len(set(value))
-
-
-_POSITIVE = _Kind("a number above 0", lambda value: _is_number(value) and value > 0, float)
-_TEXT = _Kind("text in quotes", _is_text)
-_NAME = _Kind("a name in quotes, without a slash", lambda value: _is_text(value) and "/" not in value)
-_KEYS = {
-    "dataset": _NAME,
-    "name": _NAME,
-    "sample_rate": _POSITIVE,
-    "interval": _POSITIVE,
-    "failed": _Kind("true or false, without quotes", lambda value: isinstance(value, bool | np.bool_)),
-    "channels": _Kind('a list of different names, such as ["x", "y"]', lambda value: _is_list(value, _is_text), tuple),
-    "units": _TEXT,
-    "scale": _POSITIVE,
-    "condition": _TEXT,
-    "speed_rpm": _POSITIVE,
-    "load_newtons": _POSITIVE,
-    "load_rating_newtons": _POSITIVE,
-    "geometry": _Kind("a table, [geometry]", lambda value: isinstance(value, dict)),
-    "features": _Kind(
-        "a table for each group, such as [features.entropy]",
-        lambda value: isinstance(value, dict) and all(isinstance(table, dict) for table in value.values()),
-    ),
-    "files": _Kind('a pattern in quotes, such as "acc_*.csv"', _is_text),
-    "time_format": _Kind(
-        'strptime codes in quotes, each once, such as "%d-%m-%Y_%H-%M"',
-        lambda value: _is_text(value) and is_time_format(value),
-    ),
-    "columns": _Kind(
-        "a list of different headings or channel numbers from 1",
-        lambda value: _is_list(value, lambda item: _is_text(item) or _is_count(item)),
-    ),
-    "snapshot_samples": _Kind(
-        f"a whole number from 2 to {MAX_SAMPLES:,}", lambda value: _is_count(value) and 2 <= value <= MAX_SAMPLES, int
-    ),
+_Positive = Annotated[float, Meta(gt=0, lt=1e30)]
+_Count = Annotated[int, Meta(gt=0, le=2**31)]
+_Text = Annotated[str, Meta(pattern=r"\S", description="text in quotes")]
+_Name = Annotated[str, Meta(pattern=r"^\s*[^/\s][^/]*$", description="a name in quotes, without a slash")]
+_KEYS: dict[str, Any] = {
+    "dataset": _Name,
+    "name": _Name,
+    "sample_rate": _Positive,
+    "interval": _Positive,
+    "failed": Annotated[bool, Meta(description="true or false, without quotes")],
+    "channels": Annotated[tuple[_Text, ...], Meta(min_length=1, description='a list of names, such as ["x", "y"]')],
+    "units": _Text,
+    "scale": _Positive,
+    "condition": _Text,
+    "speed_rpm": _Positive,
+    "load_newtons": _Positive,
+    "load_rating_newtons": _Positive,
+    "geometry": Annotated[dict[str, Any], Meta(description="a table, [geometry]")],
+    "features": Annotated[dict[str, dict[str, Any]], Meta(description="a table per group, such as [features.entropy]")],
+    "files": Annotated[str, Meta(pattern=r"\S", description='a pattern in quotes, such as "acc_*.csv"')],
+    "time_format": _Text,
+    "columns": Annotated[
+        tuple[_Text | _Count, ...], Meta(min_length=1, description="a list of headings or channel numbers from 1")
+    ],
+    "snapshot_samples": Annotated[int, Meta(ge=2, le=MAX_SAMPLES)],
 }
-_GEOMETRY_KEYS = {
-    "balls": _Kind("a whole number above 0", _is_count, int),
-    "ball_diameter_mm": _POSITIVE,
-    "pitch_diameter_mm": _POSITIVE,
-    "contact_angle_degrees": _Kind(
-        "a number from 0 to 90", lambda value: _is_number(value) and 0 <= value <= 90, float
-    ),
+_GEOMETRY_KEYS: dict[str, Any] = {
+    "balls": _Count,
+    "ball_diameter_mm": _Positive,
+    "pitch_diameter_mm": _Positive,
+    "contact_angle_degrees": Annotated[float, Meta(ge=0, le=90)],
 }
 
 
@@ -101,6 +65,7 @@ class Description:
             table = tomllib.loads(read_decoded(path))
         except tomllib.TOMLDecodeError as error:
             raise RulcoreError(f"{path} is not valid TOML: {error}.") from error
+        check_keys(str(path), table, [*_KEYS, "bearings"])
         bearings = table.pop("bearings", {})
         if not isinstance(bearings, dict) or not all(isinstance(facts, dict) for facts in bearings.values()):
             raise RulcoreError(f"{path}: give each bearing a table of its own, headed [bearings.NAME].")
@@ -120,8 +85,6 @@ def check_facts(facts: Facts) -> None:
     """Hold facts given in Python to the rules of the file, except that names may hold slashes."""
     table: dict[str, Any] = asdict(facts) | {"condition": facts.condition or None}
     table |= {key: table[key].replace("/", "_") for key in ("dataset", "name") if isinstance(table[key], str)}
-    if isinstance(facts.channels, tuple):
-        table["channels"] = list(facts.channels)
     for key, unit in (("interval", "seconds"), ("sample_rate", "Hz")):
         if table[key] is None:
             raise RulcoreError(f"The facts of {facts.full_name} lack {key}. Give it in {unit}.")
@@ -136,6 +99,8 @@ def checked_options(**options: Any) -> dict[str, Any]:
 def _checked_facts(table: dict[str, Any], where: str) -> dict[str, Any]:
     facts = _checked(table, _KEYS, where)
     if "geometry" in facts:
+        if misplaced := [key for key in facts["geometry"] if key in _KEYS]:
+            raise RulcoreError(f"{where}: {misplaced[0]} is not part of the geometry. Move it above that heading.")
         sizes = _checked(facts["geometry"], _GEOMETRY_KEYS, f"{where}, [geometry]")
         if missing := [size.name for size in fields(Geometry) if size.default is MISSING and size.name not in sizes]:
             raise RulcoreError(f"{where}: [geometry] also needs {' and '.join(missing)}.")
@@ -145,14 +110,16 @@ def _checked_facts(table: dict[str, Any], where: str) -> dict[str, Any]:
     return facts
 
 
-def _checked(table: dict[str, Any], kinds: dict[str, _Kind], where: str) -> dict[str, Any]:
-    for key, value in table.items():
-        if key in _KEYS and key not in kinds:
-            raise RulcoreError(f"{where}: {key} is not part of the geometry. Move it above that heading.")
-        if key not in kinds:
-            close = difflib.get_close_matches(key.lower(), [*kinds, "bearings"], n=1)
-            advice = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(kinds)}."
-            raise RulcoreError(f"{where}: unknown key {key!r}. {advice}")
-        if not kinds[key].accepts(value):
-            raise RulcoreError(f"{where}: {key} must be {kinds[key].wanted}, not {value!r}.")
-    return {key: kinds[key].convert(value) for key, value in table.items()}
+def _checked(table: dict[str, Any], annotations: dict[str, Any], where: str) -> dict[str, Any]:
+    check_keys(where, table, annotations)
+    return {key: _value(f"{where}: {key}", key, value, annotations[key]) for key, value in table.items()}
+
+
+def _value(title: str, key: str, given: Any, annotation: Any) -> Any:
+    is_whole = isinstance(given, float) and given.is_integer() and abs(given) < 2**53  # As 1e4 samples.
+    value = converted(title, int(given) if is_whole else given, annotation, from_text=False)
+    if isinstance(value, tuple) and len(set(value)) < len(value):
+        raise RulcoreError(f"{title} must be a list of different items, not {given!r}.")
+    if key == "time_format" and not is_time_format(value):
+        raise RulcoreError(f'{title} must be strptime codes, each once, such as "%d-%m-%Y_%H-%M", not {given!r}.')
+    return value

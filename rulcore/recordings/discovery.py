@@ -16,10 +16,9 @@ from rulcore.recordings.description import FILE_NAME, Description, checked_optio
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.names.days import find_days, is_day, is_one_run
-from rulcore.recordings.names.numbering import natural_order
 from rulcore.recordings.own_data import StrayFilesError, find_long_recording, find_own_data
 from rulcore.recordings.reader import SUFFIXES
-from rulcore.recordings.recording import NoRecordingsError, Options, Recording, not_one_series
+from rulcore.recordings.recording import NoRecordingsError, Options, Recording, natural_order, not_one_series
 
 PUBLIC_DATASETS: tuple[Callable[[Folder], list[Recording]], ...] = (
     find_xjtu_sy,
@@ -46,8 +45,37 @@ def discover(
     """Find the bearings in `data`: a data set, a folder above or within one, one bearing, or one long recording.
 
     The options override both ``rulcore.toml`` and what is known of a public data set. Raises `NoRecordingsError` if
-    there is nothing to read yet. That goes for each bearing, unless `unreadable` is there to collect the reasons.
-    `earlier` gives the options with which a bearing's folder, or a long recording, was last extracted.
+    there is nothing to read yet.
+
+    Parameters
+    ----------
+    data : path
+        A folder, or the file of a long recording.
+    sample_rate : float, optional
+        In Hz. It must agree with what the files state.
+    interval : float, optional
+        Seconds between snapshots, needed unless their names hold times.
+    dataset : str, optional
+        The name to file the bearings under.
+    snapshot_samples : int, optional
+        Cut a long recording into snapshots this long.
+    failed : bool, optional
+        Whether the runs ended in failure.
+    time_format : str, optional
+        How the dates in the names are written, in strptime codes, where they leave that open.
+    unreadable : list, optional
+        Collects why a bearing has nothing to read yet, so that the others are still returned.
+    earlier : callable, optional
+        Gives the options with which a bearing's folder, or a long recording, was last extracted.
+
+    Examples
+    --------
+    >>> Path("rig/pump").mkdir(parents=True)
+    >>> for number in (1, 2, 4):
+    ...     np.save(f"rig/pump/{number}.npy", np.random.default_rng(number).normal(size=2048))
+    >>> (pump,) = discover("rig", sample_rate=25_600, interval=600)
+    >>> pump.facts.full_name, [snapshot.age_seconds for snapshot in pump.snapshots]
+    ('rig/pump', [0.0, 600.0, 1800.0])
     """
     options = checked_options(
         sample_rate=sample_rate,

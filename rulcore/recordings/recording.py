@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from natsort import natsort_keygen, ns
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
@@ -16,6 +17,8 @@ MAX_CHANNELS = 64
 UNKNOWN_UNITS = "a.u."
 
 Reader = Callable[[Path, int], np.ndarray]
+natural_order = natsort_keygen(alg=ns.IGNORECASE)
+"""A sort key that puts run2 before run10."""
 
 
 class NoRecordingsError(RulcoreError):

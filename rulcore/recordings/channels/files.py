@@ -17,9 +17,9 @@ from rulcore.recordings.channels.probe import Contents, read_as
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import logger
 from rulcore.recordings.formats.delimited import reading
-from rulcore.recordings.names.numbering import CHOOSE_FILES, DIGITS, natural_order
+from rulcore.recordings.names.numbering import CHOOSE_FILES, DIGITS
 from rulcore.recordings.names.times import REMEMBERED_NAMES
-from rulcore.recordings.recording import UNKNOWN_UNITS, Reader, check_size
+from rulcore.recordings.recording import UNKNOWN_UNITS, Reader, check_size, natural_order
 
 Label = tuple[str, ...]
 """All that a file's name says of its channel, such as ("DE", "x")."""
@@ -166,5 +166,5 @@ def _relabelled(name: str, labels: tuple[Label, ...]) -> tuple[str, ...]:
     return tuple(first + "".join(word + text for word, text in zip(label, frame, strict=True)) for label in labels)
 
 
-def _order(word: str) -> tuple[int, list[str | int]]:
+def _order(word: str) -> tuple[int, Any]:
     return _WORDS.index(word.lower()) if word.lower() in _WORDS else 0, natural_order(word)

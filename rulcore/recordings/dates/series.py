@@ -14,7 +14,6 @@ from rulcore.core.errors import RulcoreError
 from rulcore.recordings.dates.spellings import MONTHS, SPELLINGS, UNIX_TIME, ZONE_HOURS, Clock, Spelling, spelling_of
 
 DAY = 86_400
-MIDNIGHT = Clock(0)
 GIVE_FORMAT = 'with --time-format or `time_format` in rulcore.toml, in strptime codes such as "%d-%m-%Y %H:%M"'
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII)

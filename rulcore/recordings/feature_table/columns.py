@@ -9,7 +9,7 @@ from rulcore.recordings.feature_table.ages import Clock, find_clocks, read_snaps
 from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, is_statistic, key_of, names_a_machine
 from rulcore.recordings.feature_table.provenance import HEADING, Provenance
 from rulcore.recordings.feature_table.sheets import Sheet, no_header
-from rulcore.recordings.names.numbering import natural_order
+from rulcore.recordings.recording import natural_order
 
 _LARGEST_VALUE = 1e30  # Instruments write 9.9e37 for an overload.
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0", "1,0", "failed", "wahr", "vrai", "verdadero"), True)
@@ -61,7 +61,7 @@ class Columns:
             if not name:
                 raise self.sheet.cells.error(row, "the bearing has no name")
             found.setdefault((own_dataset or usual, name), []).append(row)
-        return {key: np.array(found[key]) for key in sorted(found, key=lambda key: list(map(natural_order, key)))}
+        return {key: np.array(found[key]) for key in sorted(found, key=natural_order)}
 
     def only_value(self, key: str, name: str, rows: np.ndarray) -> str:
         """A bearing's one value in an optional column. It need not be repeated on every row."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rulcore.recordings.datasets import xjtu_sy
 from rulcore.recordings.formats.roles import stated_quantity
 from rulcore.recordings.formats.samples import TIME_NAME
-from rulcore.recordings.formats.units import name_and_unit, unit_named
+from rulcore.recordings.formats.units import TIME_UNIT, name_and_unit, seconds_in, unit_named
 
 ONLY_CHANNEL = "channel1"
 AMPLITUDES = ("peak_to_peak", "rms", "peak", "std")
@@ -35,18 +35,9 @@ _KEYS = {
 _MACHINE = re.compile(
     r"(machine|unit|asset|equipment|device|sensor|pump|motor|run|test|serial|name|id)(_?(id|name|no))?"
 )
-_SECONDS = {
-    r"ns|nanoseconds?": 1e-9,
-    r"[uµ]s|micro(second)?s?": 1e-6,
-    r"ms|milli(second)?s?": 1e-3,
-    r"s|secs?|seconds?": 1.0,
-    r"mins?|minutes?": 60.0,
-    r"h|hrs?|hours?": 3600.0,
-    r"d|days?": 86400.0,
-}
 _TIME = re.compile(
     r"(?:(?P<age>age|(?:elapsed|operating|running|run)(?:_?time)?|time_?elapsed)|time|t|zeit)?"
-    rf"_?(?:in_)?(?P<unit>{'|'.join(_SECONDS)})?"
+    rf"_?(?:in_)?(?P<unit>{TIME_UNIT})?"
 )
 _CALENDAR = re.compile(
     r"year|month|datum|uhrzeit|zeitstempel|(local_|measurement_|acquisition_)?(date_?time|time_?stamp|time|date)"
@@ -92,8 +83,7 @@ class TimeHeading:
         name = words(heading)
         # Alone, a short unit may be a feature, as Min is beside Max.
         if (match := _TIME.fullmatch(name)) and (heading == "t" or (len(name) > 2 and name != "min")):
-            unit = next((size for units, size in _SECONDS.items() if re.fullmatch(units, match["unit"] or "")), None)
-            return cls(unit, bool(match["age"]))
+            return cls(seconds_in(match["unit"] or ""), bool(match["age"]))
         return cls(None, False) if TIME_NAME.fullmatch(heading) or _CALENDAR.fullmatch(name) else None
 
 

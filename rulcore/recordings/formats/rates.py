@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.units import SECONDS, unit_named
+from rulcore.recordings.formats.units import seconds_in, unit_named
 
 TOLERANCE = 0.01
 """A logger's clock may be this far from its nominal rate. The fault frequencies are searched more widely."""
@@ -107,7 +107,7 @@ def _rate(match: re.Match[str]) -> Rate | None:
     if not 1e-12 < value < 1e12:
         return None
     if match["step"]:
-        seconds = value * SECONDS.get(unit_named(unit or "s"), 1e9)
+        seconds = value * (seconds_in(unit_named(unit or "s")) or 1e9)
         error = min(_COARSEST_ERROR, 0.5 * 10.0 ** int(written.as_tuple().exponent) / value)
         # A longer step is the interval between snapshots, or in a unit that is not named.
         return Rate.of_step(seconds, source, error) if seconds <= (0.02 if unit else 1 / SLOWEST_HERTZ) else None

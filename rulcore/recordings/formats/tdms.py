@@ -12,7 +12,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.recordings.formats.arrays import Seconds
 from rulcore.recordings.formats.rates import Rate, rate_in_properties
 from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
-from rulcore.recordings.formats.units import SECONDS, unit_named
+from rulcore.recordings.formats.units import seconds_in, unit_named
 
 
 @contextmanager
@@ -64,5 +64,5 @@ def _columns(path: Path, file: Any) -> list[Column]:
 
 def _waveform_rate(increment: Any, unit: str) -> Rate | None:
     """LabVIEW writes an increment of 1 for samples that were given no timing."""
-    seconds = increment * SECONDS.get(unit, 0) if isinstance(increment, int | float) else 0
+    seconds = increment * (seconds_in(unit) or 0) if isinstance(increment, int | float) else 0
     return Rate.of_step(seconds, "its wf_increment", 0) if 1e-12 < seconds < 1 else None

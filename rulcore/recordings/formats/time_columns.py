@@ -12,10 +12,10 @@ from rulcore.core.errors import RulcoreError
 from rulcore.recordings.formats.rates import SLOWEST_HERTZ, Rate, rate_in_properties
 from rulcore.recordings.formats.roles import EARLIEST_UNIX_TIME, is_named_time, time_places
 from rulcore.recordings.formats.samples import Column, Samples
-from rulcore.recordings.formats.units import SECONDS
+from rulcore.recordings.formats.units import seconds_in
 
 _COUNTER = re.compile(r"index|idx|count|seq|tick|^(?:samples?|no|nr|n|id|row|packet|frame)(?![a-z])|^#", re.IGNORECASE)
-_UNIT_WORDS = {"milli": 1e-3, "micro": 1e-6, "nano": 1e-9, "second": 1.0, "minute": 60.0, "hour": 3600.0}
+_UNIT_WORD = re.compile("milli|micro|nano|second|minute|hour")
 _FASTEST_HERTZ = 1e7
 _COLDEST, _HOTTEST = 10, 120
 """A column without a telling name that rises from between these may be a temperature."""
@@ -49,7 +49,7 @@ def time_columns(samples: Samples, channels: list[int]) -> list[int]:
         if place not in channels
         and (
             is_named_time(samples.columns[place])
-            or samples.columns[place].stated_unit in SECONDS
+            or seconds_in(samples.columns[place].stated_unit)
             or samples.columns[place].name == "t"
             or (place < min(channels) and not _COLDEST < samples.values(place)[0] < _HOTTEST)
             or not 0 < samples.values(place)[0] < EARLIEST_UNIX_TIME
@@ -109,14 +109,14 @@ def _jump_error(samples: Samples, source: str, jump: tuple[int, float], jumps: i
 
 
 def _is_counter(column: Column) -> bool:
-    return column.stated_unit not in SECONDS and bool(_COUNTER.search(column.label or column.name))
+    return not seconds_in(column.stated_unit) and bool(_COUNTER.search(column.label or column.name))
 
 
 def _rate(column: Column, first: float, pace: Pace, source: str) -> Rate | None:
     if _is_counter(column):
         return None
-    name = (column.label or column.name).lower()
-    seconds = SECONDS.get(column.stated_unit) or next((unit for word, unit in _UNIT_WORDS.items() if word in name), 0)
+    word = _UNIT_WORD.search((column.label or column.name).lower())
+    seconds = seconds_in(column.stated_unit) or seconds_in(word[0] if word else "")
     seconds = seconds or next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 1 < first * unit / EARLIEST_UNIX_TIME < 9), 0)
     if seconds:
         return Rate.of_step(pace.step * seconds, source, pace.error)

@@ -9,7 +9,7 @@ from typing import Any
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings.formats.rates import Rate
 from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
-from rulcore.recordings.formats.units import SECONDS, unit_named
+from rulcore.recordings.formats.units import seconds_in, unit_named
 from rulcore.recordings.recording import check_size
 
 _GENERAL, _TIME_RESPONSE, _FREQUENCY = 0, 1, 18
@@ -70,8 +70,8 @@ def _record_columns(path: Path, record: dict[str, Any], name: str, aliases: tupl
     length = record["num_pts"]
     if len(record["data"]) < length:
         raise RulcoreError(f"{path} is cut off: a record has {len(record['data']):,} of its {length:,} samples.")
-    time_unit = _unit(record, "abscissa") if _unit(record, "abscissa") in SECONDS else "s"
-    step = record["abscissa_inc"] * SECONDS[time_unit] if record["abscissa_spacing"] else 0
+    time_unit = _unit(record, "abscissa") if seconds_in(_unit(record, "abscissa")) else "s"
+    step = record["abscissa_inc"] * (seconds_in(time_unit) or 0) if record["abscissa_spacing"] else 0
     rate = Rate.of_step(step, "its abscissa increment", _STEP_ERROR) if 1e-12 < step < 1 else None
     label = f"{name} {_QUANTITIES.get(record['ordinate_spec_data_type'], '')}".strip()
     signal = Column(name, record["data"][:length], _unit(record, "ordinate"), rate, aliases, label)

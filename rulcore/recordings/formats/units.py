@@ -18,7 +18,16 @@ _QUANTITIES = {
     "load": ("N newton newtons", "kN", "lbf lb lbs", "kgf kg", "N·m n-m", "W", "kW"),
     "process value": ("bar", "kPa", "MPa", "psi", "A amp amps ampere", "% %rh", "ml", "l/min", "° deg", "rad"),
 }  # fmt: skip
-SECONDS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
+_SECONDS = {
+    r"ns|nano(?:second)?s?": 1e-9,
+    r"[uµ]s|micro(?:second)?s?": 1e-6,
+    r"ms|milli(?:second)?s?": 1e-3,
+    r"s|secs?|seconds?": 1.0,
+    r"mins?|minutes?": 60.0,
+    r"h|hrs?|hours?": 3600.0,
+    r"d|days?": 86400.0,
+}
+TIME_UNIT = "|".join(_SECONDS)
 _NO_UNIT = ("", "-", "none", "1", "a.u.", "au", "unknown", "n/a", "unitless")
 _IN_BRACKETS = re.compile(r"(.*?)[ _]*[\[({]([^\[({]*)[\])}]")
 _SEPARATOR = re.compile(r"(?:[ _]+in)?[ _]+(?:/ *)?|/")
@@ -48,6 +57,12 @@ def unit_named(text: str) -> str:
 @lru_cache(maxsize=1024)
 def quantity_of(unit: str) -> str:
     return _UNITS.get(_bare(unit), ("", ""))[1]
+
+
+@lru_cache(maxsize=1024)
+def seconds_in(unit: str) -> float | None:
+    """How long a unit of time is. None for any other word."""
+    return next((seconds for spellings, seconds in _SECONDS.items() if re.fullmatch(spellings, unit)), None)
 
 
 def is_surely_unit(text: str) -> bool:

@@ -38,11 +38,6 @@ class _File(NamedTuple):
     text: str
 
 
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts run2 before run10."""
-    return [int(part) if place % 2 else part for place, part in enumerate(DIGITS.split(name.casefold()))]
-
-
 def numbered_snapshots(folder: Path, files: Sequence[tuple[int, str]], interval: float) -> list[Snapshot]:
     """Snapshots from sorted numbers and names. Gaps are kept, and numbering from 0 counts from 1."""
     _refuse_ties(folder, files)
