@@ -50,7 +50,15 @@ def run_demo(
 ) -> Path:
     """Run the demo in `folder`, telling each step with the command that does the same, and return the report's path.
 
-    With `keras`, and the `models` extra installed, it trains a network too.
+    Parameters
+    ----------
+    folder : path
+    cache : path, optional
+        By default ``data_cache`` in `folder`.
+    keras : bool
+        Train a network too, if the `models` extra is installed.
+    say : callable
+        Is given each line of the account.
     """
     folder = Path(folder)
     _claim(folder)

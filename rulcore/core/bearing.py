@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FeatureTable:
     """One feature group of one bearing.
 
@@ -30,6 +30,9 @@ class FeatureTable:
     settings: Mapping[str, Any] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     frequencies: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<FeatureTable of {', '.join(self.columns)}; settings {dict(self.settings)}>"
 
     @property
     def scalars(self) -> list[str]:

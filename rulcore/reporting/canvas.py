@@ -83,11 +83,11 @@ def given_panels(ax: GivenAxes) -> list[Axes]:
 
 
 def titled(axes: Axes, title: str) -> Figure:
-    """The whole figure, with the title over all of it if it is our own, and else over these axes."""
+    """The whole figure, with the title over all of it if it is our own, else over these axes if they have none."""
     figure = cast(Figure, axes.figure.figure)  # The first may be a subfigure.
     if isinstance(figure, OwnFigure):
         figure.suptitle(plain(title), fontsize=TEXT_SIZE + 2, fontweight="bold", color=INK, wrap=True)
-    else:
+    elif not axes.get_title():
         axes.set_title(_wrapped(axes, title), fontsize="medium")
     return figure
 

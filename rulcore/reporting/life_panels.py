@@ -73,6 +73,7 @@ def draw_health(axes: Axes, bearing: Bearing, health: HealthIndex) -> None:
     if health.threshold is not None:
         axes.axhline(health.threshold, color=GREY, linewidth=1, linestyle="--", label="threshold")
     _mark_onset(axes, bearing, health.onset, f"onset, snapshot {health.onset}")
+    axes.autoscale(axis="y")  # An earlier plot in these axes has fixed their limits.
     axes.set_ylim(bottom=0)
     label_axes(axes, AGE, "Health index (no unit)")
     add_legend(axes)
