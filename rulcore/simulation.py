@@ -51,13 +51,32 @@ def simulate_bearing(
     geometry: Geometry = GEOMETRY,
     seed: int = 0,
 ) -> SimulatedBearing:
-    """Simulate one life of noise and shaft harmonics, with impacts from `onset` on (by default after 60% of it).
+    """Simulate one life of noise and shaft harmonics, with a fault's impacts that grow from an onset.
 
-    `fault` is "outer_race", "inner_race", "ball", "cage", or None for a bearing that stays healthy and is still
-    running. `severity` is the impacts' RMS at the last snapshot over the noise's; they start at a tenth of that.
-    `slip` is the share by which the cage and the balls lag pure rolling.
+    The result's `snapshots` and `facts` are what `extract_arrays` takes.
 
-    >>> simulate_bearing(snapshots=20, samples=2048, fault="inner_race").snapshots.shape
+    Parameters
+    ----------
+    name : str
+        The bearing's name, in the data set "simulated".
+    snapshots, samples : int
+        The length of the life, and of each snapshot.
+    onset : int, optional
+        The first snapshot with impacts, counting from 1. By default they start after 60% of the life.
+    fault : str or None
+        "outer_race", "inner_race", "ball", "cage", or None for a bearing that stays healthy and is still running.
+    severity : float
+        The impacts' RMS at the last snapshot over the noise's. They start at a tenth of that.
+    slip : float
+        The share by which the cage and the balls lag pure rolling, up to 0.2.
+    sample_rate, interval, speed_rpm, geometry
+        As in `Facts`.
+    seed : int
+        The same seed gives the same life.
+
+    Examples
+    --------
+    >>> rulcore.simulate_bearing(snapshots=20, samples=2048, fault="inner_race").snapshots.shape
     (20, 2, 2048)
     """
     samples = check_integer("samples", samples, 64, MOST_VALUES)

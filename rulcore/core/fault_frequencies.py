@@ -24,9 +24,18 @@ class FaultFrequencies:
 
 
 def fault_frequencies(geometry: Geometry, speed_rpm: float) -> FaultFrequencies:
-    """The fault frequencies of a bearing whose inner race turns and whose balls roll without slip.
+    """The fault frequencies in Hz (`bpfo`, `bpfi`, `bsf`, `ftf`) of a bearing whose balls roll without slip.
 
-    >>> round(fault_frequencies(Geometry(8, 7.92, 34.55), 2100).bpfo, 3)
+    Parameters
+    ----------
+    geometry : Geometry
+        The bearing's dimensions.
+    speed_rpm : float
+        The speed of the inner race. The outer race stands still.
+
+    Examples
+    --------
+    >>> round(rulcore.fault_frequencies(rulcore.Geometry(8, 7.92, 34.55), 2100).bpfo, 3)
     107.907
     """
     if not 0 < speed_rpm < math.inf:

@@ -17,19 +17,19 @@ def carries_signal(level: np.ndarray) -> np.ndarray:
 
 
 def repair(values: np.ndarray, has_signal: np.ndarray | None, clipped: np.ndarray | None) -> np.ndarray:
-    """Hold the last sound value over rows without one, and let no clipped row fall below the row before.
+    """Hold the last valid value over rows without one, and let no clipped row fall below the row before.
 
-    Rows before the first sound one are NaN.
+    Rows before the first valid one are NaN.
     """
-    sound = np.isfinite(values).reshape(len(values), -1).all(axis=1)
+    valid = np.isfinite(values).reshape(len(values), -1).all(axis=1)
     if has_signal is not None:
-        sound &= has_signal
-    if sound.all() and (clipped is None or not clipped.any()):
+        valid &= has_signal
+    if valid.all() and (clipped is None or not clipped.any()):
         return values
-    latest = np.maximum.accumulate(np.where(sound, np.arange(len(values)), -1))
+    latest = np.maximum.accumulate(np.where(valid, np.arange(len(values)), -1))
     repaired = values[latest]
     repaired[latest < 0] = np.nan
     if clipped is not None:
-        for row in np.flatnonzero(clipped[1:] | ~sound[1:]) + 1:
+        for row in np.flatnonzero(clipped[1:] | ~valid[1:]) + 1:
             repaired[row] = np.fmax(repaired[row], repaired[row - 1])
     return repaired

@@ -88,12 +88,13 @@ class _Candidate:
     def is_typical(self) -> bool:
         if self.family.fault == "cage":
             return len(self.family.harmonics) == len(ORDERS)
-        return abs(self._pace - 1) <= TYPICAL_ERROR or self._stands_out(np.array([2 * self._shaft]), TYPICAL_CONTRAST)
+        is_in_place = abs(self._frequency_ratio - 1) <= TYPICAL_ERROR
+        return is_in_place or self._stands_out(np.array([2 * self._shaft]), TYPICAL_CONTRAST)
 
     def weight(self) -> float:
         """Where two faults fit the same lines, their sidebands decide, and failing that their expected places."""
         sidebands = self._around(np.array([self._modulation]))[0] if self._modulation else 0
-        return (self.family.total_amplitude + sidebands) * (1 - abs(self._pace - 1))
+        return (self.family.total_amplitude + sidebands) * (1 - abs(self._frequency_ratio - 1))
 
     def explained_frequencies(self) -> np.ndarray:
         """Where the fault can make lines. Unbalance adds shaft sidebands to any fault."""
@@ -118,7 +119,7 @@ class _Candidate:
         speed, doubt = self._sideband_spacing
         if abs(speed - spacing) > doubt:
             return False
-        expected_gap = abs(self.family.frequency / self._pace / self._order - spectrum.rates.shaft)
+        expected_gap = abs(self.family.frequency / self._frequency_ratio / self._order - spectrum.rates.shaft)
         # Where the spectrum is too coarse to be sure, only the shape of the comb can tell.
         return abs(speed - spacing) < expected_gap / 2 or not self._stands_out_of_combs(np.array([self._order]))
 
@@ -136,7 +137,7 @@ class _Candidate:
         return not self._stands_out_of_combs(teeth)
 
     @cached_property
-    def _pace(self) -> float:
+    def _frequency_ratio(self) -> float:
         """The family's frequency over the expected one."""
         return self.family.frequency / self.spectrum.rates.impact_rates[self.family.fault]
 
@@ -152,7 +153,8 @@ class _Candidate:
     @cached_property
     def _modulation(self) -> float:
         """How often the defect passes through the load zone."""
-        return {"inner_race": self._shaft, "ball": self._pace * self.spectrum.rates.ftf}.get(self.family.fault, 0)
+        cage = self._frequency_ratio * self.spectrum.rates.ftf
+        return {"inner_race": self._shaft, "ball": cage}.get(self.family.fault, 0)
 
     @cached_property
     def _sideband_spacing(self) -> tuple[float, float] | None:

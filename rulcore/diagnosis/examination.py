@@ -17,47 +17,59 @@ from rulcore.diagnosis.verdict import Diagnosis, Evidence
 LINE_MARGIN = 3.0
 """Noise alone puts one bin in 500 at this multiple of its median."""
 FAMILY_MARGIN = 5.0
-"""Sound bearings show faint fault lines too, so a verdict needs more than lines that are surely there."""
+"""Healthy bearings show faint fault lines too, so a verdict needs more than lines that are surely there."""
 ATYPICAL_MARGIN = 12.0
 """For a family that is not typical of a defect, until the vibration has grown by `GROWTH` since the first snapshots."""
 GROWTH = 2.0
 FEWEST_IMPACTS, ENOUGH_IMPACTS = 4, 8
 """A line stands about as many times above its own leakage as there are impacts in the snapshot, so few may not do."""
-LOOK_SECONDS = 1.0
+WINDOW_SECONDS = 1.0
 """Shorter snapshots are averaged until they make up this much signal."""
 MOST_AVERAGED = 16
-LOOKS = 3
+WINDOWS = 3
 
 
 def diagnose(bearing: Bearing, *, snapshot: int | None = None) -> Diagnosis:
-    """Name the bearing's fault from the latest snapshots that carry a signal, or from `snapshot` alone.
+    """Name a bearing's fault from the cached envelope spectra of all its channels.
 
-    It reads the cached envelope spectra of every channel, for the full band and the kurtosis band, and needs the
-    bearing's speed and geometry.
+    Parameters
+    ----------
+    bearing : Bearing
+        It needs the `envelope` group, a speed and a geometry.
+    snapshot : int, optional
+        Judge this snapshot alone. By default, the latest ones that carry a signal are judged.
+
+    Examples
+    --------
+    >>> bearing = rulcore.Cache("data_cache")["Bearing1"]
+    >>> print(rulcore.diagnose(bearing).fault, rulcore.diagnose(bearing, snapshot=1).fault)
+    outer_race None
     """
     axis = bearing.spectra().frequencies[f"{bearing.facts.channels[0]}_envelope"]
-    rates = _rates(bearing)
+    rates = _fault_frequencies_of(bearing)
     resolution = float(axis[1])
     impacts = {
         fault: rate / resolution for fault, rate in rates.impact_rates.items() if FEWEST_HARMONICS * rate <= axis[-1]
     }
     faults = [fault for fault, count in impacts.items() if count >= FEWEST_IMPACTS]
-    looks = _looks(bearing, snapshot, min(math.ceil(LOOK_SECONDS * resolution), MOST_AVERAGED))
+    windows = _averaging_windows(bearing, snapshot, min(math.ceil(WINDOW_SECONDS * resolution), MOST_AVERAGED))
     found = [
         [
             evidence
             for channel in bearing.facts.channels
-            for evidence in _examine(bearing, channel, rows[bearing.has_signal[channel][rows]], rates, faults)
+            for evidence in _find_evidence(bearing, channel, rows[bearing.has_signal[channel][rows]], rates, faults)
         ]
-        for rows in looks
+        for rows in windows
     ]
-    shown = [{one.family.fault for one in _best_per_fault(look, rates.shaft) if one.is_conclusive} for look in found]
+    shown = [
+        {one.family.fault for one in _best_per_fault(window, rates.shaft) if one.is_conclusive} for window in found
+    ]
     return Diagnosis(
-        snapshots=tuple(sorted(number for rows in looks for number in bearing.snapshots[rows].tolist())),
+        snapshots=tuple(sorted(number for rows in windows for number in bearing.snapshots[rows].tolist())),
         frequencies=rates,
         evidence=_best_per_fault(list(chain(*found)), rates.shaft),
         unresolved=tuple(fault for fault in rates.impact_rates if impacts.get(fault, 0) < ENOUGH_IMPACTS),
-        lasting=tuple(fault for fault in faults if len(looks) > 1 and all(fault in look for look in shown)),
+        lasting=tuple(fault for fault in faults if len(windows) > 1 and all(fault in window for window in shown)),
     )
 
 
@@ -66,7 +78,7 @@ def average_spectrum(spectra: np.ndarray) -> np.ndarray:
     return np.sqrt(np.square(spectra, dtype=np.float64).mean(axis=0))
 
 
-def _rates(bearing: Bearing) -> FaultFrequencies:
+def _fault_frequencies_of(bearing: Bearing) -> FaultFrequencies:
     facts = bearing.facts
     if facts.speed_rpm and facts.geometry:
         return fault_frequencies(facts.geometry, facts.speed_rpm)
@@ -79,24 +91,24 @@ def _rates(bearing: Bearing) -> FaultFrequencies:
     )
 
 
-def _looks(bearing: Bearing, snapshot: int | None, size: int) -> list[np.ndarray]:
+def _averaging_windows(bearing: Bearing, snapshot: int | None, size: int) -> list[np.ndarray]:
     """The groups of rows that are each judged as one spectrum, the latest first."""
-    sound = bearing.rows_with("envelope")
+    valid = bearing.rows_with("envelope")
     if snapshot is None:
-        return [sound[max(end - size, 0) : end] for end in range(len(sound), 0, -size)[:LOOKS]]
+        return [valid[max(end - size, 0) : end] for end in range(len(valid), 0, -size)[:WINDOWS]]
     if snapshot not in bearing.snapshots:
         first, last = bearing.snapshots[[0, -1]]
         gaps = ", with gaps" if last - first >= len(bearing) else ""
         raise RulcoreError(f"{bearing.facts.full_name} has no snapshot {snapshot}. It has {first} to {last}{gaps}.")
-    if snapshot in bearing.snapshots[np.setdiff1d(bearing.live_rows, sound)]:
+    if snapshot in bearing.snapshots[np.setdiff1d(bearing.live_rows, valid)]:
         raise RulcoreError(
             f"Snapshot {snapshot} of {bearing.facts.full_name} has no spectra, as its file was gone when they were "
             "computed. Choose a later snapshot."
         )
-    return [sound[bearing.snapshots[sound] == snapshot]]
+    return [valid[bearing.snapshots[valid] == snapshot]]
 
 
-def _examine(
+def _find_evidence(
     bearing: Bearing, channel: str, rows: np.ndarray, rates: FaultFrequencies, faults: list[str]
 ) -> list[Evidence]:
     """The families in the full-band and kurtosis-band envelope spectra of some rows of one channel."""
@@ -113,14 +125,14 @@ def _examine(
         spectra = table.columns[f"{channel}_{feature}"][rows]
         if not spectra.any():
             continue
-        # Averaging calms the noise, so lower lines are as sure. Loud snapshots outweigh quiet ones in it.
+        # Averaging steadies the noise, so lower lines are as sure. Loud snapshots outweigh quiet ones in it.
         powers = np.square(spectra, dtype=np.float64).sum(axis=1)
-        calm = float(np.linalg.norm(powers / powers.sum()))
+        noise_ratio = float(np.linalg.norm(powers / powers.sum()))
         resolution = float(table.frequencies[f"{channel}_{feature}"][1])
         peaks = find_peaks(average_spectrum(spectra), resolution, floor_width=rates.shaft)
-        for family in find_families(peaks, 1 + (LINE_MARGIN - 1) * calm, rates, faults):
+        for family in find_families(peaks, 1 + (LINE_MARGIN - 1) * noise_ratio, rates, faults):
             margin = FAMILY_MARGIN if family.typical or has_grown else ATYPICAL_MARGIN
-            evidence.append(Evidence(family, channel, band, snapshots, 1 + (margin - 1) * calm))
+            evidence.append(Evidence(family, channel, band, snapshots, 1 + (margin - 1) * noise_ratio))
     return evidence
 
 

@@ -30,7 +30,7 @@ class Harmonic:
 class Family:
     """Lines at the multiples of one `frequency`, the first among them.
 
-    It is not `typical` of a defect if sound bearings show its like: a few cage harmonics, from balls of unequal size,
+    It is not `typical` of a defect if healthy bearings show its like: a few cage harmonics, from balls of unequal size,
     or harmonics well off their place and hardly above their shaft sidebands, from one knock in each turn.
     """
 

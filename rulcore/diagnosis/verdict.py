@@ -35,7 +35,7 @@ class Diagnosis:
 
     `evidence` holds the best family of each fault that has one, the most convincing first. `unresolved` names the
     faults that the snapshots are too short, or sampled too slowly, to rule out. `lasting` names those that were
-    conclusive in each of several looks.
+    conclusive in each of several averaging windows.
     """
 
     snapshots: tuple[int, ...]

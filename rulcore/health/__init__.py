@@ -16,13 +16,27 @@ METHODS = ("statistics", *ENCODERS)
 def health_index(
     bearing: Bearing, *, method: str = "statistics", others: Iterable[Bearing] = (), seed: int = 0
 ) -> HealthIndex:
-    """How far a bearing has moved from its healthy state at each snapshot, and when damage set in.
+    """How far a bearing has moved from its healthy state at each snapshot (`index`), and when damage set in (`onset`).
 
-    `statistics` is the default alarm, and needs no other bearing. `dae` and `pca` are fitted to those of `others` that
-    share the bearing's data set and condition, never to the bearing itself or a copy: pass ``cache.bearings()``.
+    Parameters
+    ----------
+    bearing : Bearing
+        The bearing to follow.
+    method : str
+        "statistics" is the default alarm, on amplitude and kurtosis. "dae" and "pca" fuse six entropies.
+    others : iterable of Bearing
+        "dae" and "pca" are fitted to those that share the bearing's data set and condition, never to the bearing itself
+        or a copy of it. Pass ``cache.bearings()``.
+    seed : int
+        It fixes the training of "dae".
 
+    Examples
+    --------
     >>> cache = rulcore.Cache("data_cache")
-    >>> health = rulcore.health_index(cache["Bearing1"], method="pca", others=cache.bearings())
+    >>> rulcore.health_index(cache["Bearing1"]).onset
+    19
+    >>> rulcore.health_index(cache["Bearing1"], method="pca", others=cache.bearings()).index.shape
+    (28,)
     """
     if method not in METHODS:
         raise RulcoreError(f"There is no health method {method!r}. Choose one of: {', '.join(METHODS)}.")

@@ -6,35 +6,35 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.offsets import AMPLITUDES
 from rulcore.health.index import HealthIndex, first_row
 from rulcore.health.levels import Level, levels_of, missing_statistics
-from rulcore.health.trailing import delayed, held, running_mean, trailing_median, trailing_minimum
+from rulcore.health.trailing import held, lagged, running_mean, trailing_median, trailing_minimum
 
 WATCHED = (AMPLITUDES, ("kurtosis",))
 """Of each of these, a channel gives the first statistic that it has."""
 AMPLITUDE_RISE = 1.4
-"""The RMS about the mean must reach this multiple of its usual level, which is about twice the variance."""
+"""The RMS about the mean must reach this multiple of its baseline, which is about twice the variance."""
 KURTOSIS_RISE = 2.0
 NOISE_MARGIN = 4.0
-"""The rise must also be this many times the usual change from one snapshot to the next."""
+"""The rise must also be this many times the mean change from one snapshot to the next."""
 LARGEST_STEP = 2.0
-"""A change of amplitude by a larger factor counts as this much noise, so that one knock does not deafen the alarm."""
+"""A change of amplitude by a larger factor counts as this much noise, so that one knock does not mask later rises."""
 PERSISTENCE_SECONDS = 60.0
 """Knocks on a rig come in bursts, so a rise must last this long, within the limits in snapshots below."""
 FEWEST_SNAPSHOTS, MOST_SNAPSHOTS = 3, 7
 WARM_UP = 5
-"""The snapshots that set the usual level before any is judged."""
+"""The snapshots that set the baseline before any is judged."""
 
 
 def alarm_index(bearing: Bearing) -> HealthIndex:
-    """The largest lasting rise of any statistic, as a share of the rise that sounds the alarm."""
+    """The largest lasting rise of any statistic, as a share of the rise that raises the alarm."""
     watched = [level for statistics in WATCHED for level in levels_of(bearing, statistics)]
     if not watched:
         raise missing_statistics(bearing, (*AMPLITUDES, "kurtosis"))
-    lasting, usual, limit = np.stack([_track(level, lasting_snapshots(bearing)) for level in watched], axis=1)
+    lasting, baseline, limit = np.stack([_track(level, lasting_snapshots(bearing)) for level in watched], axis=1)
 
-    onset_row = first_row((lasting - usual >= limit).any(axis=0))
-    if onset_row is not None:  # Damage must not become the usual level.
-        usual[:, onset_row:], limit[:, onset_row:] = usual[:, [onset_row]], limit[:, [onset_row]]
-    index = np.fmax.reduce((lasting - usual) / limit, axis=0, initial=0.0)
+    onset_row = first_row((lasting - baseline >= limit).any(axis=0))
+    if onset_row is not None:  # Damage must not become the baseline.
+        baseline[:, onset_row:], limit[:, onset_row:] = baseline[:, [onset_row]], limit[:, [onset_row]]
+    index = np.fmax.reduce((lasting - baseline) / limit, axis=0, initial=0.0)
     return HealthIndex.of(bearing, "statistics", index, onset_row, threshold=1.0)
 
 
@@ -49,18 +49,18 @@ def lasting_snapshots(bearing: Bearing) -> int:
 
 
 def _track(level: Level, persistence: int) -> np.ndarray:
-    """Three rows: the level that the last snapshots all reached, the usual level before them, and the rise allowed."""
+    """Three rows: the level that the last snapshots all reached, the baseline before them, and the rise allowed."""
     values = level.values
     lasting = trailing_minimum(values, persistence)
     lasting[: WARM_UP + persistence - 1] = np.nan
 
     despiked = trailing_median(values, WARM_UP)
     despiked[:WARM_UP] = despiked[:WARM_UP][-1:]  # The first snapshots may be the odd ones. None this early is judged.
-    usual = delayed(running_mean(despiked), persistence)
+    baseline = lagged(running_mean(despiked), persistence)
 
     least_rise, largest_step = (
         (KURTOSIS_RISE, np.inf) if level.statistic == "kurtosis" else (AMPLITUDE_RISE, LARGEST_STEP)
     )
-    steps = np.minimum(np.abs(values - delayed(values, 1)), np.log(largest_step))
-    limit = np.maximum(np.log(least_rise), NOISE_MARGIN * delayed(running_mean(steps), persistence))
-    return held(np.column_stack([lasting, usual, limit]), level.measured, np.nan).T
+    steps = np.minimum(np.abs(values - lagged(values, 1)), np.log(largest_step))
+    limit = np.maximum(np.log(least_rise), NOISE_MARGIN * lagged(running_mean(steps), persistence))
+    return held(np.column_stack([lasting, baseline, limit]), level.measured, np.nan).T

@@ -19,7 +19,7 @@ JUMP = 4.0
 COMPONENTS = 3
 
 
-def principal_codes(training: np.ndarray, subject: np.ndarray, seed: int) -> np.ndarray:
+def principal_codes(training: np.ndarray, monitored: np.ndarray, seed: int) -> np.ndarray:
     """Principal component scores, made positive by the logistic function. Shape (1, rows, code).
 
     The entropies are all in nats and share one scale: a scale of its own would magnify one that hardly moves.
@@ -27,12 +27,12 @@ def principal_codes(training: np.ndarray, subject: np.ndarray, seed: int) -> np.
     """
     centre, scale = training.mean(axis=0), np.sqrt(training.var(axis=0).sum()) or 1.0
     _, _, axes = np.linalg.svd(training - centre, full_matrices=False)
-    scores = np.einsum("re,ce->rc", subject - centre, axes[:COMPONENTS]) / scale
+    scores = np.einsum("re,ce->rc", monitored - centre, axes[:COMPONENTS]) / scale
     return expit(np.hstack([scores, -scores]))[None]
 
 
-def _denoising_codes(training: np.ndarray, subject: np.ndarray, seed: int) -> np.ndarray:
-    return import_extra("rulcore.models.autoencoder", "models").denoising_codes(training, subject, seed)
+def _denoising_codes(training: np.ndarray, monitored: np.ndarray, seed: int) -> np.ndarray:
+    return import_extra("rulcore.models.autoencoder", "models").denoising_codes(training, monitored, seed)
 
 
 ENCODERS: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {
@@ -43,12 +43,12 @@ ENCODERS: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {
 
 def entropy_index(bearing: Bearing, method: str, others: Iterable[Bearing], seed: int) -> HealthIndex:
     """Fit an encoder to the other bearings of the condition, and follow this bearing's code."""
-    subject, measured = _entropies(bearing)
+    monitored, measured = _entropies(bearing)
     training = np.vstack([_entropies(other)[0] for other in training_bearings(bearing, others, method)])
-    if not len(subject) or not len(training):
-        whose = "the other bearings" if len(subject) else bearing.facts.full_name
-        raise RulcoreError(f"The first channel of {whose} carries no signal. Use --method statistics.")
-    distances = bray_curtis_index(ENCODERS[method](training, subject, seed))
+    if not len(monitored) or not len(training):
+        whose = "the other bearings" if len(monitored) else bearing.facts.full_name
+        raise RulcoreError(f"The first channel of {whose} carries no signal. Use the statistics method.")
+    distances = bray_curtis_index(ENCODERS[method](training, monitored, seed))
     jump = jump_row(distances)
     onset_row = None if jump is None else int(np.flatnonzero(measured)[jump])
     threshold = None if jump is None else float(distances[jump - 1])
@@ -64,7 +64,7 @@ def training_bearings(bearing: Bearing, others: Iterable[Bearing], method: str) 
     if not peers:
         raise RulcoreError(
             f"The {method} index learns from other bearings of the same data set and condition, and {facts.full_name} "
-            "has none. Extract one, or use --method statistics, which needs no other bearing."
+            "has none. Extract one, or use the statistics method, which needs no other bearing."
         )
     for other in peers:
         if key := other.group("entropy").unlike_setting(bearing.group("entropy").settings):

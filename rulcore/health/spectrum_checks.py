@@ -21,9 +21,23 @@ class SpectrumCheck:
 
 
 def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
-    """The last snapshot before the rise that set off the onset, and the onset itself.
+    """Diagnose the last snapshot before the rise that set off the onset, and the onset itself.
 
     The list is empty without an onset, envelope spectra of that time, or the bearing's speed and geometry.
+
+    Parameters
+    ----------
+    bearing : Bearing
+        The bearing whose onset is checked.
+    health : HealthIndex
+        What `health_index` gave for it.
+
+    Examples
+    --------
+    >>> bearing = rulcore.Cache("data_cache")["Bearing1"]
+    >>> before, at_onset = check_spectra(bearing, rulcore.health_index(bearing))
+    >>> print(before.diagnosis.fault, at_onset.diagnosis.fault)
+    None outer_race
     """
     facts = bearing.facts
     if health.onset is None or "envelope" not in bearing.groups or not (facts.speed_rpm and facts.geometry):

@@ -31,7 +31,7 @@ def trailing_minimum(values: np.ndarray, window: int) -> np.ndarray:
     return ndimage.minimum_filter1d(values, window, origin=(window - 1) // 2, mode="nearest")
 
 
-def delayed(values: np.ndarray, rows: int) -> np.ndarray:
+def lagged(values: np.ndarray, rows: int) -> np.ndarray:
     """The value `rows` rows ago, or the first one."""
     return values[np.maximum(np.arange(len(values)) - rows, 0)]
 

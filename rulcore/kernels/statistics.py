@@ -25,12 +25,19 @@ STATISTICS = (
 
 
 def time_statistics(x: ArrayLike) -> dict[str, Any]:
-    """The statistics of `x`, of shape ``(..., n)``, by name: floats for one signal, arrays for a batch.
+    """RMS, peak, kurtosis and the other time-domain statistics of a signal, by name.
 
     RMS and peak include the mean, and the variance divides by n. Kurtosis is excess (0 for Gaussian noise); it and the
     skewness are corrected for sample size, as in pandas, and NaN for a constant. All zeros has NaN for the factors too.
 
-    >>> time_statistics([3, -3, 3, -3])["rms"]
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal, which gives floats, or a batch, which gives arrays. It needs at least 4 samples.
+
+    Examples
+    --------
+    >>> rulcore.time_statistics([3, -3, 3, -3])["rms"]
     3.0
     """
     rows, batch_shape = as_rows(x, shortest=4)

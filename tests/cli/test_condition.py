@@ -12,7 +12,7 @@ ONSET = 21
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
-    for seed, (name, fault) in enumerate({"Worn": "outer_race", "Other": "outer_race", "Sound": None}.items()):
+    for seed, (name, fault) in enumerate({"Worn": "outer_race", "Other": "outer_race", "Healthy": None}.items()):
         life = rulcore.simulate_bearing(name=name, snapshots=30, onset=ONSET, fault=fault, severity=20, seed=seed)
         features = ["statistics", "entropy", "envelope"]
         rulcore.extract_arrays(life.snapshots, life.facts, cache=folder, features=features, samples=1024)
@@ -32,9 +32,9 @@ def test_json_has_the_onset_and_the_spectra_on_both_sides(cache, method, onset):
 
 
 def test_a_sound_bearing_has_no_onset(cache):
-    result = json.loads(health(cache, "Sound", "--json").stdout)
+    result = json.loads(health(cache, "Healthy", "--json").stdout)
     assert (result["onset"], result["spectrum_checks"]) == (None, [])
-    assert "no onset" in health(cache, "Sound").stdout
+    assert "no onset" in health(cache, "Healthy").stdout
 
 
 def test_text_and_plot(cache, tmp_path):

@@ -186,6 +186,6 @@ def test_real_xjtu_sy_lives(real_data, tmp_path):
     assert lives[1][:10] == lives[2][:10] == [None] * 10
 
 
-def test_the_sound_start_of_ims(real_data, tmp_path):
+def test_the_healthy_start_of_ims(real_data, tmp_path):
     rulcore.extract(real_data / "ims-sample", cache=tmp_path, features=["envelope"], progress=False)
     assert [diagnose(bearing).fault for bearing in rulcore.Cache(tmp_path).bearings()] == [None] * 4

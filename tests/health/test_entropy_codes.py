@@ -64,7 +64,7 @@ def test_it_learns_only_from_other_runs_of_the_condition():
         renamed(with_entropies(3), dataset="another"),
     ]
     assert training_bearings(bearing, [*unfit, peer], "pca") == [peer]
-    with pytest.raises(RulcoreError, match="--method statistics"):
+    with pytest.raises(RulcoreError, match="statistics method"):
         rulcore.health_index(bearing, method="pca", others=unfit)
 
 

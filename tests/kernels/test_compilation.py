@@ -32,7 +32,7 @@ def first_entropy(install, **variables):
 def test_kernels_compile_once_and_again_when_a_callee_in_another_file_changes(install):
     assert first_entropy(install) == (1.055, "rulcore: compiling kernels for this machine, once per install.\n")
     assert first_entropy(install) == (1.055, "")
-    callee = install / "kernels" / "entropy" / "patterns.py"
+    callee = install / "kernels" / "entropy" / "symbol_words.py"
     callee.write_text(callee.read_text().replace("return (entropy +", "return -(entropy +"))
     assert first_entropy(install)[0] == -1.055
 

@@ -273,8 +273,8 @@ def test_the_seed_changes_the_noise():
 
 
 def test_threads_that_ask_at_once_decompose_the_noise_once(monkeypatch):
-    calls, peel = [], noise.peel
-    monkeypatch.setattr(noise, "peel", lambda *arguments: calls.append(peel(*arguments)))
+    calls, remove_first_mode = [], noise.remove_first_mode
+    monkeypatch.setattr(noise, "remove_first_mode", lambda *arguments: calls.append(remove_first_mode(*arguments)))
     noise.STORE.clear()
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(partial(rulcore.ceemdan, max_imfs=4), [white(2048)] * 8))

@@ -9,9 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulcore.core.errors import RulcoreError
+from rulcore.kernels.decomposition.mode_extraction import (
+    PROGRESS,
+    AddedNoise,
+    StopRule,
+    add_modes,
+    add_trials,
+    decompose,
+    next_stage,
+)
 from rulcore.kernels.decomposition.noise import Noise, noise_modes, white_noise
 from rulcore.kernels.decomposition.sifting_workspace import allocate
-from rulcore.kernels.decomposition.stages import LEDGER, Dose, Rule, add_modes, add_trials, advance, decompose
 from rulcore.kernels.parallel import spread, worker_count
 from rulcore.kernels.signals import as_rows, check_integer, check_positive
 
@@ -41,20 +49,34 @@ class _Ensemble:
     trials: int
     noise: float
     seed: int
-    rule: Rule
+    rule: StopRule
 
 
 def emd(
     x: ArrayLike, *, max_imfs: int | None = None, sifts: int = 10, s_number: int | None = None, max_sifts: int = 1000
 ) -> Decomposition:
-    """Decompose `x`, of shape ``(..., n)``, into modes and a residue (Huang et al., 1998).
+    """Empirical mode decomposition (Huang et al., 1998): the modes `imfs`, fastest first, and a `residue`.
 
-    Each mode is sifted `sifts` times. With `s_number`, sifting instead stops once the numbers of extrema and zero
-    crossings have stayed the same, and within one of each other, for that many sifts, or at `max_sifts`. Envelopes are
-    cubic splines with mirrored ends, and a plateau's extremum lies at its middle. A residue with fewer than three
-    extrema ends the decomposition, so a constant or a ramp has no modes. NaN and infinity are refused.
+    Envelopes are cubic splines with mirrored ends, and a plateau's extremum lies at its middle. A residue with fewer
+    than three extrema ends the decomposition, so a constant or a ramp has no modes. NaN and infinity are refused.
 
-    >>> emd(np.tile([0, 1, 0, -1], 50)).imfs.shape
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal or a batch.
+    max_imfs : int, optional
+        The most modes, up to 100. The residue is not one of them.
+    sifts : int
+        How often each mode is sifted.
+    s_number : int, optional
+        In place of `sifts`, stop once the numbers of extrema and zero crossings have stayed the same, and within one of
+        each other, for this many sifts.
+    max_sifts : int
+        The limit on sifts under `s_number`.
+
+    Examples
+    --------
+    >>> rulcore.emd(np.tile([0, 1, 0, -1], 50)).imfs.shape
     (1, 200)
     """
     return _decompose_all(x, max_imfs, 1, partial(_fill_emd, _check_rule(sifts, s_number, max_sifts)))
@@ -71,10 +93,29 @@ def eemd(
     max_sifts: int = 1000,
     seed: int = 0,
 ) -> Decomposition:
-    """Ensemble EMD (Wu and Huang, 2009): the mean modes of `trials` noisy copies of `x`, of shape ``(..., n)``.
+    """Ensemble EMD (Wu and Huang, 2009): the mean modes of noisy copies of a signal, and a residue.
 
-    The noise is white, with `noise` times the signal's standard deviation. What of it does not average out stays in
-    the modes, and with the opposite sign in the residue. The other options are those of `emd`.
+    The noise that does not average out stays in the modes, and with the opposite sign in the residue.
+
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal or a batch.
+    trials : int
+        The number of noisy copies, up to 10,000.
+    noise : float
+        The white noise's standard deviation, as a multiple of the signal's.
+    max_imfs, sifts, s_number, max_sifts
+        As in `emd`.
+    seed : int
+        It fixes the noise.
+
+    Examples
+    --------
+    >>> x = np.sin(np.arange(500) / 2) + np.sin(np.arange(500) / 30)
+    >>> result = rulcore.eemd(x, trials=20, max_imfs=4)
+    >>> np.allclose(result.imfs.sum(axis=0) + result.residue, x)
+    True
     """
     ensemble = _check_ensemble(trials, noise, seed, _check_rule(sifts, s_number, max_sifts))
     return _decompose_all(x, max_imfs, ensemble.trials, partial(_fill_eemd, ensemble))
@@ -92,13 +133,28 @@ def ceemdan(
     seed: int = 0,
     variant: str = "torres",
 ) -> Decomposition:
-    """Complete ensemble EMD with adaptive noise of `x`, of shape ``(..., n)``.
+    """Complete ensemble EMD with adaptive noise: each mode comes from noisy copies of the residue so far.
 
-    Each mode comes from `trials` noisy copies of the residue, with `noise` times the residue's standard deviation. The
-    `variant` is "torres" (Torres et al., 2011) or "colominas" (Colominas et al., 2014). The other options are those of
-    `emd`. A result depends on the signal and the options alone: not on the batch, earlier calls or the number of cores.
+    A result depends on the signal and the options alone: not on the batch, earlier calls or the number of cores.
 
-    >>> ceemdan(np.random.default_rng(0).normal(size=(2, 500)), max_imfs=3).imfs.shape
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal or a batch.
+    trials : int
+        The number of noisy copies, up to 10,000.
+    noise : float
+        The noise's standard deviation, as a multiple of the residue's.
+    max_imfs, sifts, s_number, max_sifts
+        As in `emd`.
+    seed : int
+        It fixes the noise.
+    variant : str
+        "torres" (Torres et al., 2011) or "colominas" (Colominas et al., 2014).
+
+    Examples
+    --------
+    >>> rulcore.ceemdan(np.random.default_rng(0).normal(size=(2, 500)), max_imfs=3).imfs.shape
     (2, 3, 500)
     """
     if variant not in VARIANTS:
@@ -107,7 +163,7 @@ def ceemdan(
     return _decompose_all(x, max_imfs, ensemble.trials, partial(_fill_ceemdan, ensemble, variant == "torres"))
 
 
-def _check_rule(sifts: int, s_number: int | None, max_sifts: int) -> Rule:
+def _check_rule(sifts: int, s_number: int | None, max_sifts: int) -> StopRule:
     if s_number is None:
         return check_integer("sifts", sifts, 1, 100_000), 0
     if sifts != 10:
@@ -115,7 +171,7 @@ def _check_rule(sifts: int, s_number: int | None, max_sifts: int) -> Rule:
     return check_integer("max_sifts", max_sifts, 1, 100_000), check_integer("s_number", s_number, 1, 1000)
 
 
-def _check_ensemble(trials: int, noise: float, seed: int, rule: Rule) -> _Ensemble:
+def _check_ensemble(trials: int, noise: float, seed: int, rule: StopRule) -> _Ensemble:
     if check_positive("noise", noise) > 10:
         raise RulcoreError(f"noise is a multiple of the signal's standard deviation, at most 10, got {noise!r}.")
     trials, seed = check_integer("trials", trials, 1, 10_000), check_integer("seed", seed, 0, 2**64 - 1)
@@ -125,25 +181,25 @@ def _check_ensemble(trials: int, noise: float, seed: int, rule: Rule) -> _Ensemb
 def _decompose_all(
     x: ArrayLike, max_imfs: int | None, trials: int, fill: Callable[[np.ndarray, np.ndarray, np.ndarray], None]
 ) -> Decomposition:
-    """Call ``fill(residues, modes, ledger)`` on a few rows at a time, and shape the result."""
+    """Call ``fill(residues, modes, progress)`` on a few rows at a time, and shape the result."""
     rows, batch_shape = as_rows(x, shortest=1)
     count, length = rows.shape
     if length > LONGEST:
         raise RulcoreError(f"A decomposition takes up to {LONGEST:,} samples, got {length:,}. Cut the signal up.")
     most = 2 * length.bit_length() if max_imfs is None else check_integer("max_imfs", max_imfs, 1, 100)
-    residues, modes, ledger = rows.copy(), np.zeros((count, most, length)), np.zeros(count, LEDGER)
+    residues, modes, progress = rows.copy(), np.zeros((count, most, length)), np.zeros(count, PROGRESS)
     step = max(_SAMPLES_AT_ONCE // length, 1)
 
     def fill_part(part: slice) -> None:
         for start in range(part.start, part.stop, step):
             few = slice(start, min(start + step, part.stop))
-            fill(residues[few], modes[few], ledger[few])
+            fill(residues[few], modes[few], progress[few])
 
     if count == 1 or (count < 4 * worker_count() and trials * length >= 16 * _SAMPLES_WORTH_A_THREAD):
         fill_part(slice(0, count))  # The cores share the trials more evenly than these few rows.
     else:
         spread(fill_part, count, grain=1 + _SAMPLES_WORTH_A_THREAD // (4 * trials * length))
-    counts = ledger["modes"]
+    counts = progress["modes"]
     if not batch_shape:
         return Decomposition(modes[0, : counts[0]], residues[0], counts[0])
     kept = most if max_imfs else counts.max(initial=0)
@@ -151,8 +207,8 @@ def _decompose_all(
     return Decomposition(imfs, residues.reshape(*batch_shape, length), counts.reshape(batch_shape))
 
 
-def _fill_emd(rule: Rule, residues: np.ndarray, modes: np.ndarray, ledger: np.ndarray) -> None:
-    decompose(residues, modes, ledger, rule, allocate(residues.shape[1]))
+def _fill_emd(rule: StopRule, residues: np.ndarray, modes: np.ndarray, progress: np.ndarray) -> None:
+    decompose(residues, modes, progress, rule, allocate(residues.shape[1]))
 
 
 def _sum_trials(add: Callable[[slice, np.ndarray], None], trials: int, totals: np.ndarray) -> None:
@@ -178,7 +234,7 @@ def _sum_trials(add: Callable[[slice, np.ndarray], None], trials: int, totals: n
 
 
 def _fill_ceemdan(
-    ensemble: _Ensemble, torres: bool, residues: np.ndarray, modes: np.ndarray, ledger: np.ndarray
+    ensemble: _Ensemble, torres: bool, residues: np.ndarray, modes: np.ndarray, progress: np.ndarray
 ) -> None:
     length = residues.shape[1]
     signals, totals = np.empty(residues.shape, np.float32), np.empty_like(residues)
@@ -186,34 +242,34 @@ def _fill_ceemdan(
     memory_of = cache(lambda thread: allocate(length))
 
     def add(order: int, part: slice, sums: np.ndarray) -> None:
-        dose = Dose(ensemble.noise, white=order == 0, normalised=torres or order == 1, taken_back=torres)
+        added = AddedNoise(ensemble.noise, white=order == 0, normalised=torres or order == 1, subtracted=torres)
         memory = memory_of(threading.get_ident())
         for noise_mode in noise_modes(noise, part, order, memory):
-            add_trials(signals, ledger, noise_mode, dose, sums, ensemble.rule, memory)
+            add_trials(signals, progress, noise_mode, added, sums, ensemble.rule, memory)
 
     order = 0 if torres else 1
-    while advance(residues, modes, ledger, signals, totals, ensemble.trials, memory_of(threading.get_ident())):
+    while next_stage(residues, modes, progress, signals, totals, ensemble.trials, memory_of(threading.get_ident())):
         _sum_trials(partial(add, order), ensemble.trials, totals)
         order += 1
 
 
-def _fill_eemd(ensemble: _Ensemble, residues: np.ndarray, modes: np.ndarray, ledger: np.ndarray) -> None:
+def _fill_eemd(ensemble: _Ensemble, residues: np.ndarray, modes: np.ndarray, progress: np.ndarray) -> None:
     count, length = residues.shape
     signals = np.zeros(residues.shape, np.float32)
     # Opening a stage scales the signals, and tells which have a mode at all.
-    if not advance(residues.copy(), modes, ledger, signals, np.empty_like(residues), 1, allocate(length)):
+    if not next_stage(residues.copy(), modes, progress, signals, np.empty_like(residues), 1, allocate(length)):
         return
-    strengths = ensemble.noise * ledger["deviation"][:, None]
+    strengths = ensemble.noise * progress["deviation"][:, None]
 
     def add(part: slice, sums: np.ndarray) -> None:
         memory, trial_modes = allocate(length), np.empty_like(modes)
         for trial in range(part.start, part.stop):
-            trial_ledger = np.zeros(count, LEDGER)
+            trial_progress = np.zeros(count, PROGRESS)
             noisy = signals + strengths * white_noise(ensemble.seed, trial, length)
-            decompose(noisy, trial_modes, trial_ledger, ensemble.rule, memory)
-            add_modes(trial_modes, trial_ledger, sums)
+            decompose(noisy, trial_modes, trial_progress, ensemble.rule, memory)
+            add_modes(trial_modes, trial_progress, sums)
 
     _sum_trials(add, ensemble.trials, modes)
-    modes *= ledger["peak"][:, None, None] / ensemble.trials
+    modes *= progress["peak"][:, None, None] / ensemble.trials
     residues -= modes.sum(axis=1)
-    ledger["modes"] = modes.any(axis=2).sum(axis=1)
+    progress["modes"] = modes.any(axis=2).sum(axis=1)

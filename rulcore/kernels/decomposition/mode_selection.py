@@ -43,14 +43,23 @@ class ModeMeasures:
 
 
 def select_modes(x: ArrayLike, imfs: ArrayLike, *, rule: str = RULES[0]) -> np.ndarray:
-    """A boolean for each of the modes `imfs`, of shape ``(..., modes, n)``, of the signal `x`, of shape ``(..., n)``.
+    """Which modes of a signal are worth keeping: a boolean for each.
 
-    "correlation-kurtosis" keeps the modes that correlate with the signal at least half as well as the best, and also
-    the impulsive ones (excess kurtosis of 1 or more) that reach a correlation of 0.1. "distance" keeps the one mode
-    nearest to the signal.
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal or a batch.
+    imfs : array of shape (..., modes, n)
+        Its modes.
+    rule : str
+        "correlation-kurtosis" keeps the modes that correlate with the signal at least half as well as the best, and
+        also the impulsive ones (excess kurtosis of 1 or more) that reach a correlation of 0.1. "distance" keeps the one
+        mode nearest to the signal.
 
+    Examples
+    --------
     >>> fast, faint = np.sin(np.arange(200.0)), 0.1 * np.sin(np.arange(200) / 9)
-    >>> select_modes(fast + faint, [fast, faint]).tolist()
+    >>> rulcore.select_modes(fast + faint, [fast, faint]).tolist()
     [True, False]
     """
     return measure_modes(x, imfs).select(rule)

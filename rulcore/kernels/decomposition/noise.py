@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulcore.kernels.decomposition.mode_extraction import StopRule, remove_first_mode
 from rulcore.kernels.decomposition.sifting_workspace import Memory
-from rulcore.kernels.decomposition.stages import Rule, peel
 
 STORE_BYTES = 300 * 2**20
 _BLOCK_SAMPLES = 2**18
@@ -32,7 +32,7 @@ class Noise(NamedTuple):
     seed: int
     trials: int
     length: int
-    rule: Rule
+    rule: StopRule
 
 
 class _Block(NamedTuple):
@@ -90,7 +90,9 @@ class NoiseStore:
         rows = np.ndarray((count, length), np.float32, mmap.mmap(-1, 4 * count * length, access=mmap.ACCESS_COPY))
         deviations = np.zeros(count)
         if block.depth:
-            peel(self.get(block._replace(depth=block.depth - 1), memory).rows, rows, deviations, rule, memory)
+            remove_first_mode(
+                self.get(block._replace(depth=block.depth - 1), memory).rows, rows, deviations, rule, memory
+            )
         else:
             for row, trial in enumerate(block.trials):
                 rows[row] = white_noise(seed, trial, length)

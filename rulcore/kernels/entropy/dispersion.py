@@ -9,17 +9,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.entropy.patterns import MOST_SYMBOLS, count_words, encode_words, shannon, symbolise, tally
+from rulcore.kernels.entropy.symbol_words import MOST_SYMBOLS, count_words, encode_words, shannon, symbolise, tally
 from rulcore.kernels.moments import mean_and_deviation
 from rulcore.kernels.signals import check_delay, check_integer, measure_rows
 
 
 def dispersion_entropy(x: ArrayLike, *, m: int = 2, classes: int = 6, delay: int = 1, normalize: bool = False) -> Any:
-    """Dispersion entropy in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+    """Dispersion entropy in nats: the entropy of the words that the samples' classes make. A constant gives 0.
 
-    Samples fall into `classes` that are equally likely under a normal distribution with the signal's mean and standard
-    deviation; one on a boundary goes to the upper class. The result is the entropy of the words of `m` classes, `delay`
-    apart. A constant gives 0. `normalize` divides by the largest value, ``m * log(classes)``.
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal, which gives a float, or a batch, which gives an array.
+    m, delay : int
+        A word is the classes of `m` samples, `delay` apart.
+    classes : int
+        From 2 to 256. They are equally likely under a normal distribution with the signal's mean and standard
+        deviation. A sample on a boundary goes to the upper class.
+    normalize : bool
+        Divide by the largest value, ``m * log(classes)``.
+
+    Examples
+    --------
+    >>> noise, tone = np.random.default_rng(0).normal(size=2048), np.sin(0.1 * np.arange(2048))
+    >>> rulcore.dispersion_entropy([noise, tone], normalize=True).round(2).tolist()
+    [1.0, 0.61]
     """
     m, delay = check_integer("m", m, 1, 62), check_delay(delay)
     classes = check_integer("classes", classes, 2, MOST_SYMBOLS)

@@ -18,11 +18,24 @@ _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
 def relative_entropy(x: ArrayLike, reference: ArrayLike, *, bins: int = 64) -> Any:
-    """Kullback-Leibler divergence in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+    """The Kullback-Leibler divergence, in nats, of a signal's amplitude histogram from that of a reference.
 
-    It compares the amplitude histogram of `x` with that of `reference`, one signal of any length. The `bins` divide the
-    reference's range equally, and the outer two are open-ended. A sample on an edge goes to the upper bin. Half a
-    sample is added to every bin, so the result is finite. A constant reference has no range and is an error.
+    A sample on an edge goes to the upper bin. Half a sample is added to every bin, so the result is finite.
+
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal, which gives a float, or a batch, which gives an array.
+    reference : array
+        One signal of any length. A constant has no range, and is an error.
+    bins : int
+        They divide the reference's range equally, and the outer two are open-ended.
+
+    Examples
+    --------
+    >>> noise, tone = np.random.default_rng(0).normal(size=2048), np.sin(0.1 * np.arange(2048))
+    >>> rulcore.relative_entropy([noise, 3 * noise, tone], reference=noise).round(2).tolist()
+    [0.0, 1.61, 0.48]
     """
     bins = check_integer("bins", bins, 2, 2**16)
     references, batch_shape = as_rows(reference, shortest=2)

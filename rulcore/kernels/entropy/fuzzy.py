@@ -17,16 +17,28 @@ _FINEST_SWEPT_R = 0.01  # Below it a sweep needs many slabs, and the direct sum 
 
 
 def fuzzy_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, n: float = 2, delay: int = 1) -> Any:
-    """Fuzzy entropy in nats: a float for one signal, an array for a batch of shape ``(..., samples)``.
+    """Fuzzy entropy in nats.
 
-    A template is `m` samples, `delay` apart, minus their mean. Two templates at Chebyshev distance d match to the
-    degree ``exp(-(d / (r * x.std())) ** n)``. The entropy is the log of the ratio of the summed degrees at lengths `m`
-    and ``m + 1``, over all pairs of the first ``samples - m * delay`` templates.
+    Two templates at Chebyshev distance d match to the degree ``exp(-(d / (r * x.std())) ** n)``. The entropy is the log
+    of the ratio of the summed degrees at lengths `m` and ``m + 1``, over all pairs of the first ``N - m * delay``
+    templates. The result is within 1e-5 of that definition and always finite; a constant gives 0.
 
-    The result is within 1e-5 of that definition and always finite; a constant gives 0. With `m` up to 2 and `n` 1 or 2
-    the time grows as N log N, and otherwise as N squared. `m` is 1 to 32, `r` 1e-6 to 1e6 and `n` 0.5 to 16.
+    With `m` up to 2 and `n` 1 or 2 the time grows as N log N, and otherwise as N squared.
 
-    >>> round(fuzzy_entropy([4, 7, 9, 10, 6, 11, 3], r=0.5), 4)
+    Parameters
+    ----------
+    x : array of shape (..., N)
+        One signal, which gives a float, or a batch, which gives an array.
+    m, delay : int
+        A template is `m` samples (1 to 32), `delay` apart, minus their mean.
+    r : float
+        The tolerance, in standard deviations of the signal: 1e-6 to 1e6.
+    n : float
+        The exponent of the membership function: 0.5 to 16.
+
+    Examples
+    --------
+    >>> round(rulcore.fuzzy_entropy([4, 7, 9, 10, 6, 11, 3], r=0.5), 4)
     1.6999
     """
     m, delay = check_integer("m", m, 1, 32), check_delay(delay)

@@ -7,18 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.entropy.patterns import shannon, tally
+from rulcore.kernels.entropy.symbol_words import shannon, tally
 from rulcore.kernels.signals import check_delay, check_integer, measure_rows
 
 
 def permutation_entropy(x: ArrayLike, *, m: int = 3, delay: int = 1, normalize: bool = False) -> Any:
-    """Permutation entropy in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+    """Permutation entropy in nats: the entropy of the ordinal patterns of the signal.
 
-    It is the entropy of the orderings of `m` samples, `delay` apart. Of two equal samples the earlier ranks lower, so a
-    constant gives 0. `normalize` divides by the largest value, ``log(m!)``.
+    Of two equal samples the earlier ranks lower, so a constant gives 0.
 
-    >>> round(permutation_entropy([4, 7, 9, 10, 6, 11, 3]) / math.log(2), 3)
-    1.522
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal, which gives a float, or a batch, which gives an array.
+    m, delay : int
+        A pattern is the order of `m` samples (2 to 20), `delay` apart.
+    normalize : bool
+        Divide by the largest value, ``log(m!)``.
+
+    Examples
+    --------
+    >>> nats = rulcore.permutation_entropy([4, 7, 9, 10, 6, 11, 3])
+    >>> print(f"{nats / np.log(2):.3f} bits")
+    1.522 bits
     """
     m, delay = check_integer("m", m, 2, 20), check_delay(delay)
     entropy = measure_rows(_triple_entropies if m == 3 else _entropies, x, m, delay, shortest=(m - 1) * delay + 1)

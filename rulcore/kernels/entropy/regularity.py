@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.entropy.matching import count_matches
-from rulcore.kernels.entropy.ranking import HIGH, LOW, RANK, rank_templates, sort_samples
+from rulcore.kernels.entropy.rank_ranges import HIGH, LOW, RANK, rank_templates, sort_samples
+from rulcore.kernels.entropy.template_matches import count_matches
 from rulcore.kernels.moments import mean_and_deviation
 from rulcore.kernels.signals import check_delay, check_integer, check_positive, measure_rows
 from rulcore.kernels.simd.vectors import summing_kernel
@@ -18,20 +18,49 @@ _LOW_HALF = 2**32 - 1
 
 
 def approximate_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, delay: int = 1) -> Any:
-    """Approximate entropy in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+    """Approximate entropy in nats.
 
-    Templates hold `m` samples, `delay` apart. Two match when their Chebyshev distance is at most `r` standard
-    deviations, and each matches itself. A constant gives 0.
+    Two templates match when their Chebyshev distance is at most the tolerance, and each matches itself. A constant
+    gives 0.
+
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal, which gives a float, or a batch, which gives an array.
+    m, delay : int
+        A template is `m` samples (1 to 32), `delay` apart.
+    r : float
+        The tolerance, in standard deviations of the signal.
+
+    Examples
+    --------
+    >>> noise, tone = np.random.default_rng(0).normal(size=2048), np.sin(0.1 * np.arange(2048))
+    >>> rulcore.approximate_entropy([noise, tone]).round(2).tolist()
+    [1.9, 0.28]
     """
     return _measure(x, m, r, delay, 0)
 
 
 def sample_entropy(x: ArrayLike, *, m: int = 2, r: float = 0.2, delay: int = 1) -> Any:
-    """Sample entropy in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+    """Sample entropy in nats.
 
-    It is minus the log of the share of matching pairs of `m` samples that still match with one more. The settings are
-    those of `approximate_entropy`, and no template matches itself. A constant gives 0. Where no pair matches at
-    ``m + 1`` samples the measure is undefined, and the value is NaN.
+    It is minus the log of the share of matching pairs of templates that still match with one more sample. No template
+    matches itself. A constant gives 0. Where no pair matches at ``m + 1`` samples it is undefined, and gives NaN.
+
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal, which gives a float, or a batch, which gives an array.
+    m, delay : int
+        A template is `m` samples (1 to 32), `delay` apart.
+    r : float
+        The tolerance, in standard deviations of the signal.
+
+    Examples
+    --------
+    >>> noise, tone = np.random.default_rng(0).normal(size=2048), np.sin(0.1 * np.arange(2048))
+    >>> rulcore.sample_entropy([noise, tone], m=3, r=0.15).round(2).tolist()
+    [2.55, 0.13]
     """
     return _measure(x, m, r, delay, 1)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.entropy.patterns import (
+from rulcore.kernels.entropy.symbol_words import (
     MOST_SYMBOLS,
     append_symbols,
     count_words,
@@ -22,13 +22,30 @@ from rulcore.kernels.signals import check_delay, check_integer, measure_rows
 def symbolic_dynamic_entropy(
     x: ArrayLike, *, m: int = 2, symbols: int = 6, delay: int = 1, weighted: bool = False, normalize: bool = False
 ) -> Any:
-    """Symbolic dynamic entropy in nats: a float for one signal, an array for a batch of shape ``(..., n)``.
+    """Symbolic dynamic entropy in nats.
 
-    The signal is cut at its quantiles into `symbols` of equal count; equal samples share a symbol. With p the share of
-    a word of `m` symbols, `delay` apart, and q the share of a symbol among those that follow that word, the result is
-    ``-sum(p log p) - sum(p log(p q))``. The second sum is no Shannon entropy; `weighted` makes it one,
-    ``-sum(p q log(p q))``. A constant gives 0. `normalize` divides by ``(m + 1) * log(symbols)`` as EntropyHub does, or
-    with `weighted` by the largest value, ``(2 m + 1) * log(symbols)``.
+    With p the share of a word of symbols, and q the share of a symbol among those that follow that word, it is
+    ``-sum(p log p) - sum(p log(p q))``. A constant gives 0.
+
+    Parameters
+    ----------
+    x : array of shape (..., n)
+        One signal, which gives a float, or a batch, which gives an array.
+    m, delay : int
+        A word is the symbols of `m` samples, `delay` apart.
+    symbols : int
+        From 2 to 256. The signal is cut at its quantiles into symbols of equal count. Equal samples share a symbol.
+    weighted : bool
+        Make the second sum a Shannon entropy, ``-sum(p q log(p q))``.
+    normalize : bool
+        Divide by ``(m + 1) * log(symbols)`` as EntropyHub does, or with `weighted` by the largest value,
+        ``(2 m + 1) * log(symbols)``.
+
+    Examples
+    --------
+    >>> noise, tone = np.random.default_rng(0).normal(size=2048), np.sin(0.1 * np.arange(2048))
+    >>> rulcore.symbolic_dynamic_entropy([noise, tone], weighted=True, normalize=True).round(2).tolist()
+    [0.99, 0.57]
     """
     m, delay = check_integer("m", m, 1, 62), check_delay(delay)
     symbols = check_integer("symbols", symbols, 2, MOST_SYMBOLS)

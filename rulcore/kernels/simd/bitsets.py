@@ -1,4 +1,4 @@
-"""Sets of the numbers below `WIDTH`, as ``uint64`` vectors, which `simd` loads, stores and intersects."""
+"""Sets of the numbers below `WIDTH`, as ``uint64`` vectors, which `vectors` loads, stores and intersects."""
 
 from typing import Any
 

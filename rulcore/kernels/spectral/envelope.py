@@ -62,9 +62,7 @@ def envelope_spectrum(x: ArrayLike, sample_rate: float, *, band: tuple[float, fl
     return EnvelopeSpectrum(spectra.frequencies, spectra.amplitudes[0])
 
 
-def envelope_spectra(
-    x: ArrayLike, sample_rate: float, bands: Sequence[tuple[float, float] | None]
-) -> EnvelopeSpectrum:
+def envelope_spectra(x: ArrayLike, sample_rate: float, bands: Sequence[tuple[float, float] | None]) -> EnvelopeSpectrum:
     """`envelope_spectrum` for each of `bands`, along a new first axis. They share transforms, which is quicker."""
     sample_rate = check_positive("sample_rate", sample_rate)
     single = getattr(x, "dtype", None) == np.float32

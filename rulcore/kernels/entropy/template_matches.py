@@ -9,7 +9,7 @@ in a range, and so a few vector instructions test the whole block.
 import numpy as np
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.entropy.ranking import HIGH, LOW, RANK
+from rulcore.kernels.entropy.rank_ranges import HIGH, LOW, RANK
 from rulcore.kernels.simd.bitsets import WIDTH, WORDS, only, onwards, sizes, toggle
 from rulcore.kernels.simd.vector_math import aligned_empty
 from rulcore.kernels.simd.vectors import count_bits, load, store

@@ -13,10 +13,10 @@ from rulcore.kernels.decomposition.sifting import FEWEST_EXTREMA, count_extrema,
 from rulcore.kernels.decomposition.sifting_workspace import Memory, open_workspace
 from rulcore.kernels.simd.vectors import inner_kernel, pointer, summing_kernel
 
-Rule = tuple[int, int]
+StopRule = tuple[int, int]
 """The most sifts of a mode, and the S-number or 0."""
 
-LEDGER = np.dtype(
+PROGRESS = np.dtype(
     [("modes", "i8"), ("open", "?"), ("offset", "f8"), ("peak", "f8"), ("floor", "f8"), ("deviation", "f8")], align=True
 )
 """Where the decomposition of one signal stands. Its residue is kept apart from the `offset`, for precision."""
@@ -25,17 +25,17 @@ _TINY = 1e-300
 _GRID = 1.5 * 2.0**20
 
 
-class Dose(NamedTuple):
+class AddedNoise(NamedTuple):
     """How a stage adds its noise: `strength` times the residue's standard deviation.
 
     The noise is `white` or a mode of white noise, and may first be `normalised` to a standard deviation of 1. If it is
-    `taken_back`, the stage averages the trials' modes, and otherwise what lies under them.
+    `subtracted`, the stage averages the trials' modes, and otherwise what lies under them.
     """
 
     strength: float
     white: bool
     normalised: bool
-    taken_back: bool
+    subtracted: bool
 
 
 @summing_kernel
@@ -52,19 +52,19 @@ def _mean_and_peak(residue: Any, length: int) -> tuple[float, float]:
 
 
 @inner_kernel(forceinline=True)
-def _normalise(residue: Any, length: int, entry: Any, signal: Any) -> bool:
+def _normalise(residue: Any, length: int, state: Any, signal: Any) -> bool:
     """Centre the residue, and write it to `signal` with a peak of 1. Say whether more than rounding is left of it."""
-    if entry.modes == 0:
+    if state.modes == 0:
         # A mean is rounded to the size of the offset, but a sample comes off exactly and leaves no trace of it.
-        entry.offset = residue[0]
-        _add_constant(residue, length, -entry.offset)
+        state.offset = residue[0]
+        _add_constant(residue, length, -state.offset)
     mean, peak = _mean_and_peak(residue, length)
-    if entry.modes == 0:
-        entry.floor = max(2 * ROUNDING * peak, _TINY)
-    if peak <= entry.floor:
+    if state.modes == 0:
+        state.floor = max(2 * ROUNDING * peak, _TINY)
+    if peak <= state.floor:
         return False
-    entry.offset += mean
-    entry.peak = peak
+    state.offset += mean
+    state.peak = peak
     scale = 1 / peak
     for sample in range(length):
         residue[sample] -= mean
@@ -104,20 +104,22 @@ def _on_grid(value: float) -> float:
 
 
 @kernel
-def decompose(residues: np.ndarray, modes: np.ndarray, ledger: np.ndarray, rule: Rule, memory: Memory) -> None:
+def decompose(residues: np.ndarray, modes: np.ndarray, progress: np.ndarray, rule: StopRule, memory: Memory) -> None:
     """Plain EMD of each row of `residues`, in place, into as many modes as `modes` has room for."""
     rows, most, length = modes.shape
     work = open_workspace(memory, length)
     for row in range(rows):
-        residue, entry = pointer(residues, row * length), ledger[row]
-        while entry.modes < most and _normalise(residue, length, entry, work.signal) and sift(work, rule[0], rule[1]):
-            _take_mode(residue, length, work.mean, entry.peak, pointer(modes, (row * most + entry.modes) * length))
-            entry.modes += 1
-        _add_constant(residue, length, entry.offset)
+        residue, state = pointer(residues, row * length), progress[row]
+        while state.modes < most and _normalise(residue, length, state, work.signal) and sift(work, rule[0], rule[1]):
+            _take_mode(residue, length, work.mean, state.peak, pointer(modes, (row * most + state.modes) * length))
+            state.modes += 1
+        _add_constant(residue, length, state.offset)
 
 
 @kernel
-def peel(sources: np.ndarray, residues: np.ndarray, deviations: np.ndarray, rule: Rule, memory: Memory) -> None:
+def remove_first_mode(
+    sources: np.ndarray, residues: np.ndarray, deviations: np.ndarray, rule: StopRule, memory: Memory
+) -> None:
     """Take one mode off each float32 row of `sources`. Write what is left, and the mode's standard deviation."""
     rows, length = sources.shape
     work = open_workspace(memory, length)
@@ -135,10 +137,10 @@ def peel(sources: np.ndarray, residues: np.ndarray, deviations: np.ndarray, rule
 
 
 @kernel
-def advance(
+def next_stage(
     residues: np.ndarray,
     modes: np.ndarray,
-    ledger: np.ndarray,
+    progress: np.ndarray,
     signals: np.ndarray,
     totals: np.ndarray,
     trials: int,
@@ -149,51 +151,51 @@ def advance(
     work = open_workspace(memory, length)
     any_open = False
     for row in range(rows):
-        residue, total, entry = pointer(residues, row * length), pointer(totals, row * length), ledger[row]
-        if entry.open:
-            _take_mode(residue, length, total, entry.peak / trials, pointer(modes, (row * most + entry.modes) * length))
-            entry.modes += 1
-        elif entry.floor:
+        residue, total, state = pointer(residues, row * length), pointer(totals, row * length), progress[row]
+        if state.open:
+            _take_mode(residue, length, total, state.peak / trials, pointer(modes, (row * most + state.modes) * length))
+            state.modes += 1
+        elif state.floor:
             continue
-        entry.open = (
-            entry.modes < most
-            and _normalise(residue, length, entry, work.signal)
+        state.open = (
+            state.modes < most
+            and _normalise(residue, length, state, work.signal)
             and count_extrema(work) >= FEWEST_EXTREMA
         )
-        if entry.open:
+        if state.open:
             any_open = True
-            entry.deviation = _deviation(work.signal, length)
+            state.deviation = _deviation(work.signal, length)
             signal = pointer(signals, row * length)
             for sample in range(length):
                 signal[sample], total[sample] = work.signal[sample], 0.0
         else:
-            _add_constant(residue, length, entry.offset)
+            _add_constant(residue, length, state.offset)
     return any_open
 
 
 @kernel
 def add_trials(
     signals: np.ndarray,
-    ledger: np.ndarray,
+    progress: np.ndarray,
     noise: tuple[np.ndarray, np.ndarray, np.ndarray],
-    dose: Dose,
+    added: AddedNoise,
     totals: np.ndarray,
-    rule: Rule,
+    rule: StopRule,
     memory: Memory,
 ) -> None:
     """Sift each open signal with each trial's noise, and add what lies under the mode to the signal's total."""
     length = signals.shape[1]
     work = open_workspace(memory, length)
     befores, afters, deviations = noise
-    overlap, removed = np.float32(not dose.white), np.float32(dose.taken_back)
+    overlap, removed = np.float32(not added.white), np.float32(added.subtracted)
     for row in range(len(signals)):
-        if not ledger[row].open:
+        if not progress[row].open:
             continue
         signal, total = pointer(signals, row * length), pointer(totals, row * length)
         for trial in range(len(deviations)):
             before, after = pointer(befores, trial * length), pointer(afters, trial * length)
-            unit = deviations[trial] if dose.normalised else 1.0
-            gain = np.float32(dose.strength * ledger[row].deviation / unit if deviations[trial] else 0.0)
+            unit = deviations[trial] if added.normalised else 1.0
+            gain = np.float32(added.strength * progress[row].deviation / unit if deviations[trial] else 0.0)
             for sample in range(length):
                 work.signal[sample] = signal[sample] + gain * (before[sample] - overlap * after[sample])
             sift(work, rule[0], rule[1])
@@ -202,10 +204,10 @@ def add_trials(
 
 
 @kernel
-def add_modes(modes: np.ndarray, ledger: np.ndarray, totals: np.ndarray) -> None:
+def add_modes(modes: np.ndarray, progress: np.ndarray, totals: np.ndarray) -> None:
     """Add the modes that `decompose` found to the totals, exactly."""
     rows, most, length = modes.shape
     for row in range(rows):
         found, total = pointer(modes, row * most * length), pointer(totals, row * most * length)
-        for item in range(ledger[row].modes * length):
+        for item in range(progress[row].modes * length):
             total[item] += _on_grid(found[item])
