@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.recordings.channels.files import is_channel_folder
 from rulcore.recordings.datasets.ims import find_ims
 from rulcore.recordings.datasets.pronostia import find_pronostia
 from rulcore.recordings.datasets.xjtu_sy import find_xjtu_sy
@@ -16,6 +17,7 @@ from rulcore.recordings.description import FILE_NAME, Description, checked_optio
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.names.days import find_days, is_day, is_one_run
+from rulcore.recordings.names.parts import channel_folders, snapshot_folders
 from rulcore.recordings.own_data import StrayFilesError, find_long_recording, find_own_data
 from rulcore.recordings.reader import SUFFIXES
 from rulcore.recordings.recording import NoRecordingsError, Options, Recording, natural_order, not_one_series
@@ -161,11 +163,17 @@ class _Search:
         if not found and path.is_symlink():
             found = _find_public(replace(folder, path=target))
         by_day = [] if found else self._across_days(folder)
-        below = by_day + [
-            recording
-            for name in self._list(path)[1]
-            for recording in self._walk(path / name, list(folder.descriptions), (*ancestors, target))
-        ]
+        joined, parts = ([], set[str]()) if found or by_day or self.days.get(path) else self._across_parts(folder)
+        below = (
+            by_day
+            + joined
+            + [
+                recording
+                for name in self._list(path)[1]
+                if name not in parts
+                for recording in self._walk(path / name, list(folder.descriptions), (*ancestors, target))
+            ]
+        )
         if not (found or self.days.get(path)):
             found = self._own(folder, holds_bearings=bool(below))
         found = found + below
@@ -202,10 +210,26 @@ class _Search:
                 self.days[folder.path] = self.days.get(folder.path) or not name
         return found
 
+    def _across_parts(self, folder: Folder) -> tuple[list[Recording], set[str]]:
+        """The bearing whose files are spread over a folder per channel or per snapshot, and those folders."""
+        path = folder.path
+        names = [name for name in self._list(path)[1] if path / name not in self.days]
+        parts = channel_folders(path, names, self._list)
+        if not parts and (parts := snapshot_folders(path, names, self._list)):
+            first = replace(folder, path=path / min(parts), earlier=self.earlier(path / min(parts)))
+            if "snapshot_samples" in first.stated(first.path.name):
+                return [], set()
+        if not parts or any(self._is_described(path / name, folder) for name in parts):
+            return [], set()
+        whole = replace(folder, files=[f"{name}/{file}" for name, files in parts.items() for file in files])
+        return self._own(whole, holds_bearings=False), set(parts)
+
     def _is_described(self, day: Path, folder: Folder) -> bool:
         """A folder that has facts of its own is a bearing of its own, whatever its name."""
         tables = (description.keys_for(day, "") for description in folder.descriptions)
-        named = is_day(day) and any(day.name in description.bearings for description in folder.descriptions)
+        named = (is_day(day) or is_channel_folder(day.name)) and any(
+            day.name in description.bearings for description in folder.descriptions
+        )
         return FILE_NAME in self._list(day)[0] or named or any(tables)
 
     def _own(self, folder: Folder, holds_bearings: bool, name: str = "") -> list[Recording]:

@@ -72,7 +72,7 @@ def _series_recording(
         snapshots = [_with_channels(snapshot, channels, present) for snapshot in snapshots]
     if contents is None:
         in_order = [file for one in snapshots for file in (one.file, *one.other_files) if file in present]
-        contents = channels.read_as(folder.path, in_order, stated)
+        contents = channels.read_as(folder.path, in_order, stated, folder.earlier.fallback.get("sample_rate"))
     if timeline.is_timed and not timeline.interval:
         raise NoRecordingsError(
             f"{folder.path} has one snapshot so far. Wait for a second, or give --interval SECONDS."
@@ -106,7 +106,7 @@ def _long_recording(folder: Folder, name: str, parent: Path, files: list[str], c
             f"--snapshot-samples cuts one long recording, but {folder.path} holds {len(files)} files. Leave it out if "
             "each is a snapshot. If each is a bearing, extract them one by one, or give each a folder."
         )
-    contents = channels.read_as(folder.path, files, stated)
+    contents = channels.read_as(folder.path, files, stated, folder.earlier.fallback.get("sample_rate"))
     if not count:
         raise _MissingFactError(
             f"{path} is a single recording. To cut it, give the length of a snapshot with --snapshot-samples N, or as "

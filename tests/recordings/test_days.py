@@ -100,6 +100,7 @@ def test_runs_named_by_their_first_day_stay_apart_if_long_or_described(lay, writ
     assert found(rig, interval=STEP) == apart
     (joined,) = discover(rig, sample_rate=1000, interval=60)
     assert "taken for one run" in joined.notes[0]
+    assert joined.snapshots[9].age_seconds == 70 * 86_400
     write("rig", "rulcore.toml", "[bearings.2024-03-01]\nfailed = true")
     assert found(rig, interval=60) == apart
 

@@ -1,4 +1,4 @@
-"""A file per channel: which files make one snapshot, and reading them as one."""
+"""A file or a folder per channel: which files make one snapshot, and reading them as one."""
 
 import math
 import re
@@ -35,6 +35,12 @@ _LABEL = re.compile(
     rf"({CHANNEL_WORD}|(?<![a-z])(?:(?:ch|chan|channel|kanal|ai|axis|sensor)[-_ ]?\d\d?|acc(?:el)?\d)(?!\d))",
     re.IGNORECASE,
 )
+_FOLDER = re.compile(
+    r"(?:(?:acc|accel|vib|axis)[-_ ]?)?[xyz](?:[-_ ]?axis)?|[hva]|hor|horiz|horizontal|ver|vert|vertical|radial|axial"
+    r"|tangential|(?:ch|chan|channel|kanal|ai|axis)[-_ ]?\d\d?",
+    re.IGNORECASE,
+)
+"""Places, such as DE and NDE, are missing here: a folder of each holds a bearing of its own."""
 _MAY_COUNT = re.compile(r"(?:sensor|acc(?:el)?)[-_ ]?\d", re.IGNORECASE)
 
 
@@ -79,14 +85,16 @@ class Channels:
         return _relabelled(name, self.labels) if self.labels else (name,)
 
     def without_label(self, name: str) -> str:
-        return "".join(_split(name)[0]) if self.labels else name
+        return without_labels(name) if self.labels else name
 
-    def read_as(self, folder: Path, names: Sequence[str], stated: Mapping[str, Any]) -> Contents:
+    def read_as(
+        self, folder: Path, names: Sequence[str], stated: Mapping[str, Any], cached_rate: float | None
+    ) -> Contents:
         """What the files hold together. `columns` picks files by label or number, or else columns from each file."""
         if not self.labels:
-            return read_as(folder, list(names), stated)
+            return read_as(folder, list(names), stated, cached_rate)
         varying = [place for place, words in enumerate(zip(*self.labels, strict=True)) if len(set(words)) > 1]
-        titles = {"_".join(label[place] for place in varying): label for label in self.labels}
+        titles = {"_".join(dict.fromkeys(label[place] for place in varying)): label for label in self.labels}
         choices: dict[str | int, str] = {
             key: title for number, title in enumerate(titles, 1) for key in (title, number)
         }
@@ -94,10 +102,18 @@ class Channels:
         if (columns := stated.get("columns")) and all(column in choices for column in columns):
             titles = {choices[column]: titles[choices[column]] for column in of_each.pop("columns")}
         parts = {
-            title: read_as(folder, [name for name in names if _split(name)[1] == label], of_each)
+            title: read_as(folder, [name for name in names if _split(name)[1] == label], of_each, cached_rate)
             for title, label in titles.items()
         }
         return _joined(folder, parts, tuple(titles.values()))
+
+
+def is_channel_folder(name: str) -> bool:
+    return bool(_FOLDER.fullmatch(name))
+
+
+def without_labels(name: str) -> str:
+    return "".join(_split(name)[0])
 
 
 def _joined(folder: Path, parts: dict[str, Contents], labels: tuple[Label, ...]) -> Contents:
@@ -133,13 +149,16 @@ class ChannelFilesReader:
     readers: tuple[Reader, ...]
 
     def __call__(self, path: Path, start: int = 0) -> np.ndarray:
-        paths = [path.with_name(name) for name in _relabelled(path.name, self.labels)]
+        # The labels may reach up into the folders.
+        names = ((parent, path.relative_to(parent).as_posix()) for parent in path.parents)
+        root, name = next(pair for pair in names if len(_split(pair[1])[1]) >= len(self.labels[0]))
+        paths = [root / name for name in _relabelled(name, self.labels)]
         with reading(path):
             missing = [file for file in paths if not file.exists()]
             if missing:
                 path.stat()  # If this one has gone too, it is the disk that is away.
         if missing:
-            raise RulcoreError(f"{path} lacks a channel: there is no {missing[0].name} beside it.")
+            raise RulcoreError(f"{path} lacks a channel: there is no {missing[0].relative_to(root)} in {root}.")
         parts = [read(file, start) for read, file in zip(self.readers, paths, strict=True)]
         lengths = [part.shape[1] for part in parts]
         shortest, longest = min(lengths), max(lengths)
@@ -154,10 +173,18 @@ class ChannelFilesReader:
 
 @lru_cache(maxsize=REMEMBERED_NAMES)
 def _split(name: str) -> tuple[tuple[str, ...], Label]:
-    """The text around a name's labels, and those. Its folders hold none."""
-    folders, slash, file = name.rpartition("/")
-    first, *parts = _LABEL.split(file)
-    return (folders + slash + first, *parts[1::2]), tuple(parts[::2])
+    """The text around a name's labels, and those. A folder is a label only as a whole."""
+    *folders, file = name.split("/")
+    parts = [""]
+    for folder in folders:
+        if is_channel_folder(folder):
+            parts += [folder, ""]
+        else:
+            parts[-1] += folder
+        parts[-1] += "/"
+    first, *rest = _LABEL.split(file)
+    parts[-1:] = [parts[-1] + first, *rest]
+    return tuple(parts[::2]), tuple(parts[1::2])
 
 
 @lru_cache(maxsize=REMEMBERED_NAMES)

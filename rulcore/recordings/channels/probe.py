@@ -56,11 +56,15 @@ class _Probe:
         )
 
 
-def read_as(folder: Path, files: list[str], stated: Mapping[str, Any]) -> Contents:
-    """How to read a series of files, or one long recording, given what the user has `stated` about them."""
+def read_as(folder: Path, files: list[str], stated: Mapping[str, Any], cached_rate: float | None = None) -> Contents:
+    """How to read a series of files, or one long recording, given what the user has `stated` about them.
+
+    Rates from jittery times differ in their last digits, so the `cached_rate` stands while the files agree with it.
+    """
     count, given_rate = stated.get("snapshot_samples"), stated.get("sample_rate")
     probe = _agreed_probe(folder, files, stated)
-    if sample_rate := given_rate or believed(probe.rates):
+    is_confirmed = cached_rate and probe.rates and all(rate.allows(cached_rate) for rate in probe.rates)
+    if sample_rate := given_rate or (cached_rate if is_confirmed else believed(probe.rates)):
         whose = "the sample rate is given as" if given_rate else "it also states"
         remedy = "Give the file's rate, or none. If the file is wrong, correct" if given_rate else "Correct"
         check_rates(probe.path, probe.rates, sample_rate, whose, f"{remedy} or remove what it states.")

@@ -107,7 +107,7 @@ def possible_times(
         row = max(int(np.isnan(midnights[day]).argmax()) for midnights in orders)
         raise RulcoreError(f"{where}: {texts[row]!r} is no date of the calendar, read like the others. Correct it.")
     if len(orders) > 1:  # What rises by a year at a time is a day or a count.
-        readings = [times for times in readings if not _usual_step(times) >= 360 * DAY]
+        readings = [times for times in readings if not usual_step(times) >= 360 * DAY]
     if spelling.time_format:
         _refuse_wrapping(readings[0], spelling.time_format, where)
     return _likely(readings, day, interval) if len(readings) > 1 else readings
@@ -141,7 +141,7 @@ def _likely(readings: list[np.ndarray], day: np.ndarray, interval: float | None)
     return steady or readings
 
 
-def _usual_step(times: np.ndarray) -> float:
+def usual_step(times: np.ndarray) -> float:
     steps = np.diff(np.unique(times))
     return float(np.median(steps)) if len(steps) else math.nan
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings.dates.series import read_times
+from rulcore.recordings.dates.summer_time import clock_changes
 from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, key_of, words
 from rulcore.recordings.feature_table.sheets import Sheet
 
@@ -22,6 +23,7 @@ _DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d|[a-z]{3}.*\d{4}|\d-[a-z]{3}-\d|\d{8}[T_
 _WHOLE_DATE = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?![\da-su-z])|\d\d?[-/.]\w{1,3}[-/.](19|20)\d\d(?!\d)")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _DURATION = re.compile(r"(?:(\d+) ?d(?:ays?)?,? )?(\d+):(\d\d?)(?::(\d+(?:\.\d+)?))?")
+_LOCAL_TIME = re.compile(r"\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?(?: \d{4})?$(?<![-+]\d\d:\d\d)", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[ T]00:00:00(\.0*)?$")
 
 
@@ -48,6 +50,9 @@ class Clock:
     places: list[int]
     is_uncertain: bool = False
     """Whether only the differences between its dates can be trusted."""
+    is_local: bool = False
+    """Whether its dates name no UTC offset, so that they may change to summer time."""
+    was_changed: bool = False
 
 
 @dataclass(frozen=True)
@@ -139,12 +144,13 @@ def _read_dates(sheet: Sheet, places: list[int], time_format: str | None, interv
     read = partial(
         read_times, texts, where=f"{sheet.cells.path}, {heading}", time_format=time_format, interval=interval
     )
+    is_local = bool(texts and _LOCAL_TIME.search(texts[0]))
     try:
         values[known] = read()
     except RulcoreError:
         values[known] = read(ages_only=True)  # Those within one day are certain, whichever day it is.
         return Clock(heading, Kind.DATES, values, places, is_uncertain=True)
-    return Clock(heading, Kind.DATES, values, places)
+    return Clock(heading, Kind.DATES, values, places, is_local=is_local)
 
 
 def _joined(parts: tuple[str, ...]) -> str:
@@ -179,6 +185,8 @@ def timeline(
 ) -> Timeline:
     """Put a bearing's rows in order, by their `numbers` if there are any, and time them by the best of the clocks."""
     clocks = [clock for clock in clocks if not np.isnan(clock.values[rows]).all()]
+    written = rows if numbers is None else rows[np.argsort(numbers[rows], kind="stable")]
+    clocks = [_without_summer_time(clock, written) for clock in clocks]
     # The day of the test, on every row, says less than the seconds since its start.
     clocks.sort(key=lambda clock: len(np.unique(clock.values[rows])) < (1 - _MOST_TIES) * len(rows))
     if numbers is None:
@@ -189,7 +197,7 @@ def timeline(
             rows = rows[np.argsort(clocks[0].values[rows], kind="stable")]
         snapshots = np.arange(1, len(rows) + 1)
     else:
-        rows = rows[np.argsort(numbers[rows], kind="stable")]
+        rows = written
         if (repeats := np.flatnonzero(np.diff(numbers[rows]) == 0)).size:
             raise _repeat(sheet, rows, repeats[0], f"snapshot {numbers[rows[repeats[0]]]} of {name}", "Remove one")
         snapshots = numbers[rows] + (numbers[rows[0]] == 0)
@@ -213,6 +221,15 @@ def timeline(
             )
         return Timeline(rows, snapshots, clock, (times * interval / (step or 1)).round(3), None)
     return Timeline(rows, snapshots, clock, times, step and step * (60 if clock.kind is Kind.AGE_MINUTES else 1))
+
+
+def _without_summer_time(clock: Clock, rows: np.ndarray) -> Clock:
+    """The clock as it was set at the first of these rows."""
+    if not clock.is_local or not (changes := clock_changes(clock.values[rows])).any():
+        return clock
+    values = clock.values.copy()
+    values[rows] -= changes
+    return replace(clock, values=values, was_changed=True)
 
 
 def _can_time(clock: Clock, rows: np.ndarray) -> bool:

@@ -93,6 +93,8 @@ def _runs_of(table: Columns, interval: float | None, dataset: str | None, notes:
             notes.append(f"Leaving out {name} of {path}: its extraction had not finished when it was exported.")
         else:
             line = timeline(table.sheet, name, rows, table.snapshots, table.clocks, interval)
+            if line.clock and line.clock.was_changed:
+                notes.append(f"The clock of {path} changes to or from summer time. The ages allow for it.")
             members[own_dataset, name] = line, provenance
     steps = [line.step for line, _ in members.values() if line.step]
 

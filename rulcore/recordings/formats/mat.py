@@ -146,19 +146,28 @@ def _columns(node: Any, name: str, label: str = "") -> Iterator[Column]:
 
 def _struct_columns(fields: Mapping[str, Any], name: str) -> list[Column]:
     """Fields in the order of their names. The struct's rate, unit and name speak of its longest arrays."""
-    settings = {key: value for key, value in fields.items() if isinstance(value, int | float | str)}
+    settings = _settings_in(fields)
+    header: dict[str, Any] = {}  # From structs that hold no signal, such as info or params.
     columns = []
     for key in sorted(fields, key=lambda key: (key.rstrip("0123456789"), len(key), key)):
         found = list(_columns(fields[key], f"{name}.{key}".lstrip("."), key))
         own = _settings_of(key, settings) if found else {}
         columns += [_described(column, own) for column in found]
+        if isinstance(fields[key], dict) and all(len(column) < SHORTEST_SIGNAL for column in found):
+            header |= _settings_in(fields[key])
     longest = {id(column) for column in _longest(columns)}
     common = {key: value for key, value in settings.items() if not any(part in fields for part in _owners(key))}
-    columns = [_described(column, common) if id(column) in longest else column for column in columns]
+    columns = [
+        _described(_described(column, common), header) if id(column) in longest else column for column in columns
+    ]
     title = _text_in(settings, _NAME_FIELDS)
     if title and name and len(columns) == 1:
         return [replace(columns[0], name=title, aliases=(columns[0].name, name), label=title)]
     return columns
+
+
+def _settings_in(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if isinstance(value, int | float | str)}
 
 
 def _owners(setting: str) -> list[str]:

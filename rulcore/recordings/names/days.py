@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from math import isnan
 from pathlib import Path
 
+from rulcore.recordings.channels.files import is_channel_folder
 from rulcore.recordings.dates.series import DAY, midnight
 from rulcore.recordings.dates.spellings import MONTH, SPELLINGS, WEEKDAY
 from rulcore.recordings.recording import Recording, Snapshot
@@ -33,7 +34,7 @@ def find_days(path: Path, subfolders: Callable[[Path], Sequence[str]]) -> dict[s
     for day in days:
         runs[""].append(day)
         for name in subfolders(path / day):
-            if _HOUR.fullmatch(name):
+            if _HOUR.fullmatch(name) or is_channel_folder(name):
                 runs[""].append(f"{day}/{name}")
             elif not _A_RUN.match(name):
                 runs[name].append(f"{day}/{name}")
@@ -50,8 +51,8 @@ def _is_month(path: Path) -> bool:
 
 def is_one_run(recording: Recording) -> bool:
     """Whether the folders are days indeed, rather than tests that are named after the day they began."""
-    pieces = [list(piece) for _, piece in groupby(recording.snapshots, lambda one: one.file.rpartition("/")[0])]
-    folders = [piece[0].file.rpartition("/")[0] for piece in pieces]
+    pieces = [list(piece) for _, piece in groupby(recording.snapshots, _folder_of)]
+    folders = [_folder_of(piece[0]) for piece in pieces]
     if len(set(folders)) < len(folders):
         return False
     interval = recording.facts.interval
@@ -60,6 +61,10 @@ def is_one_run(recording: Recording) -> bool:
         return True
     pauses = [later[0].age_seconds - earlier[-1].age_seconds for earlier, later in pairwise(pieces)]
     return bool(pauses and pieces[0][0].time) and statistics.median(pauses) <= 1.5 * interval
+
+
+def _folder_of(snapshot: Snapshot) -> str:
+    return "/".join(name for name in snapshot.file.split("/")[:-1] if not is_channel_folder(name))
 
 
 def _fits(folder: Path, snapshots: list[Snapshot], interval: float) -> bool:

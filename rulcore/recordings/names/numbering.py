@@ -24,6 +24,7 @@ _TIME_OR_AGE = re.compile(
 )
 _DAY_AND_MONTH = re.compile(rf"(?<!\d)\d\d?[-_. ]?{MONTH}[-_. ]*\d|{MONTH}[-_. ]?\d\d?[-_., ]+\d", re.IGNORECASE)
 _PAIR = re.compile(r"(?<!\d)\d\d[-_.:h]\d\d(?!\d)")
+_DAY_BESIDE_MONTH = re.compile(r"(?<![^\W_])\d\d[-.]\d\d(?!\d)")
 _MONTH = re.compile(MONTH, re.IGNORECASE)
 _NOT_A_COUNTER = re.compile(r"(?:^|[^a-z])(?:ch|chan|channel|sensor|axis|b|bearing)[-_ ]?$", re.IGNORECASE)
 _LARGEST_NUMBER = 10**9
@@ -85,6 +86,8 @@ def count_files(folder: Path, names: Sequence[str], times: NameTimes | None = No
     columns = list(zip(*(file.numbers for file in files), strict=True))
     moving = [place for place, column in enumerate(columns) if len(set(column)) > 1]
     _refuse_mixtures(folder, files, moving, is_timed=bool(times and times.has_clock))
+    if not times and (counter := _counter_behind(folder, files, columns, moving)) is not None:
+        return _within_bounds(folder, sorted((file.numbers[counter], file.name) for file in files))
     if moving and not _are_counts(files, columns, moving):
         raise RulcoreError(
             f"The names in {folder}, from {files[0].name} to {files[-1].name}, seem to hold dates or times that can be "
@@ -100,6 +103,32 @@ def count_files(folder: Path, names: Sequence[str], times: NameTimes | None = No
             steps = [new - old for old, new in zip(before.numbers, file.numbers, strict=True) if new != old]
             number += sum(steps) if len(steps) < 2 else 1
             counted.append((number, file.name))
+    return _within_bounds(folder, counted)
+
+
+def _counter_behind(folder: Path, files: list[_File], columns: list[tuple[int, ...]], moving: list[int]) -> int | None:
+    """The number that counts the files, if it stands behind one that only varies, as a temperature does in T27_1."""
+    spans = {place: max(columns[place]) - min(columns[place]) + 1 for place in moving}
+    counters = [place for place in moving if len(set(columns[place])) == len(files) >= spans[place] / 2]
+    counter = min(counters, key=lambda place: (min(columns[place]) > 1, spans[place]), default=None)
+    if counter is None or counter == moving[0] or _is_day_count(files[0].text, moving[0]):
+        return None
+    if any(map(_TIME_OR_AGE.search, (files[0].text, files[-1].text))):
+        return None
+    falls = [(before, file) for before, file in pairwise(files) if file.numbers[counter] < before.numbers[counter]]
+    if len(falls) == 1 and len(set(columns[moving[0]])) == 2 and spans[moving[0]] == 2:  # As at the turn of a month.
+        raise RulcoreError(
+            f"The names in {folder} do not tell whether {falls[0][0].name} or {falls[0][1].name} came first. Put the "
+            f"count at the start of each name or, if they hold dates, give their format {GIVE_FORMAT}."
+        )
+    return counter
+
+
+def _is_day_count(text: str, place: int) -> bool:
+    return bool(re.search("(?i)day|run", DIGITS.split(text)[2 * place]))
+
+
+def _within_bounds(folder: Path, counted: list[tuple[int, str]]) -> list[tuple[int, str]]:
     if counted[-1][0] > _LARGEST_NUMBER:
         raise RulcoreError(f"The number in {folder / counted[-1][1]} is neither a count nor a time. Rename the files.")
     return counted
@@ -126,6 +155,8 @@ def _are_counts(files: list[_File], columns: list[tuple[int, ...]], moving: list
             return False
     if len(moving) == 1 and len(digits[moving[0]]) in (4, 6) and _ticks_like_a_clock(columns[moving[0]]):
         return False
+    if _lacks_only_a_year(first, columns, moving):
+        return False
     if _DAY_AND_MONTH.search(first) or _changes_month(files, digits, digits[moving[0]]):
         return False
     leading, is_time = columns[moving[0]], any(map(_TIME_OR_AGE.search, (first, last)))
@@ -151,6 +182,24 @@ def _ticks_like_a_clock(numbers: tuple[int, ...]) -> bool:
     return len(as_time) < len(as_count)
 
 
+def _lacks_only_a_year(name: str, columns: list[tuple[int, ...]], moving: list[int]) -> bool:
+    """Whether the first number that moves belongs to a day and month, as in 0228 or 28-02, and is no count."""
+    place, parts = moving[0], DIGITS.split(name)
+    if len(parts[2 * place + 1]) == 4:
+        pairs = [divmod(number, 100) for number in columns[place]]
+        return _are_days(pairs) and (len(moving) > 1 or pairs[0][0] != pairs[-1][0])
+    for match in _DAY_BESIDE_MONTH.finditer(name):
+        start = len(DIGITS.findall(name[: match.start()]))
+        ends_in_count = place == start + 1 == len(columns) - 1
+        if place in (start, start + 1) and not ends_in_count:
+            return _are_days(list(zip(columns[start], columns[start + 1], strict=True)))
+    return False
+
+
+def _are_days(pairs: list[tuple[int, int]]) -> bool:
+    return any(all(0 < pair[side] <= 12 and 0 < pair[1 - side] <= 31 for pair in pairs) for side in (0, 1))
+
+
 def _changes_month(files: list[_File], digits: list[str], day: str) -> bool:
     """Whether a word changes that is a month's name, or that may be one as it stands beside a day and a year."""
     wordings = {DIGITS.sub("0", text.rpartition(".")[0]).lower() for text in _distinct_shapes(files)}
@@ -171,7 +220,7 @@ def _refuse_mixtures(folder: Path, files: list[_File], moving: list[int], is_tim
     for file in files:
         groups[file.numbers[: moving[-1]]].append(file.numbers[moving[-1]])
     first, second, *_ = groups.values()
-    is_moment = is_timed or (len(parts[2 * moving[-2] + 1]) > 2 and not re.search("(?i)day|run", parts[2 * moving[-2]]))
+    is_moment = is_timed or (len(parts[2 * moving[-2] + 1]) > 2 and not _is_day_count(files[0].text, moving[-2]))
     repeats = first == second and 1 < len(first) <= _MOST_UNLABELLED_CHANNELS and len(parts[2 * moving[-1] + 1]) == 1
     if (is_moment and repeats) or any(_NOT_A_COUNTER.search(parts[2 * place]) for place in moving):
         raise RulcoreError(

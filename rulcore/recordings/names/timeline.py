@@ -3,14 +3,18 @@
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rulcore.recordings.dates.series import DAY
 from rulcore.recordings.names.numbering import count_files, numbered_snapshots, timed_snapshots, with_session_starts
 from rulcore.recordings.names.times import NameTimes, agree, find_times
 from rulcore.recordings.recording import Snapshot
+
+_LONGEST_PAUSE = 8 * DAY
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,21 @@ def lay_out(folder: Path, names: Sequence[str], stated: Mapping[str, Any], fallb
     if times and times.are_distinct:
         return _timed(folder, timed_snapshots(folder, names, times), stated.get("interval"), fallback)
     snapshots = numbered_snapshots(folder, count_files(folder, names, times), interval or 1)
-    if times and times.has_clock:
-        snapshots = with_session_starts(snapshots, dict(zip(names, times.times, strict=True)))
+    if times and (interval or times.has_clock):
+        starts = dict(zip(names, times.times, strict=True))
+        snapshots = with_session_starts(
+            snapshots, starts if times.has_clock else _day_starts(snapshots, starts, interval or 1)
+        )
     return Timeline(snapshots, interval, False, tuple(_counting_notes(folder, snapshots, times)))
+
+
+def _day_starts(snapshots: list[Snapshot], midnights: dict[str, float], interval: float) -> dict[str, float]:
+    """Each day's files start at the same hour. But a logger that runs on through the night began its first day late."""
+    days = [list(day) for _, day in islice(groupby(snapshots, lambda one: midnights[one.file]), 2)]
+    first, *second = (day[-1].age_seconds - day[0].age_seconds + interval for day in days)
+    if second and second[0] > max(first, DAY / 2):
+        return midnights | {one.file: midnights[one.file] + max(0, DAY - first) for one in days[0]}
+    return midnights
 
 
 def _timed(folder: Path, snapshots: list[Snapshot], stated: float | None, fallback: float | None) -> Timeline:
@@ -59,8 +75,8 @@ def _counting_notes(folder: Path, snapshots: list[Snapshot], times: NameTimes | 
             f"{snapshots[1].file} is taken to be {snapshots[1].age_seconds - first.age_seconds:g} seconds "
             f"after {first.file}."
         )
-    if times and max(times.times) - min(times.times) - DAY > last.age_seconds - first.age_seconds:
+    if times and not times.has_clock and np.diff(np.unique(times.times)).max(initial=0) > _LONGEST_PAUSE:
         yield (
-            f"The names in {folder} give days but no time of day. They are taken for one run from {first.file} to "
-            f"{last.file}, which ages by one interval per file, and not in the pauses."
+            f"The names in {folder} leave out more than a week. They are taken for one run from {first.file} to "
+            f"{last.file}, which goes on ageing in the pause."
         )

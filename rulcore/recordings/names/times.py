@@ -3,22 +3,25 @@
 import math
 import re
 import statistics
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.dates.series import DAY, have_same_ages, possible_times, unix_time, unsettled
+from rulcore.recordings.dates.series import DAY, have_same_ages, possible_times, unix_time, unsettled, usual_step
 from rulcore.recordings.dates.spellings import SPELLINGS, Clock, Spelling, Stamp, spelling_of
+from rulcore.recordings.formats.units import seconds_in
 
 REMEMBERED_NAMES = 2**16
 """A monitor lists its folder again for every new file, so what a name says is worked out once."""
 
 _MEASUREMENT = re.compile(r"\d+(?:\.\d+)?(?:rpm|k?hz|kn)(?![a-z])|(?<!\d)rpm\d+", re.IGNORECASE)
+_ELAPSED = re.compile(r"\D*(\d{1,9})[ _]?(s|secs?|mins?|h|hrs?|hours?)(?![a-z])\D*", re.IGNORECASE)
 _unix_time = lru_cache(maxsize=REMEMBERED_NAMES)(unix_time)
 
 
@@ -54,7 +57,17 @@ def find_times(
         own = _spelt(folder, files, SPELLINGS, interval)
         if own and own.has_clock and own.are_distinct and own.is_unix:
             return own
-    return _spelt(folder, names, SPELLINGS, interval) or unix
+    return _spelt(folder, names, SPELLINGS, interval) or unix or _elapsed(names)
+
+
+def _elapsed(names: Sequence[str]) -> NameTimes | None:
+    """As in t_0min, t_10min. Numbers that rise by one are counts, whatever letter follows them."""
+    matches = list(takewhile(bool, map(_ELAPSED.fullmatch, names)))
+    times = [int(match[1]) * (seconds_in(match[2].lower()) or 1) for match in matches if match]
+    numbers = np.unique([int(match[1]) for match in matches if match])
+    if len(times) < len(names) or len(numbers) < 2 or statistics.median_low(np.diff(numbers)) == 1:
+        return None
+    return NameTimes(times, ["|"] * len(names), is_unix=False)
 
 
 def without_measurements(name: str) -> str:
@@ -80,10 +93,39 @@ def _spelt(
             continue
         columns = list(zip(*(_stamps(spelling, name) for name in names), strict=False))
         columns.sort(key=_leaves_numbers if spelling.has_short_year else _is_one_day)
-        for stamps in columns:
+        for place, stamps in enumerate(columns):
             if found := _read(folder, names, spelling, stamps, interval):
-                return found
+                # Behind a word, the first number may be the machine's, as in pump_02_01_05_20_06_00.
+                may_be_shifted = spelling.has_short_year and re.search(r"[^\W\d_][-_. ]?\|", stamps[0].rest)
+                rivals = columns[place + 1 :] if may_be_shifted else []
+                return _unrivalled(folder, names, spelling, found, rivals, interval)
     return None
+
+
+def _unrivalled(
+    folder: Path,
+    names: Sequence[str],
+    spelling: Spelling,
+    found: NameTimes,
+    rivals: Sequence[Sequence[Stamp]],
+    interval: float | None,
+) -> NameTimes:
+    """Where other digits also make a date and a time of day, only the interval can tell which are meant."""
+
+    def keeps_pace(times: NameTimes | None) -> bool:
+        return bool(times and interval and agree(usual_step(np.array(times.times)), interval))
+
+    for stamps in () if keeps_pace(found) else rivals:
+        clocks = _times_of_day(stamps, interval)
+        if not (clocks and clocks[0].follows and clocks[0].fields > 1):
+            continue
+        dates = [stamp.date for stamp in stamps]
+        readings = possible_times(spelling, dates, clocks, interval, names, str(folder))
+        if not have_same_ages([np.array(found.times), *readings]):
+            if keeps_pace(rival := _read(folder, names, spelling, stamps, interval)) and rival:
+                return rival
+            raise unsettled([np.array(found.times), *readings], names, str(folder))
+    return found
 
 
 def _is_one_day(stamps: Sequence[Stamp]) -> bool:
@@ -112,12 +154,12 @@ def _read(
     readings = possible_times(spelling, dates, clocks, interval, names, str(folder))
     if not readings:
         return None
+    if not found and interval and max(Counter(dates).values()) * interval >= 0.9 * DAY:
+        # Counted files that fill a day run on into the next.
+        readings = [times for times in readings if usual_step(times) == DAY] or readings
     is_unix = len(readings) == 1 and (not spelling.time_format or bool(re.search("%[YyG]", spelling.time_format)))
     times = NameTimes(readings[0].tolist(), [clock.rest for clock in clocks], bool(found), is_unix)
-    # Files that share a day are counted, and for that the order of the days is enough.
-    needs_order_only = not (found or times.are_distinct)
-    ranks = [np.unique(reading, return_inverse=True)[1] for reading in readings] if needs_order_only else readings
-    if not have_same_ages(ranks):
+    if not have_same_ages(readings):
         raise unsettled(readings, names, str(folder))
     return times
 
