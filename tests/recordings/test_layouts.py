@@ -33,6 +33,7 @@ def save(tmp_path):
         (["T27_1", "T21_2", "T21_3", "T25_5"], [0, 10, 20, 40], {}),
         (["rms0.52_1", "rms0.48_2", "rms0.61_3"], [0, 10, 20], {}),
         (["day1_3", "day1_4", "day2_1", "day2_2"], [20, 30, 40, 50], {}),
+        (["01-01", "01-02", "02-01"], [0, 10, 20], {}),
         (["t_0min", "t_15min", "t_60min"], [0, 15, 60], {}),
         (["2024-03-01_1", "2024-03-01_2", "2024-03-04_1", "2024-03-04_2"], [0, 10, 4320, 4330], {}),
         (["2024-03-01/1", "2024-03-02/1", "2024-03-02/2", "2024-03-02/3"], [0, 480, 960, 1440], {"interval": 28_800}),
@@ -113,6 +114,23 @@ def test_a_rate_is_found_in_a_struct_of_settings(tmp_path):
     for number in (1, 2):
         savemat(tmp_path / f"{number}.mat", {"run": {"info": {"SampleRate": 5000}, "signal": noise(number)}})
     assert discover(tmp_path, interval=60)[0].facts.sample_rate == 5000
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("b", np.round(20 * np.sin(np.arange(4000) / 318)) / 100),
+        ("b", 9.81 + 0.1 * np.sin(np.arange(4000) / 64)),
+        ("b", np.full(4000, 0.0123)),
+        ("b", np.round(16_384 + 12 * noise(9, 4000))),
+        ("Pressure side", noise(9, 4000)),
+    ],
+    ids=["slow and coarse", "tone on gravity", "dead", "gravity in counts", "a place"],
+)
+def test_unusual_vibration_stays_a_channel(tmp_path, heading, values):
+    for number in (1, 2):
+        pd.DataFrame({"a": noise(number, 4000), heading: values}).to_csv(tmp_path / f"{number}.csv", index=False)
+    assert discover(tmp_path, **RIG)[0].facts.channels == ("a", heading)
 
 
 def test_a_shafts_angle_does_not_contradict_the_rate(tmp_path):

@@ -10,6 +10,8 @@ from rulcore.recordings.formats.units import quantity_of
 
 EARLIEST_UNIX_TIME = 5e8
 _FEW_SAMPLES = 32
+_COUNTS_PER_G = (2**13, 2**14)
+"""Of 16-bit sensors in their finest ranges."""
 _GREATEST_BIAS = 15
 """Gravity in g or m/s², and the bias voltage of an IEPE sensor, stay below this."""
 
@@ -25,7 +27,7 @@ _SURE_WORDS = {
 }
 _OTHER_WORDS = {
     "speed": _words(r"(?<!high )(?<!low )(?:shaft|motor|rot|rotor)?speed|gyro[a-z]*"),
-    "load": _words(r"(?<!no )load(?! (?:side|end|zone))|force|torque|kraft|drehmoment|power|载荷"),
+    "load": _words(r"(?<!no )load|force|torque|kraft|drehmoment|power|载荷"),
     "process value": _words(r"current|press[a-z]*|humidity|flow|angle|battery|revolutions"),
     "label": _words(r"label|class|status|flag|alarm|rul"),
 }
@@ -44,6 +46,7 @@ def stated_quantity(heading: str, unit: str = "") -> str:
             return quantity
     if by_unit == "vibration" or _VIBRATION_WORDS.search(words):
         return "vibration"
+    words = re.sub(r"[a-z]+ (?:side|end|zone)\b", "", words)  # The pressure side is where a sensor sits.
     for quantity, pattern in _OTHER_WORDS.items():
         if pattern.search(words) or by_unit == quantity:
             return quantity
@@ -175,8 +178,10 @@ def _swings(values: np.ndarray) -> bool:
 
 
 def _drifts(values: np.ndarray) -> bool:
-    spread = values.std()
-    return spread < 0.05 * abs(values.mean()) and np.diff(values).std() < 0.02 * spread
+    level, spread = values.mean(), values.std()
+    if abs(level) < _GREATEST_BIAS and np.count_nonzero(np.diff(values > level)) >= 4:
+        return False  # A slow tone on top of gravity.
+    return spread < 0.05 * abs(level) and np.diff(values).std() < 0.02 * spread
 
 
 def _is_pulses(values: np.ndarray) -> bool:
@@ -189,17 +194,19 @@ def _is_pulses(values: np.ndarray) -> bool:
 
 
 def _unlike_vibration(values: np.ndarray, others: list[np.ndarray]) -> str:
-    """Judged beside the `others`, which do vibrate. A channel of zeros is a dead sensor's, and may come back."""
+    """Judged beside the `others`, which do vibrate. One that rests near zero is a dead sensor, and may come back."""
     level, spread = abs(values.mean()), values.std()
     if _is_pulses(values):
         return "pulses like a tachometer's"
-    if level and (np.mean(values[1:] != values[:-1]) < 0.05 or _drifts(values)):
+    is_near_zero = level <= max(spread, min(0.5, others[0].std()))
+    if not is_near_zero and (np.mean(values[1:] != values[:-1]) < 0.05 or _drifts(values)):
         return f"steady at {values.mean():.4g}"
     # Gravity is near 1,000 in mg or cm/s², and anywhere in raw counts, but its axis shakes about as the others do.
     centred = [other for other in others if abs(other.mean()) < max(_GREATEST_BIAS, other.std())]
     may_be_gravity = any(
         (850 < level < 1100 or _is_whole(other)) and spread / 10 < other.std() < spread * 10 for other in centred
     )
+    may_be_gravity |= _is_whole(values) and any(abs(level / counts - 1) < 0.05 for counts in _COUNTS_PER_G)
     if centred and level > max(_GREATEST_BIAS, 10 * spread) and not may_be_gravity:
         return f"steady at {values.mean():.4g}"
     return ""

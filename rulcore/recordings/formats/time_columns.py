@@ -77,7 +77,7 @@ def stated_rates(samples: Samples, channels: list[int], expected: float | None) 
                 f"{samples.path} changes its sample rate along the way, according to {source}. Resample it evenly."
             )
         rate = _rate(column, times[0], pace, source)
-        if expected and _may_be_angle(column, times, expected) and not (rate and rate.allows(expected)):
+        if expected and _may_be_angle(column, times) and not (rate and rate.allows(expected)):
             continue
         if pace.jump and not _keeps_rate(rate, pace, times, expected):
             raise _jump_error(samples, source, pace.jump, pace.jumps)
@@ -91,10 +91,10 @@ def _names_rate(heading: str) -> bool:
     return bool(rate_in_properties({heading: 10_000}))
 
 
-def _may_be_angle(column: Column, values: np.ndarray, hertz: float) -> bool:
-    """A shaft's angle rises like a clock, but starts again several times a second."""
+def _may_be_angle(column: Column, values: np.ndarray) -> bool:
+    """A shaft's angle rises like a clock that keeps starting again. Only a heading can tell them apart."""
     turns = int(np.count_nonzero(np.diff(values) < -np.ptp(values) / 2))
-    return not is_named_time(column) and turns > max(2, 3 * len(values) / hertz)
+    return turns > 2 and not (is_named_time(column) or seconds_in(column.stated_unit))
 
 
 def _keeps_rate(rate: Rate | None, pace: Pace, times: np.ndarray, expected: float | None) -> bool:

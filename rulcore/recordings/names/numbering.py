@@ -191,7 +191,8 @@ def _lacks_only_a_year(name: str, columns: list[tuple[int, ...]], moving: list[i
     for match in _DAY_BESIDE_MONTH.finditer(name):
         start = len(DIGITS.findall(name[: match.start()]))
         ends_in_count = place == start + 1 == len(columns) - 1
-        if place in (start, start + 1) and not ends_in_count:
+        are_counts = len(columns) == 2 and all(max(columns[i]) == len(set(columns[i])) for i in moving)
+        if place in (start, start + 1) and not (ends_in_count or are_counts):
             return _are_days(list(zip(columns[start], columns[start + 1], strict=True)))
     return False
 
