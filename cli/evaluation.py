@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 import rulcore
-from rulcore.cli.evaluation_tables import print_evaluation
 from rulcore.cli.model_options import (
+    _bearing_names,
     bearings_option,
     dataset_option,
     find_bearings,
@@ -16,8 +16,9 @@ from rulcore.cli.model_options import (
     preset_option,
     set_option,
 )
-from rulcore.cli.options import cache_option, comma_separated, json_option, plot_option, seed_option
+from rulcore.cli.options import FILE, cache_option, comma_separated, json_option, plot_option, seed_option
 from rulcore.cli.output import print_json, print_table
+from rulcore.core.errors import RulcoreError
 
 _COUNT = click.IntRange(min=1)
 
@@ -30,7 +31,23 @@ _COUNT = click.IntRange(min=1)
     show_default=True,
     metavar="NAME,NAME",
     callback=comma_separated,
-    help="The models to score beside the two baselines.",
+    help="The models to score beside the two baselines. Give your own as MODULE:NAME.",
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(["leave-one-out", "holdout", "cross-dataset", "phm2012", "within-bearing"]),
+    help="What trains and what is scored. By default leave-one-out, or holdout with --test.",
+)
+@click.option(
+    "--train", metavar="A,B", callback=_bearing_names, help="With --test: train on these bearings or data sets."
+)
+@click.option("--test", metavar="A,B", callback=_bearing_names, help="Score these bearings or data sets. None trains.")
+@click.option(
+    "--label",
+    type=click.Choice(["linear", "onset"]),
+    default="linear",
+    show_default=True,
+    help="The life fraction falls from the start, or stays at 1 until the alarm.",
 )
 @click.option(
     "--pool",
@@ -56,28 +73,80 @@ _COUNT = click.IntRange(min=1)
 @click.option("--within-bearing", is_flag=True, help="Train on one part of a life and test on the rest.")
 @click.option("--train-from", type=_COUNT, metavar="N", help="The first training snapshot, within a bearing.")
 @click.option("--train-until", type=_COUNT, metavar="N", help="The last training snapshot, within a bearing.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "csv", "markdown", "latex"]),
+    default="text",
+    show_default=True,
+    help="How to print the tables.",
+)
+@click.option(
+    "--table",
+    type=click.Choice(["bearings", "means", "versus-age", "minutes", "challenge", "cut-offs"]),
+    help="Only this table. CSV holds one: by default means, or challenge under phm2012.",
+)
+@click.option(
+    "--save",
+    type=FILE,
+    multiple=True,
+    help="Save the scores with their data, settings, seeds and versions (.json), or tables (.csv, .md, .tex).",
+)
 @plot_option
 @cache_option
 @json_option
 def evaluate(
     dataset: str | None,
     bearings: list[str] | None,
+    protocol: str | None,
+    train: list[str] | None,
+    test: list[str] | None,
     sweep: dict[str, str],
+    style: str,
+    table: str | None,
+    save: tuple[Path, ...],
     plot: Path | None,
     cache: Path,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Score models on bearings that they have not seen."""
+    from rulcore.evaluation.record import check_target
+    from rulcore.evaluation.score_tables import check_table
+
+    if as_json and (style != "text" or (table and not save)):
+        raise click.UsageError("--json prints everything, so it goes with neither --format nor --table.")
+    if test is not None and (bearings is not None or protocol in ("leave-one-out", "within-bearing")):
+        raise click.UsageError(
+            "Give either --test, whose bearings never train, or --bearings, which narrows the scoring."
+        )
+    if train is not None and test is None:
+        raise click.UsageError("--train goes with --test, which names the bearings to score.")
+    check_table(table, protocol == "phm2012")
     store = rulcore.Cache(cache)
+    everyone = store.bearings()
+    for path in save:
+        check_target(path, everyone)
+    offered = [bearing for bearing in everyone if dataset in (None, bearing.facts.dataset)] or store.bearings(dataset)
+    training, scored = offered, find_bearings(store, bearings, dataset)
+    if test is not None:
+        scored = _chosen("--test", test, store, offered, dataset, keep_running=protocol == "phm2012")
+    if train is not None:
+        names = {bearing.facts.full_name for bearing in scored if protocol != "phm2012"}
+        training = [b for b in _chosen("--train", train, store, offered, dataset) if b.facts.full_name not in names]
+        if not training:
+            raise RulcoreError("--train names only bearings that --test names too, and those never train.")
     evaluation = rulcore.evaluate(
-        store.bearings(dataset),
-        test=find_bearings(store, bearings, dataset),
-        known=store.bearings() if dataset else (),
+        training,
+        protocol=protocol or (None if test is None else "holdout"),
+        test=scored,
+        known=everyone,
         sweep={key: [value.strip() for value in values.split(",")] for key, values in sweep.items()},
         cache=store.folder,
         **options,
     )
+    for path in save:
+        evaluation.save(path, table)
     if plot:
         from rulcore.reporting import save_evaluation_plot
 
@@ -85,7 +154,28 @@ def evaluate(
     if as_json:
         print_json(evaluation.to_dict())
     else:
-        print_evaluation(evaluation)
+        click.echo(getattr(evaluation, f"to_{style}")(table).removesuffix("\n"))
+
+
+def _chosen(
+    option: str,
+    names: list[str],
+    store: "rulcore.Cache",
+    offered: list["rulcore.Bearing"],
+    dataset: str | None,
+    *,
+    keep_running: bool = False,
+) -> list["rulcore.Bearing"]:
+    """The bearings that an option names. The name of a data set stands for its failed bearings."""
+    found = []
+    for name in names:
+        members = [bearing for bearing in offered if bearing.facts.dataset == name]
+        found += (
+            [b for b in members if keep_running or b.facts.failed] or members or find_bearings(store, [name], dataset)
+        )
+    if not found:
+        raise RulcoreError(f"{option} names no bearing. Give some, as in {option} Bearing1_2,Bearing1_3.")
+    return list({bearing.facts.full_name: bearing for bearing in found}.values())
 
 
 @click.command()

@@ -1,6 +1,5 @@
 """One table as plain text, Markdown, LaTeX or HTML. Users' text stays text in each."""
 
-import html
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,8 @@ from typing import Any
 
 import numpy as np
 from tabulate import LATEX_ESCAPE_RULES, tabulate
+
+from rulcore.core.frames import html_table
 
 # LaTeX takes a [ or * at the start of a row for an option of the line break before it.
 _LATEX = str.maketrans(LATEX_ESCAPE_RULES | {"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar{}"})
@@ -37,7 +38,7 @@ class Table:
         return "\n".join([r"\begin{table}", r"\centering", caption, body, r"\end{table}"])
 
     def html(self) -> str:
-        return f"<p>{html.escape(self.title)}</p>\n{self._escaped('unsafehtml', html.escape)}"
+        return html_table(self.header, self._cells(), caption=self.title)
 
     def _escaped(self, style: str, escape: Callable[[str], str]) -> str:
         header, *cells = ([escape(cell) for cell in row] for row in [self.header, *self._cells()])

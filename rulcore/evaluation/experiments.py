@@ -1,38 +1,44 @@
 """Running an evaluation: train on some bearings, predict another, score."""
 
-import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+import logging
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta
 from tqdm import tqdm
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
-from rulcore.core.selection import Selection, of_dataset
-from rulcore.evaluation.folds import Fold, default_pool, split_life
+from rulcore.core.selection import Selection, list_names, of_dataset
+from rulcore.core.settings import Seed, converted
+from rulcore.evaluation.challenge import official_life, score_cut_off
+from rulcore.evaluation.fitting import FoldRunner
+from rulcore.evaluation.folds import Fold, split_life
+from rulcore.evaluation.onset_label import ONSET_BASELINES, from_onset, is_linear, onset_age, with_onset_label
 from rulcore.evaluation.protocols import WITHIN_BEARING, Plan, plan_evaluation
 from rulcore.evaluation.results import Evaluation, Trial
 from rulcore.evaluation.scores import score_prediction
-from rulcore.evaluation.store import FoldStore, Outcome
-from rulcore.evaluation.variants import Split, Sweep, Variant, list_variants
+from rulcore.evaluation.store import FoldStore
+from rulcore.evaluation.variants import Models, Split, Sweep, Variant, list_variants
 from rulcore.health import alarm_onset
-from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.columns import labels_of, note_unused_columns, without_labels
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.registry import as_estimator
-from rulcore.prognosis.training import fit
 
+log = logging.getLogger("rulcore")
 MAX_SEEDS = 1000
 
 
 def evaluate(
     bearings: Iterable[Bearing],
     *,
-    models: str | Sequence[str] = "default",
+    models: Models = "default",
+    protocol: str | None = None,
+    test: Iterable[Bearing] | Bearing | None = None,
+    label: str = "linear",
     pool: str | None = None,
     seeds: int = 1,
     seed: int = 0,
@@ -40,74 +46,151 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     sweep: Sweep = (),
     shuffled: bool = False,
-    test: Sequence[Bearing] | None = None,
     within_bearing: bool = False,
     train_from: int | None = None,
     train_until: int | None = None,
     cache: str | Path | None = None,
     known: Iterable[Bearing] = (),
 ) -> Evaluation:
-    """Score models and the two baselines on each failed bearing, or on those in `test`, leaving it out of training.
+    """Score models, and the two baselines, on bearings that they were not trained on.
 
-    Only `bearings` train. One of them is predicted from the others of its data set, and any other in `test` from them
-    all. `pool` is "condition", "dataset" or "other-conditions"; by default a network trains within the condition and
-    any other model on them all. `seeds` counts the runs, from `seed` up. `sweep` is a grid, ``{"units": [16, 32]}``,
-    or a list of combinations. `shuffled` adds a control with features in random order.
-    `within_bearing` instead trains on snapshots `train_from` to `train_until` of each bearing and tests on the rest.
-    Finished folds are kept under the folder `cache`. A longer copy among `known` shows that a bearing was cut off.
+    A model of your own is checked for looking ahead, and refused if it does.
+
+    Parameters
+    ----------
+    bearings : iterable of Bearing
+        The only bearings that may train. Without `test`, the failed ones are also scored.
+    models : str, Estimator, or a list of them
+        Built-in names, your own objects, or ``"module:name"``. Each needs a name of its own.
+    protocol : {"leave-one-out", "holdout", "cross-dataset", "phm2012", "within-bearing"}, optional
+        By default, a test bearing that is one of `bearings` is predicted from the others of its data set, and any
+        other from them all.
+    test : iterable of Bearing, optional
+        The bearings to score.
+    label : {"linear", "onset"}
+        The life fraction falls from the start of the life, or stays at 1 until the default alarm.
+    pool : {"condition", "dataset", "other-conditions"}, optional
+        Narrows the training bearings. By default a built-in network trains within the condition, except in phm2012.
+    seeds, seed : int
+        The number of runs of each model, and the first one's seed.
+    preset : str
+        The preset of the models that have it.
+    settings : dict, optional
+        Settings to change, in the models that have them.
+    sweep : dict or list of dict
+        A grid of settings, such as ``{"units": [16, 32]}``, or a list of combinations. Each gets a row.
+    shuffled : bool
+        Add a control for each model, with every bearing's features in random order.
+    within_bearing : bool
+        The same as ``protocol="within-bearing"``.
+    train_from, train_until : int, optional
+        The snapshots that train under that protocol. Those after them are scored.
+    cache : path, optional
+        A cache folder in which to keep the finished folds of built-in models.
+    known : iterable of Bearing
+        Further bearings, among which a longer copy shows that one of `bearings` was cut off.
+
+    Examples
+    --------
+    >>> bearings = rulcore.Cache("data_cache").bearings()
+    >>> list(rulcore.evaluate(bearings, models=["default", "exponential"]).summary())
+    ['default', 'exponential', 'constant', 'age']
+    >>> rulcore.evaluate(bearings[:4], test=bearings[4:]).protocol
+    'holdout: the test bearings are none of the training bearings'
     """
-    if not 1 <= seeds <= MAX_SEEDS:
-        raise RulcoreError(f"seeds must be from 1 to {MAX_SEEDS}, not {seeds}.")
-    names = [models] if isinstance(models, str) else models
-    variants = list_variants(names, preset, settings or {}, Split(pool, train_from, train_until), sweep, shuffled)
+    seeds = converted("seeds", seeds, Annotated[int, Meta(ge=1, le=MAX_SEEDS)])
+    seed, label = converted("seed", seed, Seed), converted("label", label, Literal["linear", "onset"])
+    if within_bearing and protocol not in (None, "within-bearing"):
+        raise RulcoreError(f"Choose one protocol: within-bearing or {protocol}.")
+    if within_bearing := within_bearing or protocol == "within-bearing":
+        protocol = "within-bearing"
+        if label == "onset":
+            raise RulcoreError("The within-bearing protocol has its own label, which falls from --train-from on.")
+    is_challenge = protocol == "phm2012"
+    split = Split(pool or ("dataset" if is_challenge else None), train_from, train_until)
+    variants = list_variants(models, preset, settings or {}, split, sweep, shuffled)
     for split in (variant.split for variant in variants):
         if split.pool if within_bearing else (split.train_from, split.train_until) != (None, None):
             raise RulcoreError("--train-from and --train-until go only with --within-bearing, and --pool only without.")
-    plan = plan_evaluation(list(bearings), list(test or ()), list(known), within_bearing)
+    tests = [test] if isinstance(test, Bearing) else list(() if test is None else test)
+    plan = plan_evaluation(protocol, list(bearings), tests, list(known))
     if not within_bearing and any(variant.pool == "condition" for variant in variants):
         plan.note_lone_bearings()
 
     runs = list(dict.fromkeys(run for pool_runs in plan.runs.values() for run in pool_runs))
-    labels = labels_of(runs)
-    lives = {run: LabelledLife.of(without_labels(run, labels)) for run in (*runs, *plan.runs)}
-    jobs = []
-    read: dict[str, set[str]] = {}
-    for variant in variants:
-        estimator = variant.estimator()
-        folds = {subject: _checked_fold(variant, estimator, subject, plan, lives) for subject in plan.runs}
-        count = 1 if variant.model in BASELINES else seeds
-        jobs += [(variant, subject, fold, seed + offset) for offset in range(count) for subject, fold in folds.items()]
-        for fold in folds.values():
-            if (columns := estimator.columns_read([life.bearing for life in fold.training])) is not None:
-                read.setdefault(variant.model, set()).update(columns)
-    note_unused_columns(runs, labels, read)
+    withheld, notes = labels_of(runs), list(plan.notes)
+    lives = {}
+    for run in (*runs, *plan.runs):
+        labelled = official_life if is_challenge and run in plan.runs else LabelledLife.of
+        lives[run] = labelled(without_labels(run, withheld))
+    onsets = {run: _onset(lives[run].bearing) for run in (lives if label == "onset" else plan.runs)}
+    if label == "onset":
+        lives = {run: with_onset_label(life) for run, life in lives.items()}
+        if silent := [run for run, onset in onsets.items() if onset is None]:
+            notes.append(
+                f"The alarm never fires on these, so their onset label does not fall early: {list_names(silent)}."
+            )
 
-    onsets = {subject: _onset(lives[subject].bearing) for subject in plan.runs}
+    folds = {
+        variant: {subject: _checked_fold(variant, subject, plan, lives) for subject in plan.runs}
+        for variant in variants
+    }
+    note_unused_columns(runs, withheld, _columns_read(folds))
+    for note in notes:
+        log.warning(note)
+
     store = None if cache is None else FoldStore(Path(cache))
-    trials = [
-        _trial(variant, subject, fold, seed, onsets[subject], plan.protocols[subject], store)
-        for variant, subject, fold, seed in tqdm(jobs, "Evaluating", unit="fold", disable=None, leave=False, delay=1)
-    ]
-    return Evaluation(trials, within_bearing)
+    jobs = [(variant, seed + n) for variant in variants for n in range(1 if variant.model in BASELINES else seeds)]
+    trials = []
+    with tqdm(None, "Evaluating", len(jobs) * len(plan.runs), unit="fold", disable=None, leave=False, delay=1) as bar:
+        for variant, own_seed in jobs:
+            follows_onset = label == "onset" and variant.model in BASELINES
+            runner = FoldRunner(
+                ONSET_BASELINES[variant.model]() if follows_onset else variant.estimator, own_seed, store
+            )
+            for subject, fold in folds[variant].items():
+                trials.append(_trial(variant, runner, subject, fold, onsets[subject], plan, label))
+                bar.update()
+    return Evaluation(trials, within_bearing, "within-bearing" if within_bearing else label, runs, notes)
 
 
 def held_out_prediction(
-    bearing: Bearing, bearings: Iterable[Bearing], model: str = "default", *, cache: str | Path | None = None
+    bearing: Bearing,
+    bearings: Iterable[Bearing],
+    model: str | Estimator = "default",
+    *,
+    cache: str | Path | None = None,
 ) -> Prediction:
-    """Predict a bearing, failed or running, with a model trained on the others of its data set but no copy of it."""
-    everyone = list(bearings)
+    """Predict a bearing with a model that is trained on the others of its data set, but on no copy of it.
+
+    Parameters
+    ----------
+    bearing : Bearing
+        The bearing to predict, failed or running.
+    bearings : iterable of Bearing
+        Those that may train.
+    model : str or Estimator
+        As for `evaluate`.
+    cache : path, optional
+        A cache folder in which to keep the result.
+
+    Examples
+    --------
+    >>> bearings = rulcore.Cache("data_cache").bearings()
+    >>> len(held_out_prediction(bearings[0], bearings).fraction) == len(bearings[0])
+    True
+    """
+    everyone, estimator = list(bearings), as_estimator(model)
     selection = Selection([bearing], everyone)
     peers = [peer for peer in selection.others(bearing, of_dataset(bearing, everyone)) if peer.facts.failed]
-    runs = selection.training_bearings(bearing, selection.failed_runs(peers) if peers else [], default_pool(model))
+    runs = selection.training_bearings(bearing, selection.failed_runs(peers) if peers else [], estimator.default_pool)
     labels = labels_of(runs)
     lives = [LabelledLife.of(without_labels(run, labels)) for run in runs]
-    store = None if cache is None else FoldStore(Path(cache))
-    return _outcome(as_estimator(model), lives, without_labels(bearing, labels), 0, store).prediction
+    runner = FoldRunner(estimator, 0, None if cache is None else FoldStore(Path(cache)))
+    return runner.outcome(lives, without_labels(bearing, labels)).prediction
 
 
-def _checked_fold(
-    variant: Variant, estimator: Estimator, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]
-) -> Fold:
+def _checked_fold(variant: Variant, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]) -> Fold:
     """Missing or mismatched features are reported here, before the first model trains."""
     test = lives[subject]
     if plan.protocols[subject] == WITHIN_BEARING:
@@ -115,12 +198,21 @@ def _checked_fold(
     else:
         fold = Fold([lives[run] for run in plan.training_bearings(subject, variant.pool)], test)
     try:
-        Inputs.shared(estimator, [life.bearing for life in (*fold.training, test)])
+        Inputs.shared(variant.estimator, [life.bearing for life in (*fold.training, test)])
     except RulcoreError as error:
         several = any(other.facts.dataset != subject.facts.dataset for other in plan.runs)
         hint = " To evaluate another data set alone, name it with --dataset." if several else ""
         raise RulcoreError(f"Cannot evaluate {variant.model}. {error}{hint}") from error
     return fold
+
+
+def _columns_read(folds: Mapping[Variant, Mapping[Bearing, Fold]]) -> dict[str, set[str]]:
+    read: dict[str, set[str]] = {}
+    for variant, own in folds.items():
+        for fold in own.values():
+            if (columns := variant.estimator.columns_read([life.bearing for life in fold.training])) is not None:
+                read.setdefault(variant.model, set()).update(columns)
+    return read
 
 
 def _onset(bearing: Bearing) -> int | None:
@@ -131,42 +223,36 @@ def _onset(bearing: Bearing) -> int | None:
 
 
 def _trial(
-    variant: Variant, subject: Bearing, fold: Fold, seed: int, onset: int | None, protocol: str, store: FoldStore | None
+    variant: Variant, runner: FoldRunner, subject: Bearing, fold: Fold, onset: int | None, plan: Plan, label: str
 ) -> Trial:
-    seen = fold.shuffled(seed) if variant.shuffled else fold
-    worth_keeping = variant.model not in BASELINES
-    outcome = _outcome(variant.estimator(), seen.training, seen.test.bearing, seed, store if worth_keeping else None)
-    test, prediction = fold.test, outcome.prediction.since(fold.test.first_row)
-    fraction = test.fraction[test.first_row :]
-    scores = score_prediction(prediction, fraction, test.minutes_left[test.first_row :], onset)
-    trained_on = [life.bearing.facts.full_name for life in fold.training]
+    seen, test = fold.shuffled(runner.seed) if variant.shuffled else fold, fold.test
+    outcome = runner.outcome(seen.training, seen.test.bearing)
+    prediction, notes = outcome.prediction, []
+    if label == "onset" and is_linear(prediction, test.bearing):
+        prediction = from_onset(prediction, seen.test.bearing)
+        notes.append(f"{variant.model} predicts minutes, and its fraction is those restated from the alarm on.")
+    prediction = prediction.since(test.first_row)
+    fraction, minutes_left = test.fraction[test.first_row :], test.minutes_left[test.first_row :]
+    scores = score_prediction(prediction, fraction, minutes_left, onset)
+    if plan.is_challenge:
+        origin = onset_age(seen.test.bearing) if label == "onset" else None
+        scores |= score_cut_off(subject, prediction, origin or 0.0)
+        if prediction.minutes_left is None:
+            clock = "the time since the alarm, or with none the age," if label == "onset" else "the age"
+            notes.append(
+                f"{variant.model} gives only a life fraction f, so its time left is {clock} times f / (1 - f)."
+            )
     return Trial(
-        variant, seed, subject, prediction, fraction, scores, trained_on, outcome.seconds, outcome.weights, protocol
+        variant=variant,
+        seed=runner.seed,
+        bearing=subject,
+        prediction=prediction,
+        fraction=fraction,
+        minutes_left=minutes_left,
+        scores=scores,
+        trained_on=[life.bearing.facts.full_name for life in fold.training],
+        seconds=outcome.seconds,
+        weights=outcome.weights,
+        protocol=plan.protocols[subject],
+        notes=notes,
     )
-
-
-def _outcome(
-    estimator: Estimator, lives: Sequence[LabelledLife], test: Bearing, seed: int, store: FoldStore | None
-) -> Outcome:
-    lives = [_comparable(life, test, estimator.groups_needed([life.bearing])) for life in lives]
-
-    def compute() -> Outcome:
-        start = time.perf_counter()
-        inputs = fit(estimator, lives, seed)
-        seconds = time.perf_counter() - start
-        inputs.check(test)
-        return Outcome(predict_blind(estimator, test), seconds, estimator.weight_count())
-
-    return compute() if store is None else store.remember(store.key(estimator, lives, test, seed), compute)
-
-
-def _comparable(life: LabelledLife, test: Bearing, required: Sequence[str]) -> LabelledLife:
-    """The life without the optional feature groups that the test bearing lacks, so that no model comes to need them."""
-    unlike = [
-        name
-        for name, table in life.bearing.groups.items()
-        if name not in ("statistics", *required)
-        and (name not in test.groups or table.unlike_setting(test.groups[name].settings))
-    ]
-    groups = {name: table for name, table in life.bearing.groups.items() if name not in unlike}
-    return replace(life, bearing=replace(life.bearing, groups=groups)) if unlike else life

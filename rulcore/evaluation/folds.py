@@ -9,7 +9,6 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.estimator import LabelledLife
-from rulcore.prognosis.registry import as_estimator
 
 PAPER_START, PAPER_SPLIT, PAPER_END = 2284, 2484, 2538
 """Paper 2 trains on Bearing3_1 from the first of these snapshots to the second, and tests on the rest."""
@@ -26,11 +25,6 @@ class Fold:
         """The control: every bearing's features in random order, under the same ages and labels."""
         training = [_shuffled(life, seed) for life in self.training]
         return replace(self, training=training, test=_shuffled(self.test, seed))
-
-
-def default_pool(model: str) -> str:
-    """The papers train their networks within a condition. The other models gain from every bearing."""
-    return as_estimator(model).default_pool
 
 
 def split_life(bearing: Bearing, train_from: int | None, train_until: int | None) -> Fold:

@@ -1,15 +1,13 @@
 """Finished folds on disk, so that an interrupted evaluation resumes. A key covers all that a result depends on."""
 
-import hashlib
-import inspect
 import json
 import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
-from importlib import metadata, util
+from importlib import metadata
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -18,6 +16,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.hdf5 import FileFormat
+from rulcore.evaluation.digests import bearing_digest, code_digest
 from rulcore.prognosis.archive import checksum, read_archive, write_archive
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 
@@ -26,15 +25,7 @@ log = logging.getLogger("rulcore")
 FOLDER = ".evaluations"
 MAX_BYTES = 64 * 2**20
 FOLD_FORMAT = FileFormat("rulcore fold", 1, "It will be computed again.")
-_PACKAGES = (
-    "rulcore.prognosis",
-    "rulcore.models",
-    "rulcore.health",
-    "rulcore.features",
-    "rulcore.kernels",
-    "rulcore.diagnosis",
-)
-_LIBRARIES = ("numpy", "scipy", "numba", "keras", "tensorflow", "jax")
+_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "keras", "tensorflow", "jax")
 
 
 @dataclass(frozen=True)
@@ -55,10 +46,9 @@ class FoldStore:
         self._digests: WeakKeyDictionary[Bearing, str] = WeakKeyDictionary()
 
     def key(self, estimator: Estimator, training: Sequence[LabelledLife], test: Bearing, seed: int) -> str:
-        kind = type(estimator)
         lives = [(self._digest(life.bearing), life.first_row) for life in training]
         labels = {str(index): {"f": life.fraction, "m": life.minutes_left} for index, life in enumerate(training)}
-        facts = [_code_digest(inspect.getfile(kind)), kind.__name__, asdict(estimator.settings), seed, lives]
+        facts = [code_digest(), _libraries(), repr(type(estimator)), estimator.setting_values(), seed, lives]
         return checksum(json.dumps([*facts, self._digest(test)]), labels)[:32]
 
     def remember(self, key: str, compute: Callable[[], Outcome]) -> Outcome:
@@ -101,25 +91,14 @@ class FoldStore:
 
     def _digest(self, bearing: Bearing) -> str:
         if bearing not in self._digests:
-            arrays = {"": {"snapshots": bearing.snapshots, "ages": bearing.age_minutes}}
-            for name, table in bearing.groups.items():
-                arrays |= {name: dict(table.columns), f"{name} axes": dict(table.frequencies)}
-            settings = {name: dict(table.settings) for name, table in bearing.groups.items()}
-            self._digests[bearing] = checksum(repr((bearing.facts, settings)), arrays)
+            self._digests[bearing] = bearing_digest(bearing)
         return self._digests[bearing]
 
 
 @cache
-def _code_digest(estimator_file: str) -> str:
-    """A digest of the source that a model can run, and of the libraries' versions."""
-    files = [Path(estimator_file), *sorted(Path(inspect.getfile(Bearing)).parent.glob("*.py"))]
-    for spec in filter(None, map(util.find_spec, _PACKAGES)):
-        files += sorted(Path(str(spec.origin)).parent.glob("*.py"))
-    digest = hashlib.sha256(os.environ.get("KERAS_BACKEND", "").encode())
-    for file in files:
-        with suppress(OSError):  # A class that was typed into a notebook has no file.
-            digest.update(file.read_bytes())
+def _libraries() -> list[str]:
+    versions = [os.environ.get("KERAS_BACKEND", "")]
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
-            digest.update(metadata.version(library).encode())
-    return digest.hexdigest()
+            versions.append(metadata.version(library))
+    return versions

@@ -7,7 +7,8 @@ import rulcore
 from rulcore.core.bearing import FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation import held_out_prediction, rmse, store
-from rulcore.evaluation.folds import default_pool, split_life
+from rulcore.evaluation.folds import split_life
+from rulcore.prognosis.registry import as_estimator
 from tests.lives import copy_of, with_facts, worn_bearing
 from tests.spy import Spy, register_spy
 
@@ -18,6 +19,7 @@ A, B, C, D, E, F = BEARINGS
 
 @pytest.fixture(autouse=True)
 def fits(monkeypatch):
+    monkeypatch.setattr(Spy, "is_built_in", True)  # Only such models' folds are kept.
     return register_spy(monkeypatch)
 
 
@@ -34,7 +36,7 @@ def names(fits):
     [
         (None, ["BCDEF", "ACDEF", "ABDEF", "ABCEF", "ABCDF", "ABCDE"]),
         ("condition", ["BC", "AC", "AB", "E", "D", "ABCDE"]),
-        ("other-conditions", ["DEF", "DEF", "DEF", "ABCF", "ABCF", "ABCDE"]),
+        ("other-conditions", ["DEF", "ABCF", "ABCDE"]),  # Folds with the same training share a fit.
     ],
 )
 def test_pools(fits, pool, training):
@@ -43,7 +45,11 @@ def test_pools(fits, pool, training):
 
 
 def test_networks_train_within_the_condition_unless_told():
-    assert [default_pool(model) for model in ("gru", "cae", "default")] == ["condition", "condition", "dataset"]
+    assert [as_estimator(model).default_pool for model in ("gru", "cae", "default")] == [
+        "condition",
+        "condition",
+        "dataset",
+    ]
 
 
 def test_means_are_over_bearings_and_the_spread_is_over_seeds():
@@ -199,7 +205,7 @@ def test_a_stale_fold_is_never_served(fits, tmp_path, monkeypatch, change):
 
     run()
     if change == "code":
-        monkeypatch.setattr(store, "_code_digest", lambda file: "edited")
+        monkeypatch.setattr(store, "code_digest", lambda: "edited")
     if change == "damage":
         next((tmp_path / store.FOLDER).iterdir()).write_bytes(b"\x89HDF")
     options = {

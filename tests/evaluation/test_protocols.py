@@ -46,3 +46,38 @@ def test_a_pool_is_drawn_from_the_training_bearings():
 def test_test_bearings_never_stand_in_for_missing_training_bearings(bearings, message):
     with pytest.raises(RulcoreError, match=message):
         rulcore.evaluate(bearings, test=[C, D])
+
+
+@pytest.mark.parametrize(
+    ("protocol", "bearings", "test", "training", "name"),
+    [
+        ("leave-one-out", [A, B, C], None, ["BC", "AC", "AB"], "leave one bearing out"),
+        ("holdout", [A, B, C, D, X], [A, B], ["CD", "CD"], "holdout"),
+        ("holdout", [A, B, copy_of(C, "Z")], [C, D], ["AB", "AB"], "holdout"),
+        ("cross-dataset", [A, B, X], None, ["X", "X", "AB"], "cross-dataset holdout"),
+        ("cross-dataset", [A, B, X], [Y], ["AB"], "cross-dataset holdout"),
+        ("cross-dataset", [A, B, copy_of(B, "Z", dataset="table"), X], [A], ["X"], "cross-dataset holdout"),
+        ("within-bearing", [A, B], None, ["A", "B"], "within-bearing"),
+    ],
+)
+def test_protocols_by_name(protocol, bearings, test, training, name):
+    evaluation = rulcore.evaluate(bearings, models="age", protocol=protocol, test=test)
+    rows = evaluation.summary()["age"]["bearings"].values()
+    assert ["".join(name[-1] for name in row["trained_on"]) for row in rows] == training
+    assert evaluation.protocol_name == name
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"protocol": "k-fold"}, "Choose from: leave-one-out"),
+        ({"protocol": "holdout"}, "needs the test bearings"),
+        ({"protocol": "holdout", "test": [A, B]}, "No bearing is left to train on"),
+        ({"protocol": "leave-one-out", "test": [C]}, "these are not: rig/C"),
+        ({"protocol": "cross-dataset"}, "another rig"),
+        ({"protocol": "holdout", "within_bearing": True}, "Choose one protocol"),
+    ],
+)
+def test_a_protocol_that_the_bearings_do_not_allow_is_refused(options, message):
+    with pytest.raises(RulcoreError, match=message):
+        rulcore.evaluate([A, B], **options)
