@@ -127,12 +127,13 @@ def default_model(study: Study) -> Iterator[Table]:
     for label, summary in models.items():
         if "minutes_error" in summary:
             name = label + (" (uncalibrated)" if summary["calibrated"] is False else "")
-            scores = {"PHM 2012": "phm_score", "alpha-lambda": "alpha_lambda"}
+            scores = {"PHM over snapshots": "phm_score", "alpha-lambda": "alpha_lambda"}
             rows.append(_headline(name, summary) | _pick(summary, MINUTES | scores))
             if "rmse_after_onset" in summary:
                 late = {column: f"{key}_after_onset" for column, key in ({"RMSE": "rmse"} | MINUTES | scores).items()}
                 rows.append({"model": f"{label}, after onset"} | _pick(summary, late))
-    yield Table("Minutes left, with 90% intervals", rows, "The interval score is on log minutes; lower is better.")
+    note = "The interval score is on log minutes; lower is better. PHM over snapshots is not the challenge's score."
+    yield Table("Minutes left, with 90% intervals", rows, note)
 
     if groups := [group for group in ("entropy", "envelope", "ceemdan") if study.has(group)]:
         combinations = [{"features": features} for features in ("statistics", *groups, groups)]

@@ -6,6 +6,7 @@ from typing import Any
 
 import rulcore
 from rulcore import Bearing, Cache, RulcoreError
+from rulcore.core.text_tables import markdown_text
 
 
 @dataclass(frozen=True)
@@ -53,4 +54,4 @@ def _cell(value: Any) -> str:
     if isinstance(value, float):
         near_an_end = 1e-9 < abs(value) < 0.01 or 0.98 < value < 1 - 1e-9  # Where MSE and the Score lie.
         return f"{value:.{4 if near_an_end else 3 if abs(value) < 10 else 1}f}"
-    return "" if value is None else str(value).replace("|", r"\|")
+    return "" if value is None else markdown_text(str(value))

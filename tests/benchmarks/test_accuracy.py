@@ -9,7 +9,7 @@ from benchmarks.accuracy import main
 from benchmarks.study import Table
 from rulcore.prognosis import ESTIMATORS
 from tests.lives import worn_bearing, write_table
-from tests.spy import register_spy
+from tests.spy import Spy, register_spy
 
 
 def run(*arguments):
@@ -23,6 +23,7 @@ def fits(monkeypatch):
     """A spy stands in for every network: they have tests of their own, and take a second each to compile."""
     for name in (*published.PAPER_1_MODELS, *published.PAPER_2_SCORES):
         monkeypatch.setitem(ESTIMATORS, name, "tests.spy:NetworkSpy")
+    monkeypatch.setattr(Spy, "is_built_in", True)
     return register_spy(monkeypatch)
 
 
