@@ -26,7 +26,7 @@ from rulcore.models.network import Network
 from rulcore.models.spectrum_networks import CaeBilstm, build_convolutional_autoencoder
 from rulcore.models.training import Series
 from rulcore.models.trend_networks import Bilstm, CeemdanCnnAbilstm, Gru
-from rulcore.models.windows import pad, windows
+from rulcore.prognosis.windows import pad, windows
 
 LIVES, SNAPSHOTS, CHANNELS, TRENDS = 4, 512, 2, 4
 FLOOR = 3.0

@@ -14,7 +14,9 @@ from rulcore.core.errors import RulcoreError
 
 @click.command()
 @click.argument("file", type=FILE)
-@click.option("--model", default="default", show_default=True, metavar="NAME", help="Such as cae-bilstm or gru.")
+@click.option(
+    "--model", default="default", show_default=True, metavar="NAME", help="Such as gru, or your own as MODULE:NAME."
+)
 @bearings_option("Train on these. By default, on every failed bearing of the data set.")
 @dataset_option("The data set to train on, if the cache has several.")
 @preset_option
@@ -35,9 +37,11 @@ def train(
 ) -> None:
     """Train a model of remaining life and save it to FILE."""
     from rulcore.core.selection import failed_runs
-    from rulcore.prognosis.model import check_replaceable
+    from rulcore.prognosis.model import check_replaceable, check_savable
+    from rulcore.prognosis.registry import as_estimator
 
     check_replaceable(file)
+    check_savable(estimator := as_estimator(model, preset, settings))
     store = rulcore.Cache(cache)
     named = find_bearings(store, bearings, dataset)
     chosen = named or store.bearings(dataset)
@@ -45,28 +49,35 @@ def train(
     if len(datasets) > 1 and not named:
         raise RulcoreError(f"The cache has several data sets: {', '.join(datasets)}. Choose one with --dataset.")
     runs = failed_runs(chosen, store.bearings() if named or dataset else (), required=named)
-    trained = rulcore.train(runs, model=model, preset=preset, settings=settings, seed=seed)
+    trained = rulcore.train(runs, model=estimator, seed=seed)
     replace(trained, cache=str(cache.resolve())).save(file)
     if as_json:
-        about = {"file": str(file), "model": model, "preset": preset, "settings": trained.settings, "seed": seed}
+        about = {
+            "file": str(file),
+            "model": trained.name,
+            "preset": trained.preset,
+            "settings": trained.settings,
+            "seed": seed,
+        }
         print_json(about | {"bearings": trained.bearings, "feature_settings": trained.feature_settings})
     else:
-        click.echo(f"Trained the {model} model on {', '.join(trained.bearings)}.\nSaved it to {file}.")
+        click.echo(f"Trained the {trained.name} model on {', '.join(trained.bearings)}.\nSaved it to {file}.")
 
 
 @click.command()
 @click.argument("file", type=FILE)
 @click.argument("bearing")
+@click.option("--model", "own", metavar="MODULE:NAME", help="Your own Estimator, if FILE was saved from one.")
 @plot_option
 @cache_option
 @json_option
-def predict(file: Path, bearing: str, plot: Path | None, cache: Path, as_json: bool) -> None:
+def predict(file: Path, bearing: str, own: str | None, plot: Path | None, cache: Path, as_json: bool) -> None:
     """Predict BEARING's remaining life at each snapshot with the model in FILE."""
     from rulcore.evaluation.metrics import rmse
 
     store = rulcore.Cache(cache)
     subject = store[bearing]
-    model = rulcore.load_model(file)
+    model = rulcore.load_model(file, own)
     if set(model.bearings) <= set(store.names()):  # A refusal's train command then names this cache, not the old one.
         model = replace(model, cache=str(cache))
     prediction = model.predict(subject)

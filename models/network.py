@@ -11,7 +11,8 @@ import numpy as np
 from rulcore.core.errors import RulcoreError
 from rulcore.models.settings import TrainingSettings
 from rulcore.models.training import Series, Trainer, table_capacity
-from rulcore.models.windows import Blockwise, windows
+from rulcore.models.windows import Blockwise
+from rulcore.prognosis.windows import windows
 
 BLOCK = 64
 REMEMBERED_BLOCKS = 1_024
@@ -45,6 +46,11 @@ class _Compiled:
         if weights is not self.loaded_weights:
             self.design.model.set_weights(weights)
             self.loaded_weights = weights
+
+    def seed_dropout(self, seed: int) -> None:
+        states = [variable for variable in self.design.model.variables if variable.name == "seed_generator_state"]
+        for state, own_seed in zip(states, np.random.default_rng(seed).integers(2**31, size=len(states)), strict=True):
+            state.assign(np.array([own_seed, 0], state.dtype))
 
     def random_weights(self, rng: np.random.Generator) -> list[np.ndarray]:
         """Keras's default initial weights, drawn from `rng` so that no global seed is read or changed."""
@@ -81,6 +87,7 @@ class Network:
         rng = np.random.default_rng(seed)
         with _shared_models_lock:
             self._compiled.load(self._compiled.random_weights(rng))
+            self._compiled.seed_dropout(seed)
             self._compiled.trainer(table_capacity(lives, self.design.model)).train(lives, settings, rng)
             weights = self.design.model.get_weights()
         if not all(np.isfinite(values).all() for values in weights):

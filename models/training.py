@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from rulcore.models.backend import announce_device
 from rulcore.models.settings import TrainingSettings
-from rulcore.models.windows import pad
 from rulcore.prognosis.estimator import LabelledLife
+from rulcore.prognosis.windows import pad
 
 MOST_STEPS_PER_CALL = 256
 WORK_PER_CALL = 1 << 27
@@ -66,14 +66,14 @@ class Trainer(keras.Model):
         self.compile(adam, jit_compile=True, steps_per_execution=steps_per_call)
         adam.build(self.trainable_variables)
 
-    def call(self, starts: Any) -> Any:
-        return self.model(ops.take(self.table[0], starts[:, None] + ops.arange(self.span), axis=0))
+    def call(self, starts: Any, training: bool = False) -> Any:
+        return self.model(ops.take(self.table[0], starts[:, None] + ops.arange(self.span), axis=0), training=training)
 
     def compute_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True) -> Any:
         rows = x[:, None] + ops.arange(self.span - self.run, self.span)
         targets, weights = (ops.take(column, rows, axis=0) for column in self.table[1:])
         penalty = sum(ops.sum(ops.square(kernel)) for kernel in self.trainable_weights if kernel.name == "kernel")
-        return self.row_loss(targets, y_pred, sample_weight=weights) + self.l2 * penalty
+        return self.row_loss(targets, y_pred, sample_weight=weights) + self.l2 * penalty + sum(self.losses)
 
     def train(self, lives: Sequence[Series], settings: TrainingSettings, rng: np.random.Generator) -> None:
         """Train from the model's present weights. Each life gets the same share of windows, however long it is."""

@@ -14,8 +14,9 @@ from rulcore.health.alarm import WATCHED
 from rulcore.health.levels import GAUSSIAN_KURTOSIS
 from rulcore.health.trailing import trailing_mean
 from rulcore.models.inputs import rise, shared_names
-from rulcore.models.windows import Blockwise, windows
+from rulcore.models.windows import Blockwise
 from rulcore.prognosis.estimator import LabelledLife
+from rulcore.prognosis.windows import windows
 
 Decomposition = Literal["snapshot", "trend", "none"]
 

@@ -1,20 +1,11 @@
-"""Trailing windows over a life. Everything here looks only at the past."""
+"""Running a network over a life's trailing windows, in blocks."""
 
 from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-
-def pad(rows: np.ndarray, before: int, after: int = 0) -> np.ndarray:
-    """Repeat the first and the last row. A mask or zeros would tell a network the bearing's age."""
-    return rows[np.clip(np.arange(-before, len(rows) + after), 0, len(rows) - 1)]
-
-
-def windows(rows: np.ndarray, length: int, step: int = 1) -> np.ndarray:
-    """A view of shape (windows, length, columns) on rows of shape (N, columns)."""
-    return sliding_window_view(rows, length, axis=0)[::step].swapaxes(1, 2)
+from rulcore.prognosis.windows import pad, windows
 
 
 class Blockwise:

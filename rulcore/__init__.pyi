@@ -30,5 +30,8 @@ from .prognosis import Estimator as Estimator
 from .prognosis import Prediction as Prediction
 from .prognosis import load_model as load_model
 from .prognosis import train as train
+from .prognosis.estimators.keras_regressor import KerasRegressor as KerasRegressor
+from .prognosis.estimators.regressor import Regressor as Regressor
+from .prognosis.windows import trailing_windows as trailing_windows
 from .reporting import write_report as write_report
 from .simulation import simulate_bearing as simulate_bearing

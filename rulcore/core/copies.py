@@ -80,11 +80,6 @@ class _Trend:
         return _Trend(self.owner, ratios, tolerance, np.cumsum(bits), STRETCH_BITS)
 
 
-def same_run(a: Bearing, b: Bearing) -> bool:
-    """Whether two bearings are copies of one run: renamed, cut at either end, thinned, rounded or rescaled."""
-    return bool(find_copies([Fingerprint.of(a), Fingerprint.of(b)]))
-
-
 def find_copies(runs: Sequence[Fingerprint]) -> Mapping[tuple[int, int], int]:
     """For each pair (i, j) of copies, both ways round, the number of snapshots by which j outlasts i."""
     numberings = [[run.snapshots for run in runs]]

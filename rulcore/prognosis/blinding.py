@@ -10,7 +10,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.columns import without_labels
 from rulcore.prognosis.estimator import Estimator
-from rulcore.prognosis.prediction import Prediction
+from rulcore.prognosis.prediction import Prediction, Subject
 
 
 def predict_blind(estimator: Estimator, bearing: Bearing, labels: Iterable[str] = ()) -> Prediction:
@@ -32,7 +32,7 @@ def predict_blind(estimator: Estimator, bearing: Bearing, labels: Iterable[str] 
     if not np.array_equal(prediction.snapshots, bearing.snapshots):
         raise RulcoreError(f"The {estimator.name} model must give a Prediction the bearing's own `snapshots`.")
     calibrated = None if prediction.calibrated is None else bool(prediction.calibrated)
-    return Prediction(bearing.snapshots, **values, calibrated=calibrated)
+    return Prediction(bearing.snapshots, **values, calibrated=calibrated, subject=Subject.of(bearing))
 
 
 def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray.view) -> Bearing:

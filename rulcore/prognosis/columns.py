@@ -1,7 +1,10 @@
-"""Keeping labels from a model, and telling users which of their columns it does not read."""
+"""Keeping labels from a model, finding which columns it reads, and telling users of those that it does not."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.labels import has_label_name, label_columns
@@ -18,6 +21,34 @@ def without_labels(bearing: Bearing, labels: Iterable[str]) -> Bearing:
     """What a model may see, given the `labels` of its training. The bearing's values would tell of its future."""
     scalars = [column for table in bearing.groups.values() for column in table.scalars]
     return bearing.without([*labels, *(column for column in scalars if has_label_name(bearing, column))])
+
+
+def noting_reads(bearing: Bearing, groups_read: dict[str, None]) -> Bearing:
+    """The bearing in a form that enters a group in `groups_read` when one of its columns is read."""
+    groups = {
+        name: replace(table, columns=_NotedColumns(table.columns, name, groups_read))
+        for name, table in bearing.groups.items()
+    }
+    return replace(bearing, groups=groups)
+
+
+class _NotedColumns(Mapping[str, np.ndarray]):
+    def __init__(self, columns: Mapping[str, np.ndarray], group: str, groups_read: dict[str, None]) -> None:
+        self._columns, self._group, self._groups_read = columns, group, groups_read
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        values = self._columns[column]
+        self._groups_read[self._group] = None
+        return values
+
+    def __contains__(self, column: object) -> bool:
+        return column in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
 
 
 def note_unused_columns(

@@ -1,6 +1,5 @@
 """What every way of predicting remaining life provides, from the baselines to a user's own."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
@@ -18,7 +17,7 @@ from rulcore.prognosis.prediction import Prediction
 
 @dataclass(frozen=True)
 class LabelledLife:
-    """A bearing to learn from, with its labels.
+    """A bearing to learn from, with its labels. ``life[column]`` and ``life.age_minutes`` are the bearing's.
 
     Parameters
     ----------
@@ -39,6 +38,20 @@ class LabelledLife:
     @classmethod
     def of(cls, bearing: Bearing) -> "LabelledLife":
         return cls(bearing, bearing.fraction, bearing.minutes_left)
+
+    def __len__(self) -> int:
+        return len(self.bearing)
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self.bearing[column]
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.bearing
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("age_minutes", "snapshots", "facts", "groups", "group", "trend", "vibration"):
+            raise AttributeError(f"A LabelledLife has no {name!r}. Its features are in its `bearing`.")
+        return getattr(self.bearing, name)
 
 
 class Estimator(ABC):
@@ -97,7 +110,7 @@ class Estimator(ABC):
         self.preset = preset
         base = self._preset(preset) if settings is None else settings
         check_keys(f"The {self.name} model", changes, _fields(base))
-        self.settings = _replaced(base, changes)
+        self.settings = vars(self).get("_settings_in_force") or _replaced(base, changes)
 
     def __repr__(self) -> str:
         preset = json_value(_values(self.presets.get("compact")))
@@ -121,7 +134,7 @@ class Estimator(ABC):
 
     def groups_needed(self, bearings: Sequence[Bearing]) -> tuple[str, ...]:
         """`groups`, for a model that needs to see the bearings to tell."""
-        return self.groups()
+        return self.groups() if callable(self.groups) else Estimator.groups(self)  # A subclass may reuse the word.
 
     def columns_read(self, bearings: Sequence[Bearing]) -> list[str] | None:
         """The scalar columns that it would read if it were trained on these bearings, or None if it does not say."""
@@ -159,8 +172,8 @@ class Estimator(ABC):
         present, copy = self.setting_values(), self.unfitted()
         check_keys(f"The {self.name} model", changes, present)
         if preset not in (None, self.preset):
-            usual, given = _values(self.presets[self.preset]), vars(self)["_constructed_with"][1]
-            kept = {key: value for key, value in _values(self.settings).items() if key in given or value != usual[key]}
+            usual = _values(self.presets[self.preset])
+            kept = {key: value for key, value in _values(self.settings).items() if value != usual[key]}
             vars(copy).update(preset=preset, settings=self._preset(str(preset)))
             copy._change(kept | dict(changes))
         elif changes := {key: value for key, value in changes.items() if repr(value) != repr(present[key])}:
@@ -169,20 +182,33 @@ class Estimator(ABC):
 
     def _change(self, changes: Mapping[str, Any]) -> None:
         own = {key: value for key, value in changes.items() if key in _fields(self.settings)}
-        kept = {"name": self.name, "preset": self.preset}
-        if is_dataclass(self.settings):
-            vars(self)["settings"] = kept["settings"] = _replaced(self.settings, own)
-        if type(self).__init__ is not Estimator.__init__:  # It may derive other things from its settings.
-            call, present = constructor_call(self), self._parameters()
-            for key in changes.keys() - own.keys():
+        vars(self)["settings"] = _replaced(self.settings, own)
+        self._change_parameters({key: value for key, value in changes.items() if key not in own})
+
+    def _change_parameters(self, changes: Mapping[str, Any]) -> None:
+        """Run a subclass's own ``__init__`` again, since it may derive other things from what has changed."""
+        if type(self).__init__ is Estimator.__init__:
+            return
+        call, present = constructor_call(self), self._parameters()
+        for key, value in named_arguments(call).items():
+            if key in changes:
                 call.arguments[key] = from_shell(changes[key], present[key])
-            type(self).__init__(self, *call.args, **call.kwargs)
-            vars(self).update(kept)
+            elif is_dataclass(value) and type(value) is type(self.settings):
+                call.arguments[key] = self.settings
+        kept = {"name": self.name, "preset": self.preset, "_constructed_with": (call.args, call.kwargs)}
+        vars(self)["_settings_in_force"] = self.settings
+        type(self).__init__(self, *call.args, **call.kwargs)
+        del vars(self)["_settings_in_force"]
+        vars(self).update(kept)
 
     def _parameters(self) -> dict[str, Any]:
-        """The arguments of a subclass's own ``__init__``."""
-        arguments = named_arguments(constructor_call(self))
-        return {key: arguments[key] for key in arguments if key not in inspect.signature(Estimator.__init__).parameters}
+        """The settings that are no fields of `settings`: the arguments of a subclass's own ``__init__``."""
+        arguments = named_arguments(constructor_call(vars(self).get("_before_fit", self)))
+        return {
+            key: value
+            for key, value in arguments.items()
+            if key not in ("name", "preset", "settings") and type(value) is not type(self.settings)
+        }
 
     def _preset(self, preset: str) -> Any:
         if preset not in self.presets:
@@ -192,7 +218,7 @@ class Estimator(ABC):
 
 
 def _fields(settings: Any) -> dict[str, Any]:
-    return annotations_of(type(settings)) if is_dataclass(settings) else {}  # type: ignore[arg-type]
+    return annotations_of(type(settings)) if is_dataclass(settings) else {}
 
 
 def _values(settings: Any) -> dict[str, Any]:

@@ -25,15 +25,19 @@ class Inputs:
     @classmethod
     def shared(cls, estimator: Estimator, bearings: Sequence[Bearing]) -> "Inputs":
         """What the estimator reads from these bearings, or an error if they were not all made alike."""
-        settings: dict[str, dict[str, Any]] = {group: {} for group in estimator.groups_needed(bearings)}
+        return cls.of(estimator.groups_needed(bearings), bearings, channels_by_name=estimator.channels_by_name)
+
+    @classmethod
+    def of(cls, groups: Sequence[str], bearings: Sequence[Bearing], *, channels_by_name: bool = False) -> "Inputs":
+        settings: dict[str, dict[str, Any]] = {group: {} for group in groups}
         for group, merged in settings.items():
             for bearing in bearings:
                 merged.update({key: value for key, value in bearing.group(group).settings.items() if key not in merged})
         channels = [name for name in bearings[0].facts.channels if all(name in b.facts.channels for b in bearings)]
-        if estimator.channels_by_name and not channels:
+        if channels_by_name and not channels:
             raise RulcoreError("The bearings have no channel name in common. Choose bearings of one rig.")
         units = next((b.facts.units for b in bearings if settings and b.facts.units != UNKNOWN_UNITS), UNKNOWN_UNITS)
-        inputs = cls(settings, units, channels if estimator.channels_by_name else [])
+        inputs = cls(settings, units, channels if channels_by_name else [])
         for bearing in bearings:
             inputs.check(bearing, "the other bearings'")
         return inputs
@@ -61,3 +65,21 @@ class Inputs:
                     f"The {group} features of {facts.full_name} were made with {key} {table.settings[key]}, but "
                     f"{whose} with {expected[key]}. {advice} Or extract all bearings alike and train again."
                 )
+            if has_gap_at_end(bearing, group):
+                raise RulcoreError(
+                    f"The {group} features of {facts.full_name} have no values for its last snapshots. Extract it "
+                    "again, with the function that computes them among the features and giving a number, not NaN."
+                )
+
+
+def has_gap_at_end(bearing: Bearing, group: str) -> bool:
+    """Whether a user's feature group stops short, as it does if the bearing was extended without its function."""
+    if group not in bearing.groups or "code" not in bearing.groups[group].settings:
+        return False
+    return bool(bearing.rows_with(group).max(initial=-1) < bearing.live_rows.max(initial=-1))
+
+
+def made_alike(bearings: Sequence[Bearing], group: str) -> bool:
+    """Whether every bearing has the group, made with like settings."""
+    tables = [bearing.groups[group] for bearing in bearings if group in bearing.groups]
+    return len(tables) == len(bearings) and not any(table.unlike_setting(tables[0].settings) for table in tables)

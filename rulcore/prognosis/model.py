@@ -3,29 +3,46 @@
 import csv
 import io
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rulcore.core.bearing import Bearing
-from rulcore.core.copies import Fingerprint, find_copies
+from rulcore.core.copies import Fingerprint
 from rulcore.core.errors import RulcoreError
+from rulcore.core.frames import html_table
 from rulcore.core.hdf5 import DamagedFileError, FileFormat
 from rulcore.core.labels import label_columns
+from rulcore.core.released import completed_settings
 from rulcore.core.settings import setting_text
 from rulcore.prognosis.archive import read_archive, write_archive
 from rulcore.prognosis.blinding import predict_blind
+from rulcore.prognosis.copies import original_of
 from rulcore.prognosis.estimator import Estimator
+from rulcore.prognosis.estimators.keras_regressor import KerasRegressor
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.prediction import Prediction
-from rulcore.prognosis.registry import ESTIMATORS, as_estimator
+from rulcore.prognosis.registry import ESTIMATORS, as_estimator, registered_name
 
 MODEL_FORMAT = FileFormat("rulcore model", 2, "Make one with `rulcore train`.")
+KERAS = "KerasRegressor"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `train` and `load_model` return. `cache` held its training bearings, and `path` is its file, if known."""
+    """A trained model, which `train` and `load_model` return.
+
+    Attributes
+    ----------
+    name, preset, seed
+        How it was trained. `settings` has the rest.
+    estimator : Estimator
+        The fitted estimator.
+    cache, path : optional
+        The cache that held its training bearings, and its own file, if known.
+    """
 
     name: str
     preset: str
@@ -38,6 +55,11 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.name}, trained on {len(self.runs)} bearings>"
+
+    def _repr_html_(self) -> str:
+        rows = {"Trained on": ", ".join(self.bearings), "Feature groups": ", ".join(self.feature_settings) or "none"}
+        rows |= {"seed": str(self.seed)} | {key: setting_text(value) for key, value in self.settings.items()}
+        return html_table(["", "value"], rows.items(), caption=f"Model {self.name}")
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -54,7 +76,13 @@ class Model:
         return [run.name for run in self.runs]
 
     def predict(self, bearing: Bearing) -> Prediction:
-        """Predict at every snapshot. A training bearing is refused, and so are features made in another way."""
+        """Predict at every snapshot. A training bearing is refused, and so are features made in another way.
+
+        Parameters
+        ----------
+        bearing : Bearing
+            Failed or still running. The estimator is not shown which.
+        """
         self._check_unseen(bearing)
         self.inputs.check(bearing)
         if self.inputs.labels is None:
@@ -63,8 +91,7 @@ class Model:
 
     def training_run(self, bearing: Bearing) -> str | None:
         """The name of the training bearing of which this one is a copy, if there is one."""
-        copies = find_copies([Fingerprint.of(bearing), *self.runs])
-        return next((run.name for index, run in enumerate(self.runs, start=1) if (0, index) in copies), None)
+        return original_of(bearing, self.runs)
 
     def _check_reads_no_label(self, bearing: Bearing) -> None:
         """A network of release 0.1.0 took a table whole if that had no usual statistic."""
@@ -82,17 +109,19 @@ class Model:
         which = name if seen == name else f"{seen}, and {name} is a copy of that run"
         remedy = "Train on another bearing that ran to failure."
         if others := [other for other in self.bearings if other != seen]:
+            remedy = f"Train it again on the others: {', '.join(others)}."
+        if others and (registered := registered_name(self.estimator)):
             path = self.path or Path("model.h5")
             target = path.with_name(f"{path.stem}-held-out{path.suffix}")
-            remedy = f"This trains a model that leaves it out:\n  {self._training_command(target, others)}"
+            remedy = f"This trains a model that leaves it out:\n  {self._training_command(registered, target, others)}"
         raise RulcoreError(f"The model was trained on {which}, so a prediction would prove nothing. {remedy}")
 
-    def _training_command(self, path: Path, bearings: list[str]) -> str:
+    def _training_command(self, model: str, path: Path, bearings: list[str]) -> str:
         csv.writer(names := io.StringIO(), lineterminator="").writerow(bearings)
-        words = ["rulcore", "train", str(path), "--model", self.name, "--bearings", names.getvalue()]
+        words = ["rulcore", "train", str(path), "--model", model, "--bearings", names.getvalue()]
         if self.preset != "compact":
             words += ["--preset", self.preset]
-        preset = as_estimator(self.name, self.preset).setting_values()
+        preset = as_estimator(model, self.preset).setting_values()
         for key, value in self.settings.items():
             if value != preset[key]:
                 words += ["--set", f"{key}={setting_text(value)}"]
@@ -101,35 +130,103 @@ class Model:
         return shlex.join(words if self.cache is None else [*words, "--cache", self.cache])
 
     def save(self, path: str | Path) -> None:
-        """Write the model to one HDF5 file. An existing file is replaced only if it is a rulcore model."""
+        """Write the model to one HDF5 file, which holds no code. A model that would need code in it is refused.
+
+        Parameters
+        ----------
+        path : str or Path
+            An existing file is replaced only if it is a rulcore model.
+        """
+        check_savable(self.estimator)
         check_replaceable(Path(path))
-        description = {"model": self.name, "preset": self.preset, "seed": self.seed, "settings": self.settings}
+        description = {"model": _kind(self.estimator), "name": self.name, "preset": self.preset, "seed": self.seed}
+        description |= {"settings": self.settings}
         description |= {"inputs": asdict(self.inputs), "bearings": self.bearings, "cache": self.cache}
-        arrays = {"state": self.estimator.state()}
+        arrays = {"state": _state(self.estimator)}
         for index, run in enumerate(self.runs):
             arrays[f"fingerprint_{index}"] = {"snapshots": run.snapshots, "trends": run.trends}
         write_archive(Path(path), MODEL_FORMAT, description, arrays)
 
 
-def load_model(path: str | Path) -> Model:
-    """Read a model that `Model.save` or ``rulcore train`` wrote. The file holds no code."""
+def load_model(path: str | Path, model: str | Estimator | type[Estimator] | None = None) -> Model:
+    """Read a model that `Model.save` or ``rulcore train`` wrote. No code is run or imported on the file's word.
+
+    Parameters
+    ----------
+    path : str or Path
+        The model file.
+    model : Estimator, its class or "module:name", optional
+        Needed only if the file was saved from your own subclass of `Estimator`.
+
+    Examples
+    --------
+    >>> rulcore.train(rulcore.Cache("data_cache").bearings()).save("model.h5")
+    >>> rulcore.load_model("model.h5")
+    <Model default, trained on 5 bearings>
+    """
     path = Path(path)
     if not path.is_file():
         raise RulcoreError(f"There is no model file {path}. {MODEL_FORMAT.remedy}")
     description, arrays = read_archive(path, MODEL_FORMAT)
     try:
-        name, preset = description["model"], description["preset"]
-        if name not in ESTIMATORS:
-            raise RulcoreError(f"There is no model {name!r}.")
-        estimator = as_estimator(name, preset, description["settings"])
+        name, preset = description.get("name", description["model"]), description["preset"]
+        estimator = _unfitted(description["model"], model)
+        present = estimator.setting_values()
+        estimator = estimator.with_settings(
+            {k: v for k, v in description["settings"].items() if v != present.get(k, ...)}
+        )
+        vars(estimator).update(name=name, preset=preset)
         estimator.restore(arrays["state"])
         runs = [Fingerprint(run, **arrays[f"fingerprint_{i}"]) for i, run in enumerate(description["bearings"])]
         inputs = Inputs(**description["inputs"])
+        if inputs.labels is None:
+            completed = {group: completed_settings(group, own) for group, own in inputs.feature_settings.items()}
+            inputs = replace(inputs, feature_settings=completed)
         return Model(name, preset, description["seed"], estimator, inputs, tuple(runs), description["cache"], path)
     except RulcoreError as error:
         raise RulcoreError(f"Cannot load {path}. {error}") from error
     except (KeyError, TypeError, ValueError) as error:
         raise RulcoreError(f"{path} was made by another version of rulcore. {MODEL_FORMAT.remedy}") from error
+
+
+def _kind(estimator: Estimator) -> str:
+    """What a file calls the estimator's class. It is looked up or compared, never imported."""
+    kind = type(estimator)
+    return registered_name(estimator) or (KERAS if kind is KerasRegressor else f"class {kind.__name__}")
+
+
+def _unfitted(kind: str, given: str | Estimator | type[Estimator] | None) -> Estimator:
+    if kind == KERAS:
+        return KerasRegressor.awaiting_restore()
+    if kind in ESTIMATORS:
+        return as_estimator(kind)
+    if given is None or _kind(estimator := as_estimator(given)) != kind:
+        raise RulcoreError(
+            f"It holds a model of {kind}, whose code is not in the file. Supply that, as in "
+            "load_model(path, model=YourClass) or `rulcore predict --model MODULE:NAME`."
+        )
+    return estimator
+
+
+def _state(estimator: Estimator) -> dict[str, np.ndarray]:
+    try:
+        state = {key: np.asarray(value) for key, value in estimator.state().items()}
+        for key, values in state.items():
+            if values.dtype.kind not in "biufcSU" and not all(isinstance(item, str) for item in values.flat):
+                raise RulcoreError(f"Its `state` may hold only arrays of numbers or text, and {key!r} is neither.")
+    except RulcoreError as error:
+        raise RulcoreError(f"The {estimator.name} model cannot be saved. {error}") from error
+    return state
+
+
+def check_savable(estimator: Estimator) -> None:
+    """Refuse a model that could be kept only as a pickle, since loading one can run any code."""
+    if type(estimator).state is Estimator.state or type(estimator).restore is Estimator.restore:
+        raise RulcoreError(
+            f"The {estimator.name} model cannot be saved: a model file holds arrays and no pickled code, so it takes "
+            "only the built-in models, a KerasRegressor of standard layers, or an Estimator with `state` and "
+            "`restore`. Train it with `rulcore.train` in the program that uses it, or score it with `evaluate`."
+        )
 
 
 def check_replaceable(path: Path) -> None:

@@ -57,9 +57,10 @@ def from_shell(value: Any, present: Any) -> Any:
 
 
 def unfitted_copy(owner: Owner, estimator_class: type) -> Owner:
-    """A deep copy in which the models that `owner` holds, be they rulcore's, scikit-learn's or Keras's, start anew."""
+    """A deep copy in which every model, be it rulcore's, scikit-learn's or Keras's, starts anew."""
     replacements: dict[int, Any] = {}
-    pending, seen = list(vars(owner).values()), {id(owner)}
+    pending: list[Any] = [vars(owner) if isinstance(owner, estimator_class) else owner]
+    seen = {id(owner)} if isinstance(owner, estimator_class) else set()
     while pending:
         if id(part := pending.pop()) in seen:
             continue

@@ -1,17 +1,66 @@
 """What a model says of a bearing, and the one place that puts it in words."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.frames import html_table, to_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROWS_SHOWN = 6
+
 
 @dataclass(frozen=True)
-class Prediction:
-    """One value per snapshot, each from that snapshot and earlier ones alone.
+class Subject:
+    """The bearing that was predicted. `labels` is empty unless it has failed."""
 
-    `raw_fraction` is `fraction` before smoothing. `minutes_low` and `minutes_high` bound a 90% interval, which is
-    `calibrated` if enough training bearings could be held out. A model leaves None what it does not predict.
+    name: str
+    snapshots: np.ndarray
+    age_minutes: np.ndarray
+    labels: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, bearing: Bearing) -> "Subject":
+        failed = bearing.facts.failed
+        labels = {"true_fraction": bearing.fraction, "true_minutes_left": bearing.minutes_left} if failed else {}
+        return cls(bearing.facts.full_name, bearing.snapshots, bearing.age_minutes, labels)
+
+
+@dataclass(frozen=True, repr=False)
+class Prediction:
+    """One value per snapshot, each from that snapshot and earlier ones alone. What a model does not predict is None.
+
+    Parameters
+    ----------
+    snapshots : array
+        The bearing's snapshot numbers.
+    fraction : array
+        The life fraction, which falls from 1 to 0.
+    raw_fraction : array, optional
+        `fraction` before smoothing.
+    minutes_left : array, optional
+        The remaining life.
+    minutes_low, minutes_high : array, optional
+        The bounds of its 90% interval.
+    calibrated : bool, optional
+        Whether enough training bearings could be held out to set that interval.
+    subject : optional
+        The bearing's name, ages and labels, which rulcore adds once the model has answered.
+
+    Examples
+    --------
+    >>> prediction = rulcore.Prediction(np.array([1, 2]), np.array([0.9, 0.4]), minutes_left=np.array([90, 35]))
+    >>> prediction.describe()
+    '40% of the life left, about 35 min'
+    >>> prediction.to_frame()
+       snapshot  fraction  minutes_left
+    0         1       0.9            90
+    1         2       0.4            35
     """
 
     snapshots: np.ndarray
@@ -21,6 +70,20 @@ class Prediction:
     minutes_low: np.ndarray | None = None
     minutes_high: np.ndarray | None = None
     calibrated: bool | None = None
+    subject: Subject | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Prediction{self._headline()}>"
+
+    def _repr_html_(self) -> str:
+        rows = np.unique(np.linspace(0, len(self.snapshots) - 1, min(ROWS_SHOWN, len(self.snapshots))).astype(int))
+        columns = {name: np.asarray(values)[rows] for name, values in self._columns().items() if name != "bearing"}
+        caption = f"Prediction{self._headline()}. {len(rows)} of {len(self.snapshots)} rows; to_frame() has them all."
+        return html_table(list(columns), zip(*columns.values(), strict=True), caption=caption)
+
+    def _headline(self) -> str:
+        whose = "" if self.subject is None else f" of {self.subject.name}"
+        return f"{whose} at snapshot {self.snapshots[-1]}: {self.describe()}" if len(self.snapshots) else whose
 
     @property
     def values(self) -> dict[str, np.ndarray]:
@@ -34,9 +97,37 @@ class Prediction:
         return replace(self, snapshots=self.snapshots[row:], **rows)
 
     def describe(self, row: int = -1) -> str:
-        """The prediction at one row, by default the latest, in words."""
+        """The prediction in words.
+
+        Parameters
+        ----------
+        row : int
+            The position among `snapshots`. By default, the latest.
+        """
         values = {name: values[row] for name, values in self.values.items() if name != "raw_fraction"}
         return in_words(**values, calibrated=self.calibrated)
+
+    def to_frame(self, labels: bool = False) -> "pd.DataFrame":
+        """A pandas frame with a row per snapshot.
+
+        Parameters
+        ----------
+        labels : bool
+            Add ``true_fraction`` and ``true_minutes_left``. They are NaN for a bearing that has not failed.
+        """
+        if labels and self.subject is None:
+            raise RulcoreError("This prediction does not know its bearing. Take the labels from the bearing itself.")
+        return to_frame(self._columns(labels))
+
+    def _columns(self, labels: bool = False) -> dict[str, Any]:
+        if (subject := self.subject) is None:
+            return {"snapshot": self.snapshots} | self.values
+        rows = np.searchsorted(subject.snapshots, self.snapshots)
+        columns: dict[str, Any] = {"bearing": [subject.name] * len(rows), "snapshot": self.snapshots}
+        columns |= {"age_minutes": subject.age_minutes[rows]} | self.values
+        for name in ("true_fraction", "true_minutes_left") if labels else ():
+            columns[name] = subject.labels[name][rows] if subject.labels else np.full(len(rows), np.nan)
+        return columns
 
 
 def in_words(

@@ -72,8 +72,10 @@ def _named(name: str) -> Estimator:
 
 
 def _built(kind: type[Estimator]) -> Estimator:
+    parameters = list(inspect.signature(kind.__init__).parameters.values())[1:]
+    needs_argument = any(p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters)
     try:
-        return kind(kind.settings) if "settings" in inspect.signature(kind.__init__).parameters else kind()
+        return kind(kind.settings) if needs_argument and kind.presets is not Estimator.presets else kind()
     except TypeError as error:
         raise RulcoreError(f"Cannot build a {kind.__name__}: {error}.") from error
 

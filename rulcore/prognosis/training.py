@@ -9,11 +9,13 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.copies import Fingerprint
 from rulcore.core.selection import failed_runs
 from rulcore.core.settings import Seed, converted
-from rulcore.prognosis.columns import labels_of, note_unused_columns
+from rulcore.prognosis.blinding import read_only
+from rulcore.prognosis.columns import labels_of, note_unused_columns, noting_reads
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.model import Model
 from rulcore.prognosis.registry import as_estimator
+from rulcore.prognosis.seeding import seeded
 
 
 def train(
@@ -26,7 +28,24 @@ def train(
 ) -> Model:
     """Train a model on the bearings that ran to failure. Of several copies of one run, only the longest is used.
 
-    `settings` changes single values of the preset, as in ``train(bearings, model="gru", settings={"epochs": 20})``.
+    Parameters
+    ----------
+    bearings : iterable of Bearing
+        Such as a `Cache`, or some of its bearings.
+    model : str or Estimator
+        A built-in model's name, a `Regressor`, a `KerasRegressor` or your own `Estimator`. A copy is trained.
+    preset : str
+        "compact", or "paper" for a network's published sizes.
+    settings : dict, optional
+        Single settings to change.
+    seed : int
+        The random seed.
+
+    Examples
+    --------
+    >>> subject, *others = rulcore.Cache("data_cache").bearings()
+    >>> rulcore.train(others, model="default", settings={"features": ["entropy"]})
+    <Model default, trained on 4 bearings>
     """
     runs = failed_runs(bearings)
     estimator = as_estimator(model, preset, settings)
@@ -44,9 +63,30 @@ def fit(estimator: Estimator, lives: Sequence[LabelledLife], seed: int) -> Input
     seed = converted("The seed", seed, Seed)
     bearings = [life.bearing for life in lives]
     Inputs.shared(estimator, bearings)
-    takes_seed = len(inspect.signature(estimator.fit).parameters) > 1
-    estimator.fit([_while_measured(life) for life in lives], *[seed][:takes_seed])
+    measured = [_while_measured(life) for life in lives]
+    if estimator.is_built_in:
+        estimator.fit(measured, seed)
+    else:
+        _fit_outside_model(estimator, measured, seed)
     return Inputs.shared(estimator, bearings)  # Fitting may have taken up further groups.
+
+
+def _fit_outside_model(estimator: Estimator, lives: Sequence[LabelledLife], seed: int) -> None:
+    """A user's model need not take a seed or say what it reads, and cannot change the lives of later folds."""
+    vars(estimator)["_before_fit"] = estimator.unfitted()
+    read: dict[str, None] = {}
+    watched = [
+        LabelledLife(
+            noting_reads(read_only(life.bearing), read), life.fraction.copy(), life.minutes_left.copy(), life.first_row
+        )
+        for life in lives
+    ]
+    parameters = list(inspect.signature(estimator.fit).parameters.values())[1:]
+    named = {p.name: seed for p in parameters if p.name in ("seed", "random_state") and p.kind != p.POSITIONAL_ONLY}
+    unnamed = [seed for p in parameters[:1] if not named and p.default is p.empty and p.kind < p.KEYWORD_ONLY]
+    with seeded(seed):
+        estimator.fit(watched, *unnamed, **named)
+    vars(estimator)["_groups_read"] = tuple(name for name in read if all(name in life.bearing.groups for life in lives))
 
 
 def _while_measured(life: LabelledLife) -> LabelledLife:

@@ -1,15 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import keras
 import numpy as np
 import pytest
 
 from rulcore import RulcoreError
 from rulcore.models import training
 from rulcore.models.blocks import build_dense_network, build_sequence_network
-from rulcore.models.network import Network
+from rulcore.models.network import Design, Network
 from rulcore.models.settings import TrainingSettings
 from rulcore.models.training import Series
-from rulcore.models.windows import pad, windows
+from rulcore.prognosis.windows import pad, windows
 
 SETTINGS = TrainingSettings()
 CONVOLUTIONAL = (4, 16, 16, "bilstm", 2, 16, False)
@@ -69,3 +70,21 @@ def test_shared_convolutions_equal_those_of_copied_windows_and_labels_line_up():
 def test_weights_of_another_size_are_refused():
     with pytest.raises(RulcoreError, match="do not fit"):
         Network(build_dense_network, 2, 9).restore(dense([level(50, 0.3)]).state("w"), "w")
+
+
+def build_regularised(rate):
+    rows = keras.Input((1, 2))
+    dropped = keras.layers.Dense(1, name="after_dropout")(keras.layers.Dropout(rate)(rows))
+    model = keras.Model(rows, dropped + keras.layers.Dense(1)(keras.layers.BatchNormalization(name="norm")(rows)))
+    return Design(model, model)
+
+
+def test_dropout_and_batch_normalisation_run_in_training_mode():
+    network = Network(build_regularised, 0.5)
+    model, life = network.design.model, Series(np.full((50, 2), 3.0), np.full((50, 1), 0.5))
+    settings = TrainingSettings(epochs=100, learning_rate=0.02)
+    first, again = (network.fit([life], settings, 0).state("w") for _ in range(2))
+    assert all(np.array_equal(first[name], again[name]) for name in first)
+    assert model.get_layer("norm").moving_mean.numpy() == pytest.approx(3, abs=0.01)
+    # Under dropout these inputs are mere noise, which only weights of zero keep out.
+    assert model.get_layer("after_dropout").kernel.numpy() == pytest.approx(0, abs=0.01)

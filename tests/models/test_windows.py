@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from rulcore.models.windows import Blockwise, pad, windows
+from rulcore.models.windows import Blockwise
+from rulcore.prognosis.windows import pad, windows
 
 
 def test_early_windows_repeat_the_first_snapshot():

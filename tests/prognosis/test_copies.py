@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.core.copies import Fingerprint, find_copies, same_run
+from rulcore.core.copies import Fingerprint, find_copies
 from rulcore.core.errors import RulcoreError
 from rulcore.core.selection import failed_runs
+from rulcore.prognosis.copies import same_run
 from tests.lives import bearing_of, copy_of, with_facts, worn_bearing
 
 RUN = worn_bearing("A", 200)

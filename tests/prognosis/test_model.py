@@ -52,7 +52,7 @@ def test_a_training_run_is_refused_with_the_command_that_leaves_it_out(saved, be
 
 def test_running_bearings_and_shorter_copies_do_not_train(fits):
     rulcore.train([copy_of(A, rows=slice(30)), A, with_facts(B, failed=False), C], model="spy")
-    assert [life.bearing for life in fits[0]] == [A, C]
+    assert [life.bearing.facts.name for life in fits[0]] == ["A", "C"]
 
 
 def test_other_units_and_channels_are_refused_unless_the_model_reads_no_vibration(saved):
@@ -124,7 +124,7 @@ def test_a_foreign_file_is_neither_loaded_nor_overwritten(saved, kind):
 def test_a_model_replaces_a_model_only_once_it_is_whole(saved, monkeypatch):
     rulcore.train([A], model="age").save(saved)
     monkeypatch.setattr(Spy, "state", lambda self: {"unwritable": np.array([1], "datetime64[s]")})
-    with pytest.raises((TypeError, ValueError)):
+    with pytest.raises(RulcoreError, match=r"cannot be saved.*unwritable"):
         rulcore.train([A], model="spy").save(saved)
     assert rulcore.load_model(saved).name == "age"
     assert list(saved.parent.iterdir()) == [saved]

@@ -12,6 +12,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.baselines import CALIBRATION_BEARINGS
 from rulcore.prognosis.experience import CORE, LEAST_SHARE, Experience, Moments, Opinions
+from rulcore.prognosis.inputs import made_alike
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
 from rulcore.prognosis.symptoms import OPTIONAL_SYMPTOMS, symptom_columns, symptoms_of
 
@@ -51,7 +52,7 @@ class DefaultModel(Estimator):
         return symptom_columns(bearings, self._optional_groups(bearings))
 
     def _optional_groups(self, bearings: Sequence[Bearing]) -> list[str]:
-        return [group for group in OPTIONAL_SYMPTOMS if group in self.settings.features and _alike(bearings, group)]
+        return [group for group in OPTIONAL_SYMPTOMS if group in self.settings.features and made_alike(bearings, group)]
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         groups = self._optional_groups([life.bearing for life in lives])
@@ -141,12 +142,6 @@ def _moments(life: LabelledLife, groups: Sequence[str]) -> Moments:
     symptoms = {name: values[rows] for name, values in symptoms_of(bearing, groups).items()}
     minutes = max(age[-1] + life.minutes_left[-1], bearing.facts.interval / 60)
     return Moments(bearing.facts.condition, minutes, times, symptoms)
-
-
-def _alike(bearings: Sequence[Bearing], group: str) -> bool:
-    """Whether every bearing has the group, made with like settings."""
-    tables = [bearing.groups[group] for bearing in bearings if group in bearing.groups]
-    return len(tables) == len(bearings) and not any(table.unlike_setting(tables[0].settings) for table in tables)
 
 
 def _shown_by_all(lives: Sequence[Moments], symptoms: Sequence[str]) -> list[str]:

@@ -1,0 +1,206 @@
+"""Trailing windows of bearings' columns, as arrays. Each holds one snapshot and earlier ones alone."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, DTypeLike
+
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.labels import has_label_name
+from rulcore.core.settings import Settings
+from rulcore.prognosis.columns import labels_of
+from rulcore.prognosis.estimator import LabelledLife
+from rulcore.prognosis.inputs import Inputs, has_gap_at_end, made_alike
+
+CLOCKS = {"age_minutes": "age_minutes", "snapshot": "snapshots"}
+"""The columns that belong to no feature group, and the attributes of a bearing that hold them."""
+MOST_VALUES = 2**29
+
+
+class WindowSettings(Settings):
+    columns: tuple[str, ...] | None = None
+    window: Annotated[int, Meta(ge=1, le=10_000)] = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Windows:
+    """What `trailing_windows` returns: arrays with one entry for each snapshot.
+
+    Attributes
+    ----------
+    inputs : array of shape (snapshots, window, columns)
+        Oldest first, and not scaled.
+    fraction, minutes_left : array
+        The labels at each window's last snapshot. They are NaN for a bearing that has not failed.
+    weights : array
+        Sample weights with a mean of 1, under which every bearing counts the same.
+    bearing, snapshot : array
+        The bearing's full name, and the window's last snapshot.
+    columns : list of str
+        The names along the last axis of `inputs`.
+    """
+
+    inputs: np.ndarray
+    fraction: np.ndarray
+    minutes_left: np.ndarray
+    weights: np.ndarray
+    bearing: np.ndarray
+    snapshot: np.ndarray
+    columns: list[str]
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __repr__(self) -> str:
+        return f"<Windows of {len(set(self.bearing))} bearings: inputs {self.inputs.shape}; {', '.join(self.columns)}>"
+
+
+def trailing_windows(
+    bearings: Bearing | Iterable[Bearing] | Iterable[LabelledLife],
+    columns: str | Sequence[str] | None = None,
+    window: int = 1,
+    *,
+    fill: ArrayLike = 0.0,
+    dtype: DTypeLike = np.float32,
+) -> Windows:
+    """For every snapshot, the window of values that ends there, with its labels. Split them by `bearing` only.
+
+    No window reaches into the future or into another bearing. One that reaches back before the first snapshot repeats
+    that snapshot. A gap holds the last value before it, as in `Bearing.trend`.
+
+    Parameters
+    ----------
+    bearings : Bearing, or several
+        Or the `lives` that an estimator's `fit` is given, whose labels are then used.
+    columns : list of str, optional
+        Scalar columns, whole feature groups, "age_minutes" or "snapshot". Labels are refused. By default, every
+        feature that all the bearings have.
+    window : int
+        The number of snapshots in a window, up to 10,000.
+    fill : float, or one per column
+        What stands in before a column's first value.
+    dtype : dtype
+        Of the inputs, labels and weights.
+
+    Examples
+    --------
+    >>> bearings = rulcore.Cache("data_cache").bearings()
+    >>> windows = rulcore.trailing_windows(bearings, ["horizontal_std", "age_minutes"], window=8)
+    >>> windows.inputs.shape, windows.fraction.shape
+    ((180, 8, 2), (180,))
+    >>> held_out = windows.bearing == "simulated/Bearing1"
+    >>> windows.inputs[held_out].shape
+    (28, 8, 2)
+    """
+    settings = WindowSettings().changed({"columns": columns, "window": window})
+    lives = [_labelled(item) for item in ([bearings] if isinstance(bearings, Bearing | LabelledLife) else bearings)]
+    if not (runs := [life.bearing for life in lives]):
+        raise RulcoreError("There are no bearings to cut windows from.")
+    names = chosen_columns(runs, settings.columns, labels_of(runs))
+    Inputs.of(groups_of(runs, names), runs)
+    return windows_of(lives, names, settings.window, fill, dtype)
+
+
+def windows_of(
+    lives: Sequence[LabelledLife], columns: list[str], window: int, fill: ArrayLike, dtype: DTypeLike = float
+) -> Windows:
+    """`trailing_windows`, for columns that were already chosen and checked."""
+    counts = np.array([len(life.bearing) - life.first_row for life in lives])
+    if (size := int(counts.sum()) * window * len(columns)) > MOST_VALUES:
+        raise RulcoreError(
+            f"These windows would hold {size:,} values, and the limit is {MOST_VALUES:,}. Choose fewer columns or a "
+            "shorter window."
+        )
+
+    def joined(arrays: Iterable[np.ndarray], dtype: DTypeLike | None = dtype) -> np.ndarray:
+        return np.concatenate([own[life.first_row :] for own, life in zip(arrays, lives, strict=True)], dtype=dtype)
+
+    inputs = joined(windows(pad(filled_rows(life.bearing, columns, fill), window - 1), window) for life in lives)
+    return Windows(
+        inputs=np.ascontiguousarray(inputs),
+        fraction=joined(life.fraction for life in lives),
+        minutes_left=joined(life.minutes_left for life in lives),
+        weights=np.repeat(counts.mean() / counts, counts).astype(dtype),
+        bearing=np.repeat([life.bearing.facts.full_name for life in lives], counts),
+        snapshot=joined((life.bearing.snapshots for life in lives), None),
+        columns=columns,
+    )
+
+
+def pad(rows: np.ndarray, before: int, after: int = 0) -> np.ndarray:
+    """Repeat the first and the last row. A mask or zeros would tell a model the bearing's age."""
+    return rows[np.clip(np.arange(-before, len(rows) + after), 0, len(rows) - 1)]
+
+
+def windows(rows: np.ndarray, length: int, step: int = 1) -> np.ndarray:
+    """A view of shape (windows, length, columns) on rows of shape (N, columns)."""
+    return sliding_window_view(rows, length, axis=0)[::step].swapaxes(1, 2)
+
+
+def filled_rows(bearing: Bearing, columns: Sequence[str], fill: ArrayLike) -> np.ndarray:
+    """Shape (snapshots, columns). Filling the start from later values would look ahead."""
+    _check_columns(bearing, columns)
+    trends = [getattr(bearing, CLOCKS[name]) if name in CLOCKS else bearing.trend(name) for name in columns]
+    rows = np.column_stack(trends).astype(float)
+    return np.where(np.isnan(rows), fill, rows)
+
+
+def chosen_columns(bearings: Sequence[Bearing], wanted: Sequence[str] | None, labels: Sequence[str] = ()) -> list[str]:
+    """The `wanted` columns with each group's name replaced by its columns, or else all that the bearings share."""
+    first, columns = bearings[0], []
+    if wanted is None:
+        usable = [name for name in first.groups if not any(has_gap_at_end(bearing, name) for bearing in bearings)]
+        wanted = [name for name in usable if made_alike(bearings, name)]
+    for name in wanted:
+        if name in first.groups and name not in first:
+            shared = [column for column in first.groups[name].scalars if all(_has(b, column) for b in bearings)]
+            columns += [column for column in shared if column not in labels]
+        else:
+            columns.append(name)
+    if not columns:
+        raise RulcoreError("There is no column to read. Name some that all the bearings have in `columns`.")
+    for bearing in bearings:
+        _check_columns(bearing, columns, labels)
+    return list(dict.fromkeys(columns))
+
+
+def groups_of(bearings: Sequence[Bearing], columns: Sequence[str]) -> tuple[str, ...]:
+    """The feature groups that hold these columns."""
+    tables = [item for bearing in bearings for item in bearing.groups.items()]
+    return tuple(dict.fromkeys(name for name, table in tables if not table.columns.keys().isdisjoint(columns)))
+
+
+def _has(bearing: Bearing, column: str) -> bool:
+    return column in bearing and bool(np.isfinite(bearing[column]).any())
+
+
+def _check_columns(bearing: Bearing, columns: Sequence[str], labels: Sequence[str] = ()) -> None:
+    scalars = dict.fromkeys([*CLOCKS, *(name for table in bearing.groups.values() for name in table.scalars)])
+    for column in columns:
+        if column in labels or has_label_name(bearing, column):
+            raise RulcoreError(f"{column} gives away the end of a life, so no model may read it. Leave it out.")
+        if column not in scalars and column in bearing:
+            raise RulcoreError(f"{column} is a spectrum, and windows hold one number per column. Leave it out.")
+        if column not in scalars:
+            close = [name for name in scalars if name.endswith(f"_{column}")]
+            close = close or difflib.get_close_matches(column, scalars)
+            raise RulcoreError(
+                f"{bearing.facts.full_name} has no column {column!r} that a model may read: it was not extracted, or "
+                f"its values give away the end of a life. It has {', '.join(close or scalars)}"
+                + (", among others." if close else ".")
+            )
+
+
+def _labelled(item: Bearing | LabelledLife) -> LabelledLife:
+    if isinstance(item, LabelledLife):
+        return item
+    if not isinstance(item, Bearing):
+        raise RulcoreError(f"Windows are cut from bearings, such as `cache[name]`, not from a {type(item).__name__}.")
+    unknown = np.full(len(item), np.nan)
+    return LabelledLife.of(item) if item.facts.failed else LabelledLife(item, unknown, unknown)
