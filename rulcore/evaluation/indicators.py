@@ -27,12 +27,34 @@ class Rating:
 
 
 def monotonicity(lives: Iterable[ArrayLike]) -> float:
-    """The mean over lives of |rises - falls| / steps. `lives` holds one series per bearing."""
+    """The mean over lives of |rises - falls| / steps. `lives` holds one series per bearing.
+
+    Parameters
+    ----------
+    lives : iterable of array
+        One series per bearing. NaN is left out.
+
+    Examples
+    --------
+    >>> round(monotonicity([[1, 2, 4, 3, 8], [1, 3, 9]]), 3)
+    0.75
+    """
     return float(np.mean([abs(np.sign(np.diff(life)).mean()) for life in _lives(lives)]))
 
 
 def trendability(lives: Iterable[ArrayLike]) -> float:
-    """The smallest absolute correlation between two lives, all stretched to the longest; NaN for a single life."""
+    """The smallest absolute correlation between two lives, all stretched to the longest; NaN for a single life.
+
+    Parameters
+    ----------
+    lives : iterable of array
+        One series per bearing. NaN is left out.
+
+    Examples
+    --------
+    >>> round(trendability([[1, 2, 4, 3, 8], [1, 3, 9]]), 3)
+    0.888
+    """
     series = _lives(lives)
     if len(series) < 2:
         return np.nan
@@ -43,7 +65,18 @@ def trendability(lives: Iterable[ArrayLike]) -> float:
 
 
 def prognosability(lives: Iterable[ArrayLike]) -> float:
-    """exp(-standard deviation of the last values / mean distance from first to last); NaN for a single life."""
+    """exp(-standard deviation of the last values / mean distance from first to last); NaN for a single life.
+
+    Parameters
+    ----------
+    lives : iterable of array
+        One series per bearing. NaN is left out.
+
+    Examples
+    --------
+    >>> round(prognosability([[1, 2, 4, 3, 8], [1, 3, 9]]), 3)
+    0.91
+    """
     first, last = np.array([life[[0, -1]] for life in _lives(lives)]).T
     if len(last) < 2:
         return np.nan
@@ -62,7 +95,22 @@ def _lives(lives: Iterable[ArrayLike]) -> list[np.ndarray]:
 def rate_indicators(
     bearings: Iterable[Bearing], *, features: Sequence[str] = (), indices: Sequence[str] = ()
 ) -> list[Rating]:
-    """Rate features (columns) and health indices (methods), best first in each data set. By default, every scalar."""
+    """Rate features (columns) and health indices (methods), best first in each data set. By default, every scalar.
+
+    Parameters
+    ----------
+    bearings : iterable of Bearing
+        The failed ones are rated.
+    features : sequence of str
+        Columns, such as ``"horizontal_rms"``.
+    indices : sequence of str
+        Methods of `rulcore.health_index`.
+
+    Examples
+    --------
+    >>> rate_indicators(rulcore.Cache("data_cache").bearings(), features=["horizontal_rms"])[0].bearings
+    5
+    """
     everyone = list(bearings)
     ratings = []
     for runs in Selection(everyone).failed_runs_by_dataset(everyone).values():

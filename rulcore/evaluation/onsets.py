@@ -22,6 +22,18 @@ def score_onsets(alarms: Sequence[int | None], onsets: Sequence[int | None], *, 
     """Compare each bearing's alarm with its true onset, both snapshots or None.
 
     An alarm is false if there was no onset, or if it came more than `tolerance` snapshots before it.
+
+    Parameters
+    ----------
+    alarms, onsets : sequence of int or None
+        One of each per bearing.
+    tolerance : int
+        The snapshots by which an alarm may be early.
+
+    Examples
+    --------
+    >>> score_onsets(alarms=[80, 12, None], onsets=[76, 30, 50])
+    OnsetScores(delays=[4, None, None], mean_delay=4.0, false_alarms=1, missed=1)
     """
     if len(alarms) != len(onsets):
         raise RulcoreError(f"Give one alarm and one onset per bearing, not {len(alarms)} and {len(onsets)}.")

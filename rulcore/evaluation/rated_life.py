@@ -13,10 +13,19 @@ def rated_life_hours(
     load_factor: float = 1.0,
     rollers: bool = False,
 ) -> float:
-    """L10, the life that nine bearings in ten reach under a radial load. The arguments are named as in `Facts`.
+    """L10, the life that nine bearings in ten reach under a radial load.
 
-    `load_factor` is 1.0 to 1.2 for no or slight shocks.
+    Parameters
+    ----------
+    load_rating_newtons, load_newtons, speed_rpm : float
+        The dynamic load rating, the radial load and the shaft's speed, as in `Facts`.
+    load_factor : float
+        1.0 to 1.2 for no or slight shocks.
+    rollers : bool
+        Use the exponent of roller bearings, 10/3, in place of 3.
 
+    Examples
+    --------
     >>> round(rated_life_hours(12820, 12000, 2100), 3)
     9.677
     """
