@@ -87,13 +87,13 @@ def official_life(cut: Bearing) -> LabelledLife:
     return LabelledLife(cut, 1 - cut.age_minutes / life, life - cut.age_minutes)
 
 
-def score_cut_off(cut: Bearing, prediction: Prediction, origin: float) -> dict[str, float]:
-    """Score the last prediction. One with no minutes gets them from its fraction, which was 1 at the age `origin`."""
+def score_cut_off(cut: Bearing, prediction: Prediction) -> dict[str, float]:
+    """Score the last prediction. One with no minutes gets them from its linear life fraction and the age."""
     if prediction.minutes_left is not None:
         minutes = float(prediction.minutes_left[-1])
     else:
         fraction = max(float(prediction.fraction[-1]), 0.0)
-        minutes = (cut.age_minutes[-1] - origin) * fraction / (1 - fraction) if fraction < 1 else np.inf
+        minutes = cut.age_minutes[-1] * fraction / (1 - fraction) if fraction < 1 else np.inf
     actual, predicted = float(TRUE_SECONDS[official_name(cut)]), 60 * float(minutes)
     return {
         "challenge_score": phm_score(actual, predicted),

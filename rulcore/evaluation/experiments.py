@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from msgspec import Meta
 from tqdm import tqdm
 
@@ -15,7 +17,7 @@ from rulcore.core.settings import Seed, converted
 from rulcore.evaluation.challenge import official_life, score_cut_off
 from rulcore.evaluation.fitting import FoldRunner
 from rulcore.evaluation.folds import Fold, split_life
-from rulcore.evaluation.onset_label import ONSET_BASELINES, from_onset, is_linear, onset_age, with_onset_label
+from rulcore.evaluation.onset_label import ONSET_BASELINES, is_linear, label_curve, with_onset_label
 from rulcore.evaluation.protocols import WITHIN_BEARING, Plan, plan_evaluation
 from rulcore.evaluation.results import Evaluation, Trial
 from rulcore.evaluation.scores import score_prediction
@@ -228,20 +230,25 @@ def _trial(
     seen, test = fold.shuffled(runner.seed) if variant.shuffled else fold, fold.test
     outcome = runner.outcome(seen.training, seen.test.bearing)
     prediction, notes = outcome.prediction, []
-    if label == "onset" and is_linear(prediction, test.bearing):
-        prediction = from_onset(prediction, seen.test.bearing)
-        notes.append(f"{variant.model} predicts minutes, and its fraction is those restated from the alarm on.")
+    linear = prediction
+    if label == "onset":
+        linear_points, onset_points = label_curve(fold.training)
+        if is_linear(prediction, test.bearing):
+            prediction = replace(prediction, fraction=np.interp(prediction.fraction, linear_points, onset_points))
+            notes.append(
+                f"{variant.model} predicts minutes, so its fraction is the mean onset label that the training bearings "
+                "had with that share of their lives left."
+            )
+        else:
+            linear = replace(prediction, fraction=np.interp(prediction.fraction, onset_points, linear_points))
     prediction = prediction.since(test.first_row)
     fraction, minutes_left = test.fraction[test.first_row :], test.minutes_left[test.first_row :]
     scores = score_prediction(prediction, fraction, minutes_left, onset)
     if plan.is_challenge:
-        origin = onset_age(seen.test.bearing) if label == "onset" else None
-        scores |= score_cut_off(subject, prediction, origin or 0.0)
+        scores |= score_cut_off(subject, linear)
         if prediction.minutes_left is None:
-            clock = "the time since the alarm, or with none the age," if label == "onset" else "the age"
-            notes.append(
-                f"{variant.model} gives only a life fraction f, so its time left is {clock} times f / (1 - f)."
-            )
+            how = ", once f is made linear by the training bearings' labels" if label == "onset" else ""
+            notes.append(f"{variant.model} gives only a life fraction f, so its time left is age * f / (1 - f){how}.")
     return Trial(
         variant=variant,
         seed=runner.seed,

@@ -10,23 +10,31 @@ from rulcore.core.errors import RulcoreError
 from rulcore.health import alarm_onset
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.baselines import AgeOnly, Constant
-from rulcore.prognosis.life_fraction import life_fraction
-
-
-def onset_age(bearing: Bearing) -> float | None:
-    """The age in minutes at which the alarm fires, if it does."""
-    try:
-        onset = alarm_onset(bearing)
-    except RulcoreError as error:
-        raise RulcoreError(f"The onset label needs the default alarm. {error}") from error
-    return None if onset is None else float(bearing.age_minutes[np.searchsorted(bearing.snapshots, onset)])
 
 
 def with_onset_label(life: LabelledLife) -> LabelledLife:
     """A bearing that fails with no alarm stays at 1 until its failure."""
-    onset, before_failure = onset_age(life.bearing), life.minutes_left > 0
-    healthy = before_failure & (life.bearing.age_minutes <= (np.inf if onset is None else onset))
+    try:
+        onset = alarm_onset(life.bearing)
+    except RulcoreError as error:
+        raise RulcoreError(f"The onset label needs the default alarm. {error}") from error
+    healthy = (life.minutes_left > 0) & (life.bearing.snapshots <= (np.inf if onset is None else onset))
     return replace(life, fraction=(life.minutes_left / life.minutes_left[healthy][-1]).clip(max=1))
+
+
+def label_curve(training: Sequence[LabelledLife]) -> tuple[np.ndarray, np.ndarray]:
+    """Linear life fractions, and the training bearings' mean onset label at each, as the corners of a rising line.
+
+    It translates between the two labels without the test bearing's onset, which would be most of the answer.
+    """
+    shares = np.array([_fall(life) / (life.bearing.age_minutes[0] + life.minutes_left[0]) for life in training])
+    linear = np.unique([0, *shares])
+    return linear, (linear[:, None] / shares).clip(max=1).mean(axis=1)
+
+
+def _fall(life: LabelledLife) -> float:
+    """The minutes from the onset to failure."""
+    return float(life.minutes_left[life.fraction == 1][-1])
 
 
 def is_linear(prediction: Prediction, bearing: Bearing) -> bool:
@@ -34,16 +42,6 @@ def is_linear(prediction: Prediction, bearing: Bearing) -> bool:
     if prediction.minutes_left is None:
         return False
     return np.allclose(prediction.fraction * (prediction.minutes_left + bearing.age_minutes), prediction.minutes_left)
-
-
-def from_onset(prediction: Prediction, bearing: Bearing) -> Prediction:
-    """The predicted minutes restated under the onset label. The alarm uses the past alone, so this does too."""
-    assert prediction.minutes_left is not None
-    fraction = np.ones(len(bearing))
-    if (onset := onset_age(bearing)) is not None:
-        late = bearing.age_minutes > onset
-        fraction[late] = life_fraction(prediction.minutes_left[late], bearing.age_minutes[late], onset)
-    return replace(prediction, fraction=fraction, raw_fraction=None)
 
 
 class MeanLabel(Constant):
@@ -65,7 +63,7 @@ class MeanLabelByAge(AgeOnly):
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         super().fit(lives, seed)
-        self.falls = np.array([life.minutes_left[life.fraction == 1][-1] for life in lives])
+        self.falls = np.array([_fall(life) for life in lives])
 
     def predict(self, bearing: Bearing) -> Prediction:
         own = self.conditions == f"{bearing.facts.dataset}/{bearing.facts.condition}"

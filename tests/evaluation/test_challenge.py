@@ -93,6 +93,18 @@ def test_a_fraction_of_one_is_infinitely_late():
     assert challenge(LEARNING + CUT, models=Ageless()).summary()["Ageless"]["challenge_score"] == 0
 
 
+def test_an_onset_label_is_turned_into_minutes_by_the_learning_set():
+    class Quarter(rulcore.Estimator):
+        def fit(self, lives, seed):
+            self.label = np.mean([np.interp(0.25, life.bearing.fraction[::-1], life.fraction[::-1]) for life in lives])
+
+        def predict(self, bearing):
+            return np.full(len(bearing), self.label)
+
+    summary = challenge(LEARNING + CUT, models=Quarter(), label="onset").summary()["Quarter"]
+    assert summary["bearings"]["sim/Bearing2_7-cut"]["predicted_seconds"] == pytest.approx(1710 / 3)
+
+
 def test_it_says_what_the_files_of_1_4_imply(caplog):
     evaluation = challenge(LEARNING + FULL)
     assert evaluation.summary()["age"]["bearings"]["sim/Bearing1_4"]["true_seconds"] == 339

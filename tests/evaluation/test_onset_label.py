@@ -37,12 +37,13 @@ def test_the_baselines_follow_it_and_see_no_vibration():
     assert age.prediction.fraction == pytest.approx(np.mean([label[: len(subject)] for label in labels], axis=0))
 
 
-def test_predicted_minutes_are_restated_under_it():
-    linear, onset = (rulcore.evaluate(BEARINGS, test=BEARINGS[2], label=label) for label in ("linear", "onset"))
-    minutes = linear.trials[0].prediction.minutes_left
-    since_alarm = (BEARINGS[2].snapshots - rulcore.health_index(BEARINGS[2]).onset).clip(0)
-    assert onset.trials[0].prediction.fraction == pytest.approx(minutes / (minutes + since_alarm))
-    assert onset.notes == ["default predicts minutes, and its fraction is those restated from the alarm on."]
+def test_predicted_minutes_are_restated_without_the_test_bearings_onset():
+    subject, *others = BEARINGS
+    linear, onset = (rulcore.evaluate(others, test=subject, label=label) for label in ("linear", "onset"))
+    shares = linear.trials[0].prediction.fraction
+    labels = [np.interp(shares, other.fraction[::-1], expected_label(other)[::-1]) for other in others]
+    assert onset.trials[0].prediction.fraction == pytest.approx(np.mean(labels, axis=0))
+    assert onset.notes[0].startswith("default predicts minutes")
 
 
 def test_a_failure_without_an_alarm_stays_at_one():
