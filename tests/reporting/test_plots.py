@@ -16,7 +16,8 @@ from rulcore import reporting
 from rulcore.evaluation import held_out_prediction
 from rulcore.extraction import compute_bearing
 from rulcore.reporting import save_diagnosis_plot, save_evaluation_plot, save_health_plot, save_prediction_plot
-from tests.lives import with_group
+from tests.evaluation.test_challenge import CUT, LEARNING
+from tests.lives import fleet, with_group
 
 BROKEN_FORMULA = r"$\frac{$"
 
@@ -141,6 +142,32 @@ def test_mistakes_are_named(bearings):
         reporting.plot_health(short, ax=Figure())
     with pytest.raises(rulcore.RulcoreError, match="Give its own bearing"):
         reporting.plot_health(short, rulcore.health_index(long))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "leave one bearing out, linear label"),
+        ({"label": "onset"}, "onset label"),
+        ({"within_bearing": True}, "nothing"),
+    ],
+)
+def test_an_evaluation_names_its_protocol_and_label(options, words):
+    evaluation, ax = rulcore.evaluate(fleet(3, typical=60), models="age", **options), Figure((20, 5)).subplots()
+    assert words in reporting.plot_evaluation(evaluation).get_suptitle()
+    reporting.plot_evaluation(evaluation, ax=ax)
+    assert words in ax.get_title()
+
+
+@pytest.mark.parametrize(("test", "key"), [(CUT, "challenge_score"), (CUT[:3], "partial_score")])
+def test_the_challenge_shows_its_score_and_one_prediction_per_bearing(test, key):
+    evaluation = rulcore.evaluate(LEARNING + test, protocol="phm2012", models="age")
+    scores, cut_offs = reporting.plot_evaluation(evaluation).axes
+    age = evaluation.summary()["age"]
+    assert scores.patches[0].get_width() == age[key]
+    assert scores.get_xlabel().lower().startswith(key.replace("_", " "))
+    assert list(cut_offs.lines[0].get_ydata()) == [own["predicted_seconds"] for own in age["bearings"].values()]
+    assert [label.get_text() for label in cut_offs.get_xticklabels()][:2] == ["1_3", "1_4"]
 
 
 def test_neither_pyplot_nor_keras_is_loaded():
