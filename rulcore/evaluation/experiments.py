@@ -28,6 +28,7 @@ from rulcore.prognosis.columns import labels_of, note_unused_columns, without_la
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
+from rulcore.prognosis.prediction import Subject
 from rulcore.prognosis.registry import as_estimator
 
 log = logging.getLogger("rulcore")
@@ -189,7 +190,7 @@ def held_out_prediction(
     labels = labels_of(runs)
     lives = [LabelledLife.of(without_labels(run, labels)) for run in runs]
     runner = FoldRunner(estimator, 0, None if cache is None else FoldStore(Path(cache)))
-    return runner.outcome(lives, without_labels(bearing, labels)).prediction
+    return replace(runner.outcome(lives, without_labels(bearing, labels)).prediction, subject=Subject.of(bearing))
 
 
 def _checked_fold(variant: Variant, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]) -> Fold:
@@ -241,7 +242,8 @@ def _trial(
             )
         else:
             linear = replace(prediction, fraction=np.interp(prediction.fraction, onset_points, linear_points))
-    prediction = prediction.since(test.first_row)
+    truth = {"true_fraction": test.fraction, "true_minutes_left": test.minutes_left}
+    prediction = replace(prediction, subject=replace(Subject.of(subject), labels=truth)).since(test.first_row)
     fraction, minutes_left = test.fraction[test.first_row :], test.minutes_left[test.first_row :]
     scores = score_prediction(prediction, fraction, minutes_left, onset)
     if plan.is_challenge:
@@ -255,7 +257,6 @@ def _trial(
         bearing=subject,
         prediction=prediction,
         fraction=fraction,
-        minutes_left=minutes_left,
         scores=scores,
         trained_on=[life.bearing.facts.full_name for life in fold.training],
         seconds=outcome.seconds,

@@ -26,14 +26,13 @@ PHM_SCORE_NOTE = "phm_score is a mean over all snapshots. It is not the challeng
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One model's prediction of one test bearing with one seed. `fraction` and `minutes_left` are the truth."""
+    """One model's prediction of one test bearing with one seed. `fraction` is the truth at the same snapshots."""
 
     variant: Variant
     seed: int
     bearing: Bearing
     prediction: Prediction
     fraction: np.ndarray
-    minutes_left: np.ndarray
     scores: Mapping[str, float]
     trained_on: Sequence[str]
     seconds: float
@@ -145,19 +144,16 @@ class Evaluation:
         >>> list(evaluation.to_frame(labels=True).columns[-2:])
         ['true_fraction', 'true_minutes_left']
         """
-        if predictions or labels:
-            parts = [self._names(trial) | _prediction_columns(trial, labels) for trial in self.trials]
-        else:
+        if not (predictions or labels):
             trials = grouped(self.trials, lambda trial: (trial.model, trial.bearing)).values()
-            parts = [self._names(own[0]) | _score_columns(own) for own in trials]
-        keys = sorted(dict.fromkeys(key for part in parts for key in part), key=lambda key: key in _TRUTH)
-        sizes = [np.size(part.get("snapshot", 0)) for part in parts]
-        return to_frame(
-            {
-                key: np.concatenate([np.full(n, part.get(key, np.nan)) for part, n in zip(parts, sizes, strict=True)])
-                for key in keys
-            }
-        )
+            rows = [self._names(own[0]) | _score_columns(own) for own in trials]
+            keys = dict.fromkeys(key for row in rows for key in row)
+            return to_frame({key: [row.get(key, np.nan) for row in rows] for key in keys})
+        import pandas as pd  # Slow to load, and most commands never need it.
+
+        parts = [own.prediction.to_frame(labels).assign(**self._names(own), seed=own.seed) for own in self.trials]
+        frame, first = pd.concat(parts, ignore_index=True), [*self._names(self.trials[0]), "seed"]
+        return frame[first + sorted(frame.columns.drop(first), key=lambda column: column.startswith("true_"))]
 
     def to_text(self, table: str | None = None) -> str:
         """The tables that ``rulcore evaluate`` prints.
@@ -245,21 +241,9 @@ class Evaluation:
     def _names(self, trial: Trial) -> dict[str, Any]:
         facts, protocol = trial.bearing.facts, trial.protocol.partition(":")[0]
         names = {"model": trial.model, "dataset": facts.dataset, "bearing": facts.name}
-        return {
-            key: np.array(text, object) for key, text in (names | {"protocol": protocol, "label": self.label}).items()
-        }
-
-
-_TRUTH = ("true_fraction", "true_minutes_left")
+        return names | {"protocol": protocol, "label": self.label}
 
 
 def _score_columns(trials: Sequence[Trial]) -> dict[str, Any]:
     scores = {"seeds": len(trials)} | mean_scores(trial.scores for trial in trials)
     return {key.replace("phm_score", "phm_over_snapshots"): value for key, value in scores.items()}
-
-
-def _prediction_columns(trial: Trial, labels: bool) -> dict[str, Any]:
-    snapshots = trial.prediction.snapshots
-    columns = {"seed": trial.seed, "snapshot": snapshots, "age_minutes": trial.bearing.age_minutes[-len(snapshots) :]}
-    truth = dict(zip(_TRUTH, (trial.fraction, trial.minutes_left), strict=True)) if labels else {}
-    return columns | trial.prediction.values | truth

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
@@ -68,12 +67,13 @@ class FoldStore:
             return None
         with suppress(OSError):
             os.utime(path)
-        return Outcome(Prediction(**arrays["prediction"], calibrated=about.pop("calibrated")), **about)
+        values: dict[str, Any] = {**arrays["prediction"], "calibrated": about.pop("calibrated")}
+        return Outcome(Prediction(**values), **about)
 
     def _save(self, path: Path, outcome: Outcome) -> None:
         prediction = outcome.prediction
         about = {"seconds": outcome.seconds, "weights": outcome.weights, "calibrated": prediction.calibrated}
-        arrays = {name: values for name, values in vars(prediction).items() if np.ndim(values)}
+        arrays = {"snapshots": prediction.snapshots} | prediction.values
         try:
             write_archive(path, FOLD_FORMAT, about, {"prediction": arrays})
         except RulcoreError:

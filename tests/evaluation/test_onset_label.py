@@ -26,6 +26,7 @@ def test_training_and_scoring_use_it(monkeypatch):
         assert life.minutes_left == pytest.approx(bearing.minutes_left)
     for trial in evaluation.trials:
         assert trial.fraction == pytest.approx(expected_label(trial.bearing))
+        assert trial.prediction.to_frame(labels=True)["true_fraction"].tolist() == trial.fraction.tolist()
 
 
 def test_the_baselines_follow_it_and_see_no_vibration():
@@ -55,9 +56,9 @@ def test_a_failure_without_an_alarm_stays_at_one():
 
 def test_it_is_named_everywhere():
     evaluation = rulcore.evaluate(BEARINGS, label="onset")
-    assert evaluation.to_text().count("onset label") == 1 + 4
+    assert evaluation.to_text().count("onset label (1 until the alarm)") == 1 + 4
     for text in (evaluation.to_markdown(), evaluation.to_latex(), evaluation._repr_html_()):
-        assert text.count("onset label") == 4
+        assert text.count("onset label (1 until the alarm)") == 4
     assert "onset label" in evaluation.protocol and "onset label" in repr(evaluation)
     assert evaluation.to_csv().splitlines()[1].startswith("rig,leave one bearing out,onset,")
     assert {*evaluation.to_frame()["label"], *evaluation.to_frame(predictions=True)["label"]} == {"onset"}

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter1d
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import rulcore
 from rulcore.core.errors import RulcoreError
@@ -65,6 +68,13 @@ NOISE = np.random.default_rng(0)
 )
 def test_an_honest_model_passes(formula):
     assert list(rulcore.evaluate(BEARINGS, models=model_of(formula)).summary()) == ["mine", "constant", "age"]
+
+
+def test_a_wrapped_regressor_is_checked_too():
+    peeking = make_pipeline(FunctionTransformer(lambda rows: rows / rows.max(axis=0)), LinearRegression())
+    rulcore.evaluate(BEARINGS, models=rulcore.Regressor(LinearRegression(), ["x_rms"], window=3))
+    with pytest.raises(RulcoreError, match="looks ahead"):
+        rulcore.evaluate(BEARINGS, models=rulcore.Regressor(peeking, ["x_rms"]))
 
 
 def test_a_models_own_error_is_not_blamed_on_the_cut():
