@@ -2,40 +2,30 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.settings import Settings
 
 MOST_STATES = 1 << 24
 """A training step keeps a few dozen numbers for each recurrent state of its batch."""
+Size = Annotated[int, Meta(ge=1, le=512)]
 
 
-def within(default: float | None, low: float, high: float) -> Any:
-    """A numeric field with its range, ends included."""
-    return field(default=default, metadata={"range": (low, high)})
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingSettings:
+class TrainingSettings(Settings):
     """An epoch is `epoch_steps` batches; at 0, as many as it takes to draw one window per training snapshot."""
 
-    epochs: int = within(40, 1, 10_000)
-    epoch_steps: int = within(10, 0, 1_000)
-    batch_size: int = within(32, 1, 1_024)
-    learning_rate: float = within(3e-3, 1e-6, 1.0)
-    l2: float = within(0.0, 0.0, 1.0)
+    epochs: Annotated[int, Meta(ge=1, le=10_000)] = 40
+    epoch_steps: Annotated[int, Meta(ge=0, le=1_000)] = 10
+    batch_size: Annotated[int, Meta(ge=1, le=1_024)] = 32
+    learning_rate: Annotated[float, Meta(ge=1e-6, le=1)] = 3e-3
+    l2: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
-            if "range" not in setting.metadata or (value is None and setting.default is None):
-                continue
-            low, high = setting.metadata["range"]
-            whole = isinstance(low, int)
-            if type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high:
-                kind = "a whole number" if whole else "a number"
-                raise RulcoreError(f"The setting {setting.name} must be {kind} from {low} to {high}, not {value!r}.")
+        super().__post_init__()
         states = math.prod(getattr(self, name, 1) for name in ("batch_size", "window", "units"))
         if states > MOST_STATES:
             raise RulcoreError(f"batch_size x window x units is {states:,}. Lower one, to at most {MOST_STATES:,}.")

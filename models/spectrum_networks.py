@@ -2,43 +2,39 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import keras
 import numpy as np
 from keras import layers
+from msgspec import Meta
 from scipy.signal import lfilter
 
 from rulcore.core.bearing import Bearing
 from rulcore.models.blocks import KERNEL, build_dense_network, build_sequence_network
 from rulcore.models.network import Design, Network
-from rulcore.models.settings import TrainingSettings, presets_of, within
+from rulcore.models.settings import Size, TrainingSettings, presets_of
 from rulcore.models.spectrum_inputs import SpectrumInputs
 from rulcore.models.training import Series
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 
 
-@dataclass(frozen=True, kw_only=True)
 class SpectrumSettings(TrainingSettings):
-    bands: int = within(32, 1, 1_024)
-    units: int = within(16, 1, 512)
-    ewma: float = within(0.9, 0.0, 0.999)
+    bands: Annotated[int, Meta(ge=1, le=1_024)] = 32
+    units: Size = 16
+    ewma: Annotated[float, Meta(ge=0.0, le=0.999)] = 0.9
 
 
-@dataclass(frozen=True, kw_only=True)
 class SpectrumBilstmSettings(SpectrumSettings):
-    window: int = within(16, 1, 512)
+    window: Size = 16
 
 
-@dataclass(frozen=True, kw_only=True)
 class CaeSettings(SpectrumSettings):
-    convolutions: int = within(2, 1, 8)
-    filters: int = within(8, 1, 128)
-    code: int = within(8, 1, 256)
+    convolutions: Annotated[int, Meta(ge=1, le=8)] = 2
+    filters: Annotated[int, Meta(ge=1, le=128)] = 8
+    code: Annotated[int, Meta(ge=1, le=256)] = 8
 
 
-@dataclass(frozen=True, kw_only=True)
 class CaeBilstmSettings(CaeSettings, SpectrumBilstmSettings):
     pass
 
@@ -67,7 +63,24 @@ def ewma(values: np.ndarray, memory: float) -> np.ndarray:
 
 
 class SpectrumNetwork(Estimator):
-    """Spectra, through an autoencoder if the settings have one, to a BiLSTM if they have a window."""
+    """Spectra, through an autoencoder if the settings have one, to a BiLSTM if they have a window.
+
+    Parameters
+    ----------
+    preset : str
+        "compact", or "paper" for larger sizes and the published training.
+    epochs, epoch_steps, batch_size, learning_rate, l2
+        How it trains.
+    bands, units, ewma
+        The bands of a spectrum, the width of its layers, and the smoothing of its output.
+    convolutions, filters, code, window
+        The sizes of the autoencoder and the length of the BiLSTM's window, where it has those.
+
+    Examples
+    --------
+    >>> CaeBilstm(bands=64, code=4)
+    CaeBilstm(bands=64, code=4)
+    """
 
     settings: SpectrumSettings
     default_pool = "condition"  # As in the paper.

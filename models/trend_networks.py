@@ -1,54 +1,63 @@
 """Paper 2's networks on trends of scalar features: the CEEMDAN-CNN-ABiLSTM and the four it is compared with."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, get_args
+from typing import Annotated, ClassVar
 
 import numpy as np
+from msgspec import Meta
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.health import alarm_onset
 from rulcore.models.blocks import Recurrence, build_sequence_network
 from rulcore.models.network import Network
-from rulcore.models.settings import TrainingSettings, presets_of, within
+from rulcore.models.settings import Size, TrainingSettings, presets_of
 from rulcore.models.training import Series
 from rulcore.models.trend_inputs import Decomposition, TrendInputs, damage_statistics, input_columns
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
-from rulcore.prognosis.symptoms import symptom_columns
+from rulcore.prognosis.estimators.degradation import degradation_columns
 
 # At the paper's learning rate of 0.01, a network of this size collapses to a constant.
 PAPER = {"epochs": 350, "epoch_steps": 0, "learning_rate": 0.001, "window": 150, "units": 128}
 PAPER |= {"convolutions": 4, "filters": 256}
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrendSettings(TrainingSettings):
     """`start` is the snapshot at which the network takes over; None stands for the default alarm."""
 
-    start: int | None = within(None, 1, 100_000_000)
-    average: int = within(5, 1, 1_000)
-    window: int = within(16, 1, 512)
-    units: int = within(16, 1, 512)
+    start: Annotated[int, Meta(ge=1, le=100_000_000)] | None = None
+    average: Annotated[int, Meta(ge=1, le=1_000)] = 5
+    window: Size = 16
+    units: Size = 16
     attention: bool = False
     decomposition: Decomposition = "none"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.decomposition not in (choices := get_args(Decomposition)):
-            raise RulcoreError(f"The setting decomposition must be one of {choices}, not {self.decomposition!r}.")
 
-
-@dataclass(frozen=True, kw_only=True)
 class ConvolutionSettings(TrendSettings):
-    convolutions: int = within(2, 0, 8)
-    filters: int = within(16, 1, 512)
+    convolutions: Annotated[int, Meta(ge=0, le=8)] = 2
+    filters: Size = 16
 
 
 class TrendNetwork(Estimator):
     """A network learns and predicts from the start-prediction point on. Before it, the prediction is a constant.
 
     That constant, `healthy_fraction`, is the training bearings' mean label up to their own starts.
+
+    Parameters
+    ----------
+    preset : str
+        "compact", or "paper" for the published sizes.
+    epochs, epoch_steps, batch_size, learning_rate, l2
+        How it trains.
+    start, average, decomposition
+        What it reads: from which snapshot, under how long a trailing mean, and with which CEEMDAN features.
+    window, units, attention, convolutions, filters
+        Its layers. The last two go only with a network that has convolutions.
+
+    Examples
+    --------
+    >>> Gru(window=32, name="long-gru")
+    Gru(window=32)
     """
 
     recurrence: ClassVar[Recurrence] = "bilstm"
@@ -59,7 +68,7 @@ class TrendNetwork(Estimator):
         return ("statistics", "ceemdan") if self.settings.decomposition == "snapshot" else ("statistics",)
 
     def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
-        return [*input_columns(bearings, self.settings.decomposition), *symptom_columns(bearings)]
+        return [*input_columns(bearings, self.settings.decomposition), *degradation_columns(bearings)]
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         self.start = self.settings.start
@@ -111,11 +120,15 @@ class TrendNetwork(Estimator):
 
 
 class CeemdanCnnAbilstm(TrendNetwork):
+    """Convolutions, a BiLSTM and attention, on statistics and CEEMDAN features."""
+
     name = "ceemdan-cnn-abilstm"
     presets: ClassVar = presets_of(ConvolutionSettings(decomposition="snapshot", attention=True), PAPER)
 
 
 class CnnBilstm(TrendNetwork):
+    """Convolutions along time, then a BiLSTM."""
+
     name = "cnn-bilstm"
     presets: ClassVar = presets_of(ConvolutionSettings(), PAPER)
 

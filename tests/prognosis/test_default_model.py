@@ -7,7 +7,7 @@ from scipy import stats
 import rulcore
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.metrics import coverage, rmse
-from rulcore.prognosis.analogues import analogue_means
+from rulcore.prognosis.estimators.kernel_regression import kernel_regression
 from tests.lives import bearing_of, fleet, noisy, wearing_out, with_group, xjtu_sy_table
 
 
@@ -26,12 +26,12 @@ def mean_rmse(model, bearings):
     return np.mean([rmse(bearing.fraction, model.predict(bearing).fraction) for bearing in bearings])
 
 
-def test_analogues_are_weighted_by_student_densities():
+def test_kernel_regression_weighs_by_student_densities():
     random = np.random.default_rng(0)
     queries, library, targets = random.normal(size=(3, 9)), random.normal(size=(3, 37)), random.random((2, 37))
     queries[1, 4] = np.nan
     weights = np.nanprod(stats.t.pdf(queries[:, :, None] - library[:, None], df=4), axis=0)
-    np.testing.assert_allclose(analogue_means(queries, library, targets), targets @ weights.T / weights.sum(axis=1))
+    np.testing.assert_allclose(kernel_regression(queries, library, targets), targets @ weights.T / weights.sum(axis=1))
 
 
 def test_it_beats_age_and_covers_on_unseen_simulated_lives(model):

@@ -9,8 +9,8 @@ from rulcore.core.bearing import Bearing
 from rulcore.health.alarm import alarm_onset
 from rulcore.health.trailing import running_mean
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimators.degradation import degradation_columns, degradation_features
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
-from rulcore.prognosis.symptoms import symptom_columns, symptoms_of
 
 PRIOR_RECORD = 0.5
 """The usual growth rate counts as much as a record of this share of the usual time from alarm to failure."""
@@ -44,12 +44,12 @@ class ExponentialModel(Estimator):
         return ("statistics",)
 
     def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
-        return symptom_columns(bearings)
+        return degradation_columns(bearings)
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         records = []
         for life in lives:
-            age, rise = life.bearing.age_minutes, symptoms_of(life.bearing)["rise"]
+            age, rise = life.bearing.age_minutes, degradation_features(life.bearing)["rise"]
             onset = min(_onset_row(life.bearing), len(age) - 1)
             end, step = age[-1] + life.minutes_left[-1], life.bearing.facts.interval / 60
             growth = max(rise.max() - rise[onset], LEAST_GAP)
@@ -60,7 +60,7 @@ class ExponentialModel(Estimator):
         usual, age, onset = self.usual, bearing.age_minutes, _onset_row(bearing)
         left = np.maximum(usual.life - age, usual.duration)
 
-        time, rise = age[onset:] - age[onset : onset + 1], symptoms_of(bearing)["rise"][onset:]
+        time, rise = age[onset:] - age[onset : onset + 1], degradation_features(bearing)["rise"][onset:]
         mean_time, mean_rise = running_mean(time), running_mean(rise)
         covariance = running_mean(time * rise) - mean_time * mean_rise
         variance = running_mean(time**2) - mean_time**2

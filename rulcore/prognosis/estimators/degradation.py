@@ -1,4 +1,4 @@
-"""What the default and exponential models read from a bearing: a few slow measures of damage, from the past alone.
+"""Degradation features, which the default and exponential models read: slow measures of damage, from the past alone.
 
 Each is a mean over whatever channels there are, and none depends on the units or the sensor's gain and offset.
 """
@@ -14,7 +14,7 @@ from rulcore.health.alarm import WATCHED, lasting_snapshots
 from rulcore.health.levels import GAUSSIAN_KURTOSIS, Level, columns_behind, levels_of, missing_statistics
 from rulcore.health.trailing import held, trailing_median
 
-OPTIONAL_SYMPTOMS = {
+OPTIONAL_FEATURES = {
     "entropy": ("permutation_entropy", "fuzzy_entropy"),
     "envelope": ("envelope_line_share", "spectral_centroid"),
     "ceemdan": ("mode1_energy", "rebuilt_kurtosis"),
@@ -26,8 +26,8 @@ LEAST_IMPULSIVENESS = 0.05
 """Below this, the logarithm of kurtosis over its Gaussian value is sampling noise."""
 
 
-def symptoms_of(bearing: Bearing, groups: Iterable[str] = ()) -> dict[str, np.ndarray]:
-    """Per snapshot, in natural logarithms. A symptom is NaN until a channel shows it, and absent if none has it.
+def degradation_features(bearing: Bearing, groups: Iterable[str] = ()) -> dict[str, np.ndarray]:
+    """Per snapshot, in natural logarithms. A feature is NaN until a channel shows it, and absent if none has it.
 
     rise:          the amplitude over the lowest level that it has held.
     surge:         how much of that rise came in the last tenth of the age.
@@ -46,26 +46,26 @@ def symptoms_of(bearing: Bearing, groups: Iterable[str] = ()) -> dict[str, np.nd
     ]
     earlier = np.maximum(np.searchsorted(age, (1 - RECENT) * age, side="right") - 1, 0)
     surges = [_filtered(level, current) - _filtered(level, settled)[earlier] for level in amplitudes]
-    symptoms = {"rise": np.nan_to_num(_damage(amplitudes, rises)), "surge": np.fmax(_damage(amplitudes, surges), 0)}
+    features = {"rise": np.nan_to_num(_damage(amplitudes, rises)), "surge": np.fmax(_damage(amplitudes, surges), 0)}
 
     if kurtoses := levels_of(bearing, ("kurtosis",)):
         excess = np.maximum(_over_channels(kurtoses, settled) - np.log(GAUSSIAN_KURTOSIS), 0)
-        symptoms["impulsiveness"] = _mean_over_life(np.log(excess + LEAST_IMPULSIVENESS), bearing)
+        features["impulsiveness"] = _mean_over_life(np.log(excess + LEAST_IMPULSIVENESS), bearing)
 
     def change(values: np.ndarray) -> np.ndarray:
         smooth = settled(values)
         return smooth - smooth[np.minimum(np.arange(len(smooth)), 4 * short - 2)]
 
-    for feature in (feature for group in groups for feature in OPTIONAL_SYMPTOMS[group]):
+    for feature in (feature for group in groups for feature in OPTIONAL_FEATURES[group]):
         if levels := levels_of(bearing, (feature,)):
-            symptoms[feature] = _over_channels(levels, change)
-    return symptoms
+            features[feature] = _over_channels(levels, change)
+    return features
 
 
-def symptom_columns(bearings: Iterable[Bearing], groups: Iterable[str] = ()) -> list[str]:
-    """The columns that `symptoms_of` reads."""
-    features = [*WATCHED, *((feature,) for group in groups for feature in OPTIONAL_SYMPTOMS[group])]
-    return [column for bearing in bearings for names in features for column in columns_behind(bearing, names)]
+def degradation_columns(bearings: Iterable[Bearing], groups: Iterable[str] = ()) -> list[str]:
+    """The columns that `degradation_features` reads."""
+    sources = [*WATCHED, *((feature,) for group in groups for feature in OPTIONAL_FEATURES[group])]
+    return [column for bearing in bearings for names in sources for column in columns_behind(bearing, names)]
 
 
 def _filtered(level: Level, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -1,0 +1,154 @@
+"""The default model's ensemble: a logistic regression and two kernel regressions on degradation features.
+
+All three predict the share of life that is ahead, left / (left + clock), which stretching a life does not change.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from rulcore.prognosis.estimators.baselines import PRIOR_SPREAD
+from rulcore.prognosis.estimators.kernel_regression import kernel_regression
+
+CORE = ("rise", "surge")
+"""The features that every bearing has. They come first in every list of features."""
+BANDWIDTHS = {"rise": 0.35, "surge": 0.2, "impulsiveness": 0.25}
+"""The difference in a feature that starts to matter. For any other it is the standard deviation in training."""
+HEAD_START = 0.03
+"""The clock is the age plus this share of a typical life, so that a new bearing has a time scale too."""
+YOUTH = 0.5
+"""The share of a typical life over which the ensemble's prediction replaces the typical life."""
+LEAST_SHARE = 0.002
+RIDGE = 1e-3
+LEAST_SCATTER = 0.5
+
+
+@dataclass(frozen=True)
+class TrainingSamples:
+    """Training samples, evenly spaced over one life. Each life has equally many, so that each counts the same."""
+
+    condition: str
+    life: float
+    age: np.ndarray
+    features: Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class MemberPredictions:
+    """`shares` has a row per ensemble member. `scatter` is how much similar samples differ in log minutes left."""
+
+    clock: np.ndarray
+    shares: np.ndarray
+    scatter: np.ndarray
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """`samples` has a row for the clock and each feature, and a column per sample. `shares` are their targets.
+
+    A condition's pace is how many times faster than usual its bearings age. `spread` is that of log life at one pace.
+    """
+
+    features: np.ndarray
+    conditions: np.ndarray
+    paces: np.ndarray
+    typical_life: np.ndarray
+    spread: np.ndarray
+    samples: np.ndarray
+    shares: np.ndarray
+    bandwidths: np.ndarray
+    coefficients: np.ndarray
+
+    @classmethod
+    def fit(cls, lives: Sequence[TrainingSamples], features: Sequence[str]) -> "Ensemble":
+        log_lives = np.log([life.life for life in lives])
+        conditions, condition_of = np.unique([life.condition for life in lives], return_inverse=True)
+        offsets, own_offsets = _condition_offsets(log_lives, condition_of)
+        typical_life = np.exp(log_lives.mean())
+
+        stretches = np.exp(own_offsets)[:, None]
+        age = np.array([life.age for life in lives])
+        clock, left = age / stretches + HEAD_START * typical_life, (np.exp(log_lives)[:, None] - age) / stretches
+        shares = np.maximum(left / (left + clock), LEAST_SHARE).ravel()
+        values = [np.concatenate([life.features[name] for life in lives]) for name in features]
+        samples = np.array([np.log(clock).ravel(), *(np.nan_to_num(row, nan=np.nanmean(row)) for row in values)])
+
+        # The usual spread of lives counts as one more bearing. The power of the count is Scott's rule.
+        spread = np.sqrt((np.sum((log_lives - log_lives.mean() - own_offsets) ** 2) + PRIOR_SPREAD**2) / len(lives))
+        bandwidths = [BANDWIDTHS.get(name, row.std() or 1.0) for name, row in zip(features, samples[1:], strict=True)]
+        return cls(
+            features=np.array(features),
+            conditions=conditions,
+            paces=np.exp(-offsets),
+            typical_life=np.array(typical_life),
+            spread=np.array(spread),
+            samples=samples,
+            shares=shares,
+            bandwidths=np.array([spread * len(lives) ** -0.2, *bandwidths]),
+            coefficients=_logistic_regression(samples[: 1 + len(CORE)], shares),
+        )
+
+    def predict(self, condition: str, age: np.ndarray, features: Mapping[str, np.ndarray]) -> MemberPredictions:
+        """A logistic regression on clock, rise and surge; a kernel regression on those; and one on every feature."""
+        pace = dict(zip(self.conditions, self.paces, strict=True)).get(condition, 1.0)
+        life = self.typical_life / pace
+        clock = age + HEAD_START * life
+        unknown = np.full(len(age), np.nan)
+        inputs = np.array([np.log(clock * pace), *(features.get(name, unknown) for name in self.features)])
+        core = slice(1 + len(CORE))
+
+        seen = self.samples[core]
+        within_seen = inputs[core].clip(seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True))
+        regression = expit(self.coefficients[0] + sum(self.coefficients[1:, None] * within_seen))
+
+        queries, samples = inputs / self.bandwidths[:, None], self.samples / self.bandwidths[:, None]
+        odds = logit(self.shares)
+        by_core, mean, square = kernel_regression(queries[core], samples[core], np.array([self.shares, odds, odds**2]))
+        (by_all,) = kernel_regression(queries, samples, self.shares[None])
+        members, scatter = logit([regression, by_core, by_all]), np.sqrt(square - mean**2 + LEAST_SCATTER**2)
+
+        # Every training sample is older than a new bearing, and has less left. So it starts from the typical life.
+        newness = (1 - age / (YOUTH * life)).clip(0) / (1 + (features["rise"] / BANDWIDTHS["rise"]) ** 2)
+        as_new = np.log(np.maximum(life - age, (1 - YOUTH) * life) / clock)
+        return MemberPredictions(
+            clock, expit(members + newness * (as_new - members)), scatter + newness * (self.spread - scatter)
+        )
+
+
+def _condition_offsets(log_lives: np.ndarray, condition_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How much longer than usual, in logarithms, the bearings of each condition live: a one-way random-effects model.
+
+    The offsets are zero unless conditions differ by more than the lives within them do. The second result is each
+    life's offset judged by the other lives, as that of a new bearing will be.
+    """
+    deviations = log_lives - log_lives.mean()
+    counts, totals = np.bincount(condition_of), np.bincount(condition_of, deviations)
+    lives, conditions = len(condition_of), len(counts)
+    between, within = 0.0, 1.0
+    if conditions > 1 and lives - conditions >= 3:
+        within = np.sum((deviations - (totals / counts)[condition_of]) ** 2) / (lives - conditions) + 1e-6
+        excess = np.sum(totals**2 / counts) - within * (conditions - 1)
+        between = max(excess / (lives - np.sum(counts**2) / lives), 0.0)
+    offsets = between * totals / (counts * between + within)
+    return offsets, between * (totals[condition_of] - deviations) / ((counts[condition_of] - 1) * between + within)
+
+
+def _logistic_regression(features: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The intercept, then a slope per feature. No slope is positive: neither age nor damage may lengthen a life."""
+    from scipy.optimize import minimize  # Slow to load, and predicting does without it.
+
+    centres, scales = features.mean(axis=1), np.sqrt(features.var(axis=1) + RIDGE)
+    design = np.vstack([np.ones(len(shares)), (features - centres[:, None]) / scales[:, None]])
+    penalty = np.append(0.0, RIDGE / scales**2)
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = weights @ design
+        loss = (np.log1p(np.exp(odds)).sum() - shares @ odds) / len(shares) + penalty @ weights**2 / 2
+        return loss, design @ (expit(odds) - shares) / len(shares) + penalty * weights
+
+    bounds = [(None, None), *[(None, 0.0)] * len(features)]
+    fitted = minimize(loss_and_gradient, np.zeros(len(design)), jac=True, bounds=bounds, method="SLSQP", tol=1e-12).x
+    slopes = fitted[1:] / scales
+    return np.append(fitted[0] - slopes @ centres, slopes)
