@@ -90,7 +90,7 @@ def _fit_outside_model(estimator: Estimator, lives: Sequence[LabelledLife], seed
 
 
 def _while_measured(life: LabelledLife) -> LabelledLife:
-    """The life up to its last signal. The levels held from there on would teach that a sound bearing fails."""
+    """The life up to its last signal. The levels held from there on would teach that a healthy one fails."""
     stop = life.bearing.live_rows.max(initial=life.first_row + 1) + 1
     if stop >= len(life.bearing):
         return life
