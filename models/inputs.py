@@ -6,7 +6,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
-from rulcore.core.signal_quality import EARLY_SNAPSHOTS
+from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS
 
 
 def rise(values: np.ndarray) -> np.ndarray:
@@ -16,8 +16,8 @@ def rise(values: np.ndarray) -> np.ndarray:
     """
     known = np.isfinite(values)
     count = np.cumsum(known, axis=0)
-    early_total = np.cumsum(np.where(known & (count <= EARLY_SNAPSHOTS), values, 0), axis=0)
-    return np.where(known, values - early_total / np.clip(count, 1, EARLY_SNAPSHOTS), 0)
+    early_total = np.cumsum(np.where(known & (count <= REFERENCE_SNAPSHOTS), values, 0), axis=0)
+    return np.where(known, values - early_total / np.clip(count, 1, REFERENCE_SNAPSHOTS), 0)
 
 
 def shared_names(names: Sequence[Sequence[str]], what: str, bearings: Sequence[Bearing]) -> list[str]:

@@ -3,17 +3,18 @@
 import numpy as np
 
 SILENCE = 0.1
-"""A channel is silent below this share of its early level: the rig has stopped or the sensor has come off."""
-EARLY_SNAPSHOTS = 5
+"""A channel is silent below this share of its reference level: the rig has stopped or the sensor has come off."""
+REFERENCE_SNAPSHOTS = 5
+"""The first snapshots with a signal, which show a bearing as new."""
 
 
 def carries_signal(level: np.ndarray) -> np.ndarray:
     """Mark the snapshots whose vibration level is neither zero nor far below that of the first ones."""
     alive = np.flatnonzero(level > 0)
-    early_level = np.full(len(level), np.inf)
-    for count, row in enumerate(alive[:EARLY_SNAPSHOTS], start=1):
-        early_level[row:] = np.median(level[alive[:count]])
-    return level > SILENCE * early_level
+    reference_level = np.full(len(level), np.inf)
+    for count, row in enumerate(alive[:REFERENCE_SNAPSHOTS], start=1):
+        reference_level[row:] = np.median(level[alive[:count]])
+    return level > SILENCE * reference_level
 
 
 def repair(values: np.ndarray, has_signal: np.ndarray | None, clipped: np.ndarray | None) -> np.ndarray:

@@ -6,7 +6,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.offsets import AMPLITUDES
 from rulcore.health.index import HealthIndex, first_row
 from rulcore.health.levels import Level, levels_of, missing_statistics
-from rulcore.health.trailing import held, lagged, running_mean, trailing_median, trailing_minimum
+from rulcore.health.trailing import forward_fill, lagged, running_mean, trailing_median, trailing_minimum
 
 WATCHED = (AMPLITUDES, ("kurtosis",))
 """Of each of these, a channel gives the first statistic that it has."""
@@ -29,7 +29,8 @@ def alarm_index(bearing: Bearing) -> HealthIndex:
     watched = [level for statistics in WATCHED for level in levels_of(bearing, statistics)]
     if not watched:
         raise missing_statistics(bearing, (*AMPLITUDES, "kurtosis"))
-    lasting, baseline, limit = np.stack([_track(level, lasting_snapshots(bearing)) for level in watched], axis=1)
+    persistence = persistence_snapshots(bearing)
+    lasting, baseline, limit = np.stack([_track(level, persistence) for level in watched], axis=1)
 
     onset_row = first_row((lasting - baseline >= limit).any(axis=0))
     if onset_row is not None:  # Damage must not become the baseline.
@@ -43,7 +44,7 @@ def alarm_onset(bearing: Bearing) -> int | None:
     return alarm_index(bearing).onset
 
 
-def lasting_snapshots(bearing: Bearing) -> int:
+def persistence_snapshots(bearing: Bearing) -> int:
     """For how many snapshots in a row a change must hold before it is believed."""
     return int(np.clip(1 + np.ceil(PERSISTENCE_SECONDS / bearing.facts.interval), FEWEST_SNAPSHOTS, MOST_SNAPSHOTS))
 
@@ -63,4 +64,4 @@ def _track(level: Level, persistence: int) -> np.ndarray:
     )
     steps = np.minimum(np.abs(values - lagged(values, 1)), np.log(largest_step))
     limit = np.maximum(np.log(least_rise), NOISE_MARGIN * lagged(running_mean(steps), persistence))
-    return held(np.column_stack([lasting, baseline, limit]), level.measured, np.nan).T
+    return forward_fill(np.column_stack([lasting, baseline, limit]), level.measured, np.nan).T

@@ -9,11 +9,11 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.optional import import_extra
 from rulcore.core.selection import Selection, of_dataset
+from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS
 from rulcore.health.index import HealthIndex, first_row
-from rulcore.health.trailing import held, running_mean
+from rulcore.health.trailing import forward_fill, running_mean
 
 ENTROPIES = ("relative", "approximate", "permutation", "fuzzy", "dispersion", "symbolic_dynamic")
-REFERENCE_SNAPSHOTS = 5
 WARM_UP = 10
 JUMP = 4.0
 COMPONENTS = 3
@@ -52,7 +52,7 @@ def entropy_index(bearing: Bearing, method: str, others: Iterable[Bearing], seed
     jump = jump_row(distances)
     onset_row = None if jump is None else int(np.flatnonzero(measured)[jump])
     threshold = None if jump is None else float(distances[jump - 1])
-    return HealthIndex.of(bearing, method, held(distances, measured, 0.0), onset_row, threshold)
+    return HealthIndex.of(bearing, method, forward_fill(distances, measured, 0.0), onset_row, threshold)
 
 
 def training_bearings(bearing: Bearing, others: Iterable[Bearing], method: str) -> list[Bearing]:

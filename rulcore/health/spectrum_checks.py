@@ -6,7 +6,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.diagnosis import Diagnosis, diagnose
-from rulcore.health.alarm import lasting_snapshots
+from rulcore.health.alarm import persistence_snapshots
 from rulcore.health.index import HealthIndex
 
 
@@ -43,7 +43,7 @@ def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
     if health.onset is None or "envelope" not in bearing.groups or not (facts.speed_rpm and facts.geometry):
         return []
     onset_row = int(np.searchsorted(bearing.snapshots, health.onset))
-    rise_rows = lasting_snapshots(bearing) if health.method == "statistics" else 1
+    rise_rows = persistence_snapshots(bearing) if health.method == "statistics" else 1
     frequencies, amplitudes = (bearing[f"{facts.channels[0]}_envelope_line{end}"] for end in ("_frequency", ""))
     rows = (onset_row - rise_rows, onset_row)
     if np.isin(rows, np.setdiff1d(bearing.live_rows, bearing.rows_with("envelope"))).any():

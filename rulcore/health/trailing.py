@@ -36,6 +36,6 @@ def lagged(values: np.ndarray, rows: int) -> np.ndarray:
     return values[np.maximum(np.arange(len(values)) - rows, 0)]
 
 
-def held(values: np.ndarray, present: np.ndarray, before: float) -> np.ndarray:
+def forward_fill(values: np.ndarray, present: np.ndarray, before: float) -> np.ndarray:
     """Spread values over the rows marked `present`. Other rows repeat the last one, or at first `before`."""
     return np.insert(values, 0, before, axis=0)[np.cumsum(present)]

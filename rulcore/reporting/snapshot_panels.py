@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.diagnosis import Diagnosis
-from rulcore.diagnosis.examination import average_spectrum
+from rulcore.diagnosis.envelope_analysis import average_spectrum
 from rulcore.diagnosis.verdict import fault_label, span_of
 from rulcore.reporting.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, add_legend, label_axes, plain
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulcore.health.trailing import held, trailing_mean, trailing_median, trailing_minimum
+from rulcore.health.trailing import forward_fill, trailing_mean, trailing_median, trailing_minimum
 
 
 @pytest.mark.parametrize(
@@ -19,5 +19,6 @@ def test_minimum_over_an_even_window():
     assert trailing_minimum(np.array([1.0, 2, 3, 4, 5, 0]), 4).tolist() == [1, 1, 1, 1, 2, 0]
 
 
-def test_held_repeats_the_last_value():
-    assert held(np.array([5.0, 7.0]), np.array([False, True, False, True, False]), 0).tolist() == [0, 5, 5, 7, 7]
+def test_forward_fill_repeats_the_last_value():
+    present = np.array([False, True, False, True, False])
+    assert forward_fill(np.array([5.0, 7.0]), present, 0).tolist() == [0, 5, 5, 7, 7]

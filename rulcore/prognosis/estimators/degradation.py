@@ -10,9 +10,9 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.offsets import AMPLITUDES
-from rulcore.health.alarm import WATCHED, lasting_snapshots
+from rulcore.health.alarm import WATCHED, persistence_snapshots
 from rulcore.health.levels import GAUSSIAN_KURTOSIS, Level, columns_behind, levels_of, missing_statistics
-from rulcore.health.trailing import held, trailing_median
+from rulcore.health.trailing import forward_fill, trailing_median
 
 OPTIONAL_FEATURES = {
     "entropy": ("permutation_entropy", "fuzzy_entropy"),
@@ -36,7 +36,7 @@ def degradation_features(bearing: Bearing, groups: Iterable[str] = ()) -> dict[s
     amplitudes = levels_of(bearing, AMPLITUDES)
     if not amplitudes:
         raise missing_statistics(bearing, AMPLITUDES)
-    short = lasting_snapshots(bearing) | 1
+    short = persistence_snapshots(bearing) | 1
     current, settled = partial(trailing_median, window=short), partial(trailing_median, window=4 * short - 1)
     age = bearing.age_minutes
 
@@ -70,7 +70,7 @@ def degradation_columns(bearings: Iterable[Bearing], groups: Iterable[str] = ())
 
 def _filtered(level: Level, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Filter the measured rows alone, so that a gap cannot prolong one odd value."""
-    return held(function(level.values), level.measured, np.nan)
+    return forward_fill(function(level.values), level.measured, np.nan)
 
 
 def _over_channels(levels: list[Level], function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

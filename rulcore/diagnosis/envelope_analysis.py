@@ -8,7 +8,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.fault_frequencies import FaultFrequencies, fault_frequencies
-from rulcore.core.signal_quality import EARLY_SNAPSHOTS
+from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS
 from rulcore.diagnosis.attribution import find_families
 from rulcore.diagnosis.families import FEWEST_HARMONICS
 from rulcore.diagnosis.lines import find_peaks
@@ -118,8 +118,8 @@ def _find_evidence(
     snapshots = tuple(bearing.snapshots[rows].tolist())
     low, high = (table.columns[f"{channel}_band_{edge}"][rows] for edge in ("low", "high"))
     level = bearing[f"{channel}_std"]
-    early_rows = np.flatnonzero(bearing.has_signal[channel][: rows[-1] + 1])[:EARLY_SNAPSHOTS]
-    has_grown = level[rows].mean() > GROWTH * np.median(level[early_rows])
+    reference_rows = np.flatnonzero(bearing.has_signal[channel][: rows[-1] + 1])[:REFERENCE_SNAPSHOTS]
+    has_grown = level[rows].mean() > GROWTH * np.median(level[reference_rows])
     evidence = []
     for feature, band in (("envelope", None), ("band_envelope", (float(low.min()), float(high.max())))):
         spectra = table.columns[f"{channel}_{feature}"][rows]
