@@ -1,5 +1,7 @@
 """Copies of users' Keras models that have learnt nothing."""
 
+import inspect
+
 import keras
 
 from rulcore.core.errors import RulcoreError
@@ -36,8 +38,19 @@ def _cloned(layer: keras.Layer) -> keras.Layer:
         shape = layer._output_shape
         return keras.layers.Lambda(layer.function, shape, layer.mask, layer.arguments, name=layer.name)
     if isinstance(layer, keras.Sequential | keras.Function):
-        return keras.models.clone_model(layer, clone_function=_cloned)
-    return type(layer).from_config(layer.get_config())
+        uncompiled = object.__new__(type(layer))  # Keras would look a user's own loss up by its name, and fail.
+        vars(uncompiled).update(vars(layer), compiled=False)
+        return keras.models.clone_model(uncompiled, clone_function=_cloned)
+    parameters = list(inspect.signature(type(layer).__init__).parameters.values())[1:]
+    if isinstance(layer, keras.Model) and type(layer).get_config is keras.Model.get_config:
+        # Keras's automatic configuration of a model gives the defaults of its arguments, not what was passed.
+        if any(parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) for parameter in parameters):
+            raise NotImplementedError(f"{type(layer).__name__} takes arguments and has no get_config.")
+        return type(layer)()
+    config, names = layer.get_config(), [parameter.name for parameter in parameters]
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        config = {key: config[key] for key in config if key in names or key not in ("name", "trainable", "dtype")}
+    return type(layer).from_config(config)
 
 
 def _frozen_layers(layer: keras.Layer) -> list[keras.Layer]:

@@ -22,6 +22,7 @@ from rulcore.prognosis.seeding import seeded
 from rulcore.prognosis.windows import Windows, windows
 
 STEPS_PER_CALL = 32
+VALUES_PER_FIT = 1 << 23
 
 
 class UserNetwork:
@@ -63,23 +64,26 @@ class UserNetwork:
         model, optimizer = network.model, fresh_optimizer(network.model)
         if settings.learning_rate is not None:
             optimizer = type(optimizer).from_config(optimizer.get_config() | {"learning_rate": settings.learning_rate})
-        loss, jit_compile = (model.loss, model.jit_compile) if model.compiled else ("mse", "auto")
-        model.compile(optimizer, loss, jit_compile=jit_compile, steps_per_execution=STEPS_PER_CALL)
-        steps = math.ceil(len(training) / settings.batch_size)
-        batches = network._batches(training, settings, steps, np.random.default_rng(seed))
-        model.fit(batches, steps_per_epoch=settings.epochs * steps, shuffle=False, verbose=0)
+        loss, jit_compile = (model.loss, model.jit_compile) if model.compiled else (None, "auto")
+        model.compile(optimizer, loss or "mse", jit_compile=jit_compile, steps_per_execution=STEPS_PER_CALL)
+        for inputs, labels in network._draws(training, settings, np.random.default_rng(seed)):
+            model.fit(inputs, labels, settings.batch_size, shuffle=False, verbose=0)
         if not all(np.isfinite(values).all() for values in model.get_weights()):
             raise RulcoreError("Training diverged. Set a lower learning_rate.")
         return network
 
-    def _batches(
-        self, training: Windows, settings: KerasSettings, steps: int, rng: np.random.Generator
+    def _draws(
+        self, training: Windows, settings: KerasSettings, rng: np.random.Generator
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        inputs = training.inputs.reshape(-1, *self.input_shape)
-        labels, chances = training.fraction.reshape(-1, *self.output_shape), training.weights / training.weights.sum()
-        for _ in range(settings.epochs):
-            for rows in rng.choice(len(inputs), (steps, settings.batch_size), p=chances):
-                yield inputs[rows].astype(np.float32), labels[rows].astype(np.float32)
+        """The windows and labels of all epochs, in whole batches. Keras's own shuffling takes no seed."""
+        inputs = training.inputs.reshape(-1, *self.input_shape).astype(np.float32)
+        labels = training.fraction.reshape(-1, *self.output_shape).astype(np.float32)
+        steps = settings.epochs * math.ceil(len(inputs) / settings.batch_size)
+        at_once = 1 + VALUES_PER_FIT // (settings.batch_size * inputs[0].size)
+        for done in range(0, steps, at_once):
+            count = min(at_once, steps - done) * settings.batch_size
+            rows = rng.choice(len(inputs), count, p=training.weights / training.weights.sum())
+            yield inputs[rows], labels[rows]
 
     def state(self) -> dict[str, np.ndarray]:
         weights = {f"weights_{index}": values for index, values in enumerate(self.model.get_weights())}

@@ -164,7 +164,9 @@ class Estimator(ABC):
     def unfitted(self) -> Self:
         """A copy that has learnt nothing and shares nothing with this one."""
         if self.is_built_in:
-            return type(self)(self.settings, preset=self.preset, name=self.name)
+            copy = type(self)(self.settings)
+            vars(copy).update(preset=self.preset, name=self.name)
+            return copy
         return unfitted_copy(vars(self).get("_before_fit", self), Estimator)
 
     def with_settings(self, changes: Mapping[str, Any], preset: str | None = None) -> Self:

@@ -176,6 +176,7 @@ def load_model(path: str | Path, model: str | Estimator | type[Estimator] | None
             {k: v for k, v in description["settings"].items() if v != present.get(k, ...)}
         )
         vars(estimator).update(name=name, preset=preset)
+        vars(estimator)["_before_fit"] = estimator.unfitted()
         estimator.restore(arrays["state"])
         runs = [Fingerprint(run, **arrays[f"fingerprint_{i}"]) for i, run in enumerate(description["bearings"])]
         inputs = Inputs(**description["inputs"])

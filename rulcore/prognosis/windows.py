@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -99,10 +99,13 @@ def trailing_windows(
     (28, 8, 2)
     """
     settings = WindowSettings().changed({"columns": columns, "window": window})
-    lives = [_labelled(item) for item in ([bearings] if isinstance(bearings, Bearing | LabelledLife) else bearings)]
+    given: list[Any] = [bearings] if isinstance(bearings, Bearing | LabelledLife) else list(bearings)
+    lives = list(map(_labelled, given))
     if not (runs := [life.bearing for life in lives]):
         raise RulcoreError("There are no bearings to cut windows from.")
-    names = chosen_columns(runs, settings.columns, labels_of(runs))
+    # An estimator's lives hold no labels, and what a running bearing is refused for must not depend on its future.
+    labels = labels_of(item for item in given if isinstance(item, Bearing) and item.facts.failed)
+    names = chosen_columns(runs, settings.columns, labels)
     Inputs.of(groups_of(runs, names), runs)
     return windows_of(lives, names, settings.window, fill, dtype)
 
@@ -160,7 +163,7 @@ def chosen_columns(bearings: Sequence[Bearing], wanted: Sequence[str] | None, la
     for name in wanted:
         if name in first.groups and name not in first:
             shared = [column for column in first.groups[name].scalars if all(_has(b, column) for b in bearings)]
-            columns += [column for column in shared if column not in labels]
+            columns += [column for column in shared if column not in labels and not has_label_name(first, column)]
         else:
             columns.append(name)
     if not columns:

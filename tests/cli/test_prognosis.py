@@ -147,3 +147,11 @@ def test_a_prediction_from_a_dead_sensor_says_so(tmp_path):
     add("dead", [copy_of(BEARINGS[0], "D", change=lambda values: 0 * values)], tmp_path)
     assert "channel x is flat or silent in 40 of 40" in run("predict m.h5 D").stdout
     assert "flat or silent" in run_json("predict m.h5 D")["notes"][0]
+
+
+def test_a_users_model_trains_by_module_and_name_and_its_file_imports_nothing(tmp_path):
+    run("train m.h5 --model tests.prognosis.test_estimator:Savable --bearings B40 --set level=0.2")
+    assert "--model MODULE:NAME" in run("predict m.h5 B50", 1).stderr
+    assert "20% of the life left" in run("predict m.h5 B50 --model tests.prognosis.test_estimator:Savable").stdout
+    assert "cannot be saved" in run("train other.h5 --model tests.prognosis.test_estimator:Level", 1).stderr
+    assert not (tmp_path / "other.h5").exists()

@@ -83,6 +83,27 @@ def test_a_copy_has_new_weights_but_for_frozen_layers():
         ]
 
 
+def test_a_subclassed_model_is_copied_only_if_its_arguments_are_known():
+    class Sized(keras.Model):
+        def __init__(self, units=4):
+            super().__init__()
+            self.dense = layers.Dense(units)
+
+    class Plain(Sized):
+        def __init__(self):
+            super().__init__(3)
+
+    assert untrained_copy(Plain()).dense.units == 3
+    with pytest.raises(RulcoreError, match="a function that builds it"):
+        untrained_copy(Sized(3))
+
+
+def test_a_copy_keeps_a_users_own_loss():
+    model = regularised()
+    model.compile("sgd", trained)
+    assert untrained_copy(model).loss is trained and model.compiled
+
+
 def test_standard_layers_and_operations_survive_as_json():
     rows = keras.Input((4, 2))
     states = layers.Bidirectional(layers.GRU(2, return_sequences=True, kernel_regularizer="l2"))(rows)

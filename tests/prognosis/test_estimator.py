@@ -169,6 +169,12 @@ def test_the_groups_that_fit_reads_are_recorded_and_checked():
         rulcore.train([with_entropy(A, 2), with_entropy(B, 3)], model=mine)
 
 
+def test_windows_cut_in_fit_count_only_their_own_groups_as_read():
+    mine = estimator_with(fit=lambda self, lives: rulcore.trailing_windows(lives, "x_rms", 3))
+    model = rulcore.train([with_group(A, "unread", {"other": A["x_rms"]})], model=mine)
+    assert list(model.feature_settings) == ["statistics"]
+
+
 def test_a_file_of_a_users_class_loads_only_with_that_class_supplied(tmp_path):
     path = tmp_path / "model.h5"
     rulcore.train([A, B], model=Savable(0.2)).save(path)

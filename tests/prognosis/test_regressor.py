@@ -44,6 +44,13 @@ def test_a_cut_life_is_predicted_as_before_even_if_shorter_than_the_window():
         assert (model.predict(subject.until(snapshot)).fraction == model.predict(subject).fraction[:snapshot]).all()
 
 
+def test_a_column_without_any_value_is_named(caplog):
+    rulcore.train([with_wear(A)], model=forest()).predict(with_wear(C, slice(None)))
+    assert "rig/C has no value of x_wear up to snapshot 60" in caplog.text
+    with pytest.raises(RulcoreError, match="No training bearing has any value of x_wear"):
+        rulcore.train([with_wear(A, slice(None))], model=Regressor(Ridge(), "x_wear"))
+
+
 def test_the_seed_reaches_a_random_state_left_unset():
     def predicted(seed, **options):
         return rulcore.train([A, B], model=forest(**options), seed=seed).predict(C).fraction.tolist()

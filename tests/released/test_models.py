@@ -25,3 +25,11 @@ def test_a_released_model_predicts_as_it_did(released, name):
         np.testing.assert_allclose(getattr(prediction, key), values, rtol=1e-4, atol=1e-5)
     # The mean of 128 samples is not quite zero.
     np.testing.assert_allclose(model.predict(bearing).fraction, expected["fraction"], atol=0.02)
+
+
+def test_a_released_model_refuses_features_with_a_setting_that_was_fixed_then(released):
+    model, bearing = rulcore.load_model(released / "models" / "default.h5"), rulcore.Cache(released / "cache")["pump"]
+    table = bearing.group("statistics")
+    changed = replace(table, settings={**table.settings, "rail_samples": 9})
+    with pytest.raises(rulcore.RulcoreError, match="rail_samples 9"):
+        model.predict(replace(bearing, groups={**bearing.groups, "statistics": changed}))

@@ -1,5 +1,6 @@
 """What the wrappers of users' scikit-learn and Keras models share: reading chosen columns over trailing windows."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.windows import Windows, chosen_columns, filled_rows, groups_of, windows_of
+
+log = logging.getLogger("rulcore")
 
 
 class WindowedEstimator(Estimator):
@@ -21,17 +24,18 @@ class WindowedEstimator(Estimator):
     def groups_needed(self, bearings: Sequence[Bearing]) -> tuple[str, ...]:
         if self.columns is None and self.settings.columns is None:
             return ("statistics",)
-        return groups_of(bearings, self.columns or self.columns_read(bearings))
+        return groups_of(bearings, self.columns or chosen_columns(bearings, self.settings.columns))
 
-    def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
-        return chosen_columns(bearings, self.settings.columns)
+    def columns_read(self, bearings: Sequence[Bearing]) -> list[str] | None:
+        """A user who named the columns needs no note of the others."""
+        return chosen_columns(bearings, None) if self.settings.columns is None else None
 
     def _parameters(self) -> dict[str, Any]:
         return {}
 
     def _training_windows(self, lives: Sequence[LabelledLife], dtype: type) -> Windows:
         bearings = [life.bearing for life in lives]
-        columns = self.columns_read(bearings)
+        columns = chosen_columns(bearings, self.settings.columns)
         tables = [filled_rows(bearing, columns, np.nan) for bearing in bearings]
         firsts = np.array([rows[np.isnan(rows).argmin(axis=0), np.arange(len(columns))] for rows in tables])
         if (empty := np.isnan(firsts).all(axis=0)).any():
@@ -42,4 +46,10 @@ class WindowedEstimator(Estimator):
     def _rows(self, bearing: Bearing) -> np.ndarray:
         if self.columns is None:
             raise RulcoreError(f"The {self.name} model is not fitted. Predict with what `rulcore.train` returns.")
-        return filled_rows(bearing, self.columns, self.fill)
+        rows = filled_rows(bearing, self.columns, np.nan)
+        if empty := [column for column, last in zip(self.columns, rows[-1], strict=True) if np.isnan(last)]:
+            log.warning(
+                f"{bearing.facts.full_name} has no value of {', '.join(empty)} up to snapshot {bearing.snapshots[-1]}, "
+                f"so the {self.name} model takes the training bearings' first values."
+            )
+        return np.where(np.isnan(rows), self.fill, rows)
