@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import click
 
 import rulcore
+from rulcore.cli.model_options import key_values
 from rulcore.cli.options import FILE, POSITIVE, cache_option, comma_separated, json_option, recording_options
 from rulcore.cli.output import print_json, print_table
 
@@ -21,25 +23,26 @@ time_format_option = click.option(
 )
 
 
-def _samples(context: click.Context, parameter: click.Parameter, text: str | None) -> int | str | None:
-    if text is None or text == "all":
-        return text
-    if not text.isdecimal():
-        raise click.BadParameter(f"{text!r} is neither a whole number nor 'all'.")
-    return int(text)
+def features_option(purpose: str) -> Callable[..., Any]:
+    return click.option("--features", callback=comma_separated, metavar="G,G", help=purpose)
 
 
 @click.command("extract")
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
+@features_option(
+    "Groups beside statistics: entropy, envelope, ceemdan, tagged ones, or your own as MODULE:NAME. "
+    "At first the built-in ones, later the cached ones."
+)
 @click.option(
-    "--features",
-    callback=comma_separated,
-    metavar="G,G",
-    help="Groups from entropy, envelope and ceemdan, beside statistics. At first all, later the cached ones.",
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="GROUP.KEY=VALUE",
+    callback=key_values,
+    help="Change a group's setting, as in entropy.m=3. With entropy_m3.m=3 the variant is kept beside it. Repeatable.",
 )
 @click.option(
     "--samples",
-    callback=_samples,
     metavar="N|all",
     help="Samples of each snapshot for the entropies and CEEMDAN. At first all, but 2048 for CEEMDAN.",
 )
@@ -96,6 +99,18 @@ def import_command(table: Path, as_json: bool, **options: Any) -> None:
         print_json({"bearings": [bearing.facts.full_name for bearing in bearings], "snapshots": snapshots})
     else:
         click.echo(f"Bearings: {len(bearings)}. Snapshots: {snapshots}. Cache: {options['cache']}")
+
+
+@click.command("join")
+@click.argument("table", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--group", default="joined", show_default=True, metavar="NAME", help="The group that holds the columns.")
+@click.option("--dataset", metavar="NAME", help="The bearings' data set, where their names are not unique.")
+@time_format_option
+@cache_option
+def join_command(table: Path, **options: Any) -> None:
+    """Add a table's columns to bearings in the cache."""
+    for bearing in rulcore.join_table(table, **options):
+        click.echo(f"{bearing.facts.full_name}: {', '.join(bearing.group(options['group']).columns)}")
 
 
 @click.command("info")
@@ -167,14 +182,26 @@ def rename_command(bearing: str, new_name: str, cache: Path) -> None:
 
 @click.command("remove")
 @click.argument("bearings", nargs=-1, required=True)
+@features_option("Delete only these feature groups.")
 @cache_option
-def remove_command(bearings: tuple[str, ...], cache: Path) -> None:
+def remove_command(bearings: tuple[str, ...], features: list[str] | None, cache: Path) -> None:
     """Delete bearings from the cache.
 
     Their recordings are not touched, but the features of archived ones are gone for good.
     """
-    for name in rulcore.Cache(cache).remove(*bearings):
-        click.echo(f"Removed {name}")
+    if features == []:
+        raise click.UsageError("--features names no group.")
+    for name in rulcore.Cache(cache).remove(*bearings, groups=features or ()):
+        click.echo(f"Removed {', '.join(features)} of {name}" if features else f"Removed {name}")
 
 
-COMMANDS = [extract_command, import_command, info_command, export_command, mark_command, rename_command, remove_command]
+COMMANDS = [
+    extract_command,
+    import_command,
+    join_command,
+    info_command,
+    export_command,
+    mark_command,
+    rename_command,
+    remove_command,
+]

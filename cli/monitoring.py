@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import rulcore
-from rulcore.cli.caching import same_run_option, time_format_option
+from rulcore.cli.caching import features_option, same_run_option, time_format_option
 from rulcore.cli.options import FILE, cache_option, json_option, recording_options
 from rulcore.cli.output import print_json
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @recording_options
 @time_format_option
 @same_run_option
+@features_option("Your own feature functions that the model reads, as MODULE:NAME.")
 @cache_option
 @json_option
 def monitor_command(file: Path, folder: Path, as_json: bool, **options: Any) -> None:

@@ -1,6 +1,7 @@
 from .cache import Cache as Cache
 from .cache import export_table as export_table
 from .cache import import_table as import_table
+from .cache import join_table as join_table
 from .core.bearing import Bearing as Bearing
 from .core.errors import RulcoreError as RulcoreError
 from .core.facts import Facts as Facts
@@ -10,6 +11,7 @@ from .diagnosis import fault_frequencies as fault_frequencies
 from .evaluation import evaluate as evaluate
 from .extraction import extract as extract
 from .extraction import extract_arrays as extract_arrays
+from .features import feature as feature
 from .health import health_index as health_index
 from .kernels.decomposition.emd import ceemdan as ceemdan
 from .kernels.decomposition.emd import eemd as eemd

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from rulcore.cache.manifest import UNREAD, Manifest, report_rebuild
 from rulcore.core.bearing import FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.core.hdf5 import DamagedFileError
+from rulcore.core.released import completed_settings
 
 _BLOCK_ROWS = 1024
 _CHUNK_ROWS = 16
@@ -29,6 +30,7 @@ class Inspection:
     digests: np.ndarray
     damaged: list[Path]
     is_compact: bool
+    columns: set[str]
 
     def discard_damaged(self) -> None:
         for path in self.damaged:
@@ -48,6 +50,10 @@ class GroupFiles:
     def _whole_file(self) -> Path:
         return self.folder / f"{self.group}.h5"
 
+    @property
+    def _identities(self) -> np.ndarray:
+        return self.manifest.identities(self.group)
+
     def _paths(self) -> list[Path]:
         return sorted(self.folder.glob(f"{self.group}.*h5"))
 
@@ -55,10 +61,13 @@ class GroupFiles:
     def _open(self, path: Path) -> Iterator[tuple[h5py.File, np.ndarray, np.ndarray]]:
         """The file, the manifest's rows that it holds, and where it holds them. Under an old key it holds none."""
         with CACHE_FORMAT.reading(path) as file:
-            yield file, *self.manifest.locate(file["digest"][: None if self._is_current(file) else 0])
+            yield file, *_locate(self._identities, file["digest"][: None if self._is_current(file) else 0])
 
     def _is_current(self, file: h5py.File) -> bool:
-        return all(json.loads(file.attrs[part]) == value for part, value in self.manifest.keys[self.group].items())
+        key = {part: json.loads(file.attrs[part]) for part in ("settings", "inputs")}
+        if file.attrs["format_version"] == 1:
+            key["settings"] = completed_settings(self.group, key["settings"])
+        return key == self.manifest.keys[self.group]
 
     def held(self) -> np.ndarray:
         """Which of the manifest's rows are there."""
@@ -71,7 +80,7 @@ class GroupFiles:
     def inspect(self) -> "Inspection":
         """All that a writer needs to know, from one look at each file."""
         manifest, paths = self.manifest, self._paths()
-        found = Inspection(np.full(len(manifest.snapshot), UNREAD, np.uint64), [], not paths)
+        found = Inspection(np.full(len(manifest.snapshot), UNREAD, np.uint64), [], not paths, set())
         held = np.zeros(len(manifest.snapshot), bool)
         for path in paths:
             try:
@@ -80,6 +89,7 @@ class GroupFiles:
                         for dataset in file["features"].values():
                             deque(map(dataset.__getitem__, dataset.iter_chunks()), maxlen=0)
                     if self._is_current(file):
+                        found.columns.update(json.loads(file.attrs["columns"]))
                         _, numbered, positions = np.intersect1d(
                             manifest.snapshot, file["snapshot"][()], assume_unique=True, return_indices=True
                         )
@@ -88,13 +98,15 @@ class GroupFiles:
                     found.is_compact = paths == [self._whole_file] and self._is_exact(file, rows)
             except DamagedFileError:
                 found.damaged.append(path)
-        found.digests[held] = manifest.digest[held]
+        found.digests[held] = self._identities[held]
         return found
 
     def _is_exact(self, file: h5py.File, rows: np.ndarray) -> bool:
         """Whether the file is in today's format and has just these rows, under today's numbers."""
-        return file.attrs["format_version"] == CACHE_FORMAT.version and all(
-            np.array_equal(file[name][()], getattr(self.manifest, name)[rows]) for name in ("snapshot", "digest")
+        return (
+            file.attrs["format_version"] == CACHE_FORMAT.version
+            and np.array_equal(file["snapshot"][()], self.manifest.snapshot[rows])
+            and np.array_equal(file["digest"][()], self._identities[rows])
         )
 
     def read_scalars(self, wanted: np.ndarray) -> tuple[FeatureTable, np.ndarray]:
@@ -169,8 +181,7 @@ class GroupFiles:
         """Write all but the spectra's values, and return the datasets that await those."""
         file.attrs.update({part: json.dumps(value) for part, value in self.manifest.keys[self.group].items()})
         file.attrs.update(source=self.manifest.source, columns=json.dumps(list(table.units)))
-        for name in ("snapshot", "digest"):
-            file[name] = getattr(self.manifest, name)[rows]
+        file["snapshot"], file["digest"] = self.manifest.snapshot[rows], self._identities[rows]
         features = file.create_group("features")
         spectra = {}
         for name, units in table.units.items():
@@ -186,6 +197,25 @@ class GroupFiles:
                 )
             dataset.attrs["units"] = units
         return spectra
+
+
+def refuse_shared_columns(columns: Mapping[str, Iterable[str]]) -> None:
+    """A column's name alone must say which it is. `columns` lists them by group."""
+    owners: dict[str, str] = {}
+    for group, names in columns.items():
+        for name in names:
+            if owners.setdefault(name, group) != group:
+                raise RulcoreError(
+                    f"The groups {owners[name]} and {group} both have a column {name}. Give one of them another name "
+                    "or a tag, or take the old group out with `rulcore remove BEARING --features GROUP`."
+                )
+
+
+def _locate(wanted: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of `wanted` that are among `stored`, and their positions there."""
+    rows = np.flatnonzero(np.isin(wanted, stored) & (wanted != UNREAD))
+    order = np.argsort(stored, kind="stable")
+    return rows, order[np.searchsorted(stored, wanted[rows], sorter=order)]
 
 
 def _blocks(sources: np.ndarray, targets: np.ndarray) -> Iterator[tuple[slice, slice]]:

@@ -15,6 +15,8 @@ from rulcore.core.hdf5 import FileFormat
 
 DEFAULT_FOLDER = "data_cache"
 MANIFEST_FILE = "bearing.h5"
+RESERVED_NAMES = ("bearing", "reference")
+"""No group can have these, as their files are taken."""
 CACHE_FORMAT = FileFormat("rulcore cache", 2, "Repeat the `rulcore extract` or `import` that made it.")
 _LONGEST_NAME = 255  # In bytes, on all common file systems.
 

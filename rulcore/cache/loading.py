@@ -35,7 +35,7 @@ def past_writers(read: Callable[[], Result]) -> Result:
 def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = False) -> Bearing:
     """Read the scalars now and each spectrum on first use.
 
-    `only` names a single group to read. A group that lacks rows is left out, unless their files are archived or
+    `only` names a single group to read. A group that lacks rows is left out, unless those cannot be had or
     `unfinished` is set: then all that exists is given, with NaN for the rest.
     """
     manifest = read_marked_manifest(folder)
@@ -51,7 +51,8 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
         files = GroupFiles(folder, manifest, name)
         is_read = name == "statistics" and np.array_equal(finished, wanted)
         table, held = (statistics, finished) if is_read else files.read_scalars(finished)
-        if held.any() and (unfinished or held[finished & ~manifest.archived].all()):
+        may_lack_rows = unfinished or manifest.is_joined(name) or manifest.choices.get(name, {}).get("absent")
+        if held.any() and (may_lack_rows or held[finished & ~manifest.archived].all()):
             groups[name] = replace(table, columns=_Columns(table, files, held & finished, held[finished]))
     return Bearing(
         manifest.facts,

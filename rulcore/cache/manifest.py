@@ -15,6 +15,7 @@ from rulcore.cache.layout import CACHE_FORMAT, MANIFEST_FILE
 from rulcore.core.facts import Facts, Geometry
 from rulcore.core.files import replacing
 from rulcore.core.hdf5 import DamagedFileError
+from rulcore.core.released import completed_settings
 
 SPARE_FILE = "bearing.spare"
 """A copy of the manifest. Once files are archived, nothing else could rebuild it."""
@@ -24,7 +25,7 @@ NO_STAMP = 0
 """The stamp of a snapshot that has no file, or whose file is yet to be read again."""
 
 _JSON_FIELDS = ("request", "reading", "keys", "choices", "described", "start_time", "first_replaced")
-_NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1", "archived": "1"}
+_NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1", "archived": "1", "serial": "1"}
 _TEXT_FIELDS = ("file", "problem")
 
 
@@ -49,6 +50,8 @@ class Manifest:
     stamp: np.ndarray
     digest: np.ndarray
     archived: np.ndarray
+    serial: np.ndarray
+    """A number that stays with a snapshot whatever becomes of its file and number. Joined columns go by it."""
     file: np.ndarray
     problem: np.ndarray
     known_running: bool
@@ -60,8 +63,8 @@ class Manifest:
     """What ``rulcore.toml`` said where those options overruled it."""
     reading: dict[str, Any] = field(default_factory=dict)
     """How the files are read."""
-    choices: dict[str, int | None] = field(default_factory=dict)
-    """The groups that were asked for, each with its ``--samples``."""
+    choices: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The groups that were asked for, each with the settings that were given."""
     start_time: float | None = None
     """The clock at age zero, in Unix seconds."""
     first_replaced: bool = False
@@ -72,14 +75,15 @@ class Manifest:
     def skipped(self) -> np.ndarray:
         return self.problem != ""
 
-    def locate(self, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows here whose samples are among `digests`, and their positions in `digests`."""
-        rows = np.flatnonzero(np.isin(self.digest, digests) & (self.digest != UNREAD))
-        order = np.argsort(digests, kind="stable")
-        return rows, order[np.searchsorted(digests, self.digest[rows], sorter=order)]
+    def is_joined(self, group: str) -> bool:
+        return "joined" in self.keys[group]["inputs"]
+
+    def identities(self, group: str) -> np.ndarray:
+        """What a group's file calls each row."""
+        return self.serial if self.is_joined(group) else self.digest
 
     def append(self, **row: Any) -> None:
-        for name, value in ({"archived": False, "problem": ""} | row).items():
+        for name, value in ({"archived": False, "problem": "", "serial": self.serial.max() + 1} | row).items():
             column = getattr(self, name)
             setattr(self, name, np.append(column, np.array(value, column.dtype)))
 
@@ -149,8 +153,11 @@ class Manifest:
 def _upgrade(fields: dict[str, Any]) -> None:
     """Format 1 knew no archived files, kept only what ``--samples`` came to, and stored read errors as bad files."""
     fields["archived"] = np.zeros(len(fields["snapshot"]), bool)
-    samples = {group: key["settings"].get("samples") for group, key in fields["keys"].items()}
-    fields["choices"] = samples if fields["reading"] else {}
+    fields["serial"], fields["choices"] = fields["snapshot"].astype(np.uint64), {}
+    for group, key in fields["keys"].items() if fields["reading"] else ():
+        key["settings"] = completed_settings(group, key["settings"])
+        given = {name: value for name, value in key["settings"].items() if name == "samples"}
+        fields["choices"][group] = {"kind": group, "given": given, "described": {}, "absent": False}
     fields["stamp"][fields["problem"] != ""] = NO_STAMP
 
 

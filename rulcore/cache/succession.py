@@ -46,7 +46,10 @@ class Succession:
         return np.flatnonzero((self.old_rows >= 0) & ~self.new.archived & (self.old.digest[self.old_rows] != UNREAD))
 
     def check(self, changed: np.ndarray) -> None:
-        """Raise `OtherRunError` unless it is one run. `changed` marks the `comparable` rows that differ now."""
+        """Raise `OtherRunError` unless it is one run, and carry its history over.
+
+        `changed` marks the `comparable` rows that differ now.
+        """
         old, new = self.old, self.new
         mend_mark(self.folder)
         marked = is_marked_failed(self.folder, old)
@@ -55,6 +58,8 @@ class Succession:
                 raise other_run(old, new.source, doubt)
             if marked and self.old_rows[-1] < 0 and not (new.facts.failed or self.states_outcome):
                 raise other_run(old, new.source, "it was marked as failed, yet later snapshots have come")
+        fresh = old.serial.max() + np.cumsum(self.old_rows < 0).astype(np.uint64)
+        new.serial = np.where(self.old_rows < 0, fresh, old.serial[self.old_rows])
         new.first_replaced = not self.same_run and (old.first_replaced or bool(changed[:1].any()))
 
     def _doubt(self, changed: np.ndarray, *, failed: bool) -> str | None:

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -87,6 +88,9 @@ class _Record:
         for name, table in self.groups.items():
             inputs = {"columns": list(table.columns), "units": dict(table.units)}
             self.manifest.keys[name] = json.loads(json.dumps({"settings": dict(table.settings), "inputs": inputs}))
+        if old := self.old:
+            for name in filter(old.is_joined, old.keys):
+                self.manifest.keys.setdefault(name, old.keys[name])
 
     def write(self, folder: Path) -> None:
         manifest, rows = self.manifest, np.flatnonzero(~self.manifest.skipped)
@@ -98,9 +102,9 @@ class _Record:
                 units = dict.fromkeys(table.columns, "") | dict(table.units)
                 files.write_shard(rows, FeatureTable(table.columns, units=units))
         manifest.write(folder)
-        for name in self.groups:
+        for name in manifest.keys:
             GroupFiles(folder, manifest, name).compact()
-        for name in self.old.keys.keys() - self.groups.keys() if self.old else ():
+        for name in self.old.keys.keys() - manifest.keys.keys() if self.old else ():
             GroupFiles(folder, manifest, name).delete()
 
 
@@ -150,6 +154,7 @@ def _manifest_of(run: "TableRun", source: str, snapshots: np.ndarray, ages: np.n
         stamp=np.zeros(count, np.uint64),
         digest=np.zeros(count, np.uint64),
         archived=np.zeros(count, bool),
+        serial=np.arange(1, count + 1, dtype=np.uint64),
         file=np.full(count, "", object),
         problem=np.full(count, "", object),
         known_running=run.outcome_known and not run.bearing.facts.failed,
@@ -188,7 +193,7 @@ def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.
 def _cached_groups(folder: Path, old: Manifest, archived: int) -> dict[str, FeatureTable]:
     """What can be read of the cached features."""
     groups = {}
-    for name in old.keys:
+    for name in filterfalse(old.is_joined, old.keys):
         try:
             groups[name], _ = GroupFiles(folder, old, name).read_scalars(np.ones(len(old.snapshot), bool))
         except RulcoreError as error:

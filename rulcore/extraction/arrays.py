@@ -1,7 +1,8 @@
 """Features of snapshots that are already in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +12,11 @@ from rulcore.cache.loading import load_bearing
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
-from rulcore.extraction.batch import Recipe, tabulate
-from rulcore.extraction.choices import Request, Samples, build_groups, choose
-from rulcore.extraction.opening import read_opening
+from rulcore.extraction.choices import Features, Request, Selection
+from rulcore.extraction.growing import GrowingBearing
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
+from rulcore.features.group import Samples
 from rulcore.kernels.signals import unmasked
 from rulcore.recordings import MAX_CHANNELS, MAX_SAMPLES
 from rulcore.recordings.description import check_facts
@@ -27,38 +28,42 @@ def extract_arrays(
     facts: Facts,
     *,
     cache: Location = DEFAULT_FOLDER,
-    features: Iterable[str] | None = None,
+    features: Features = None,
     samples: Samples = None,
+    settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     same_run: bool = False,
 ) -> Bearing:
-    """Put the features of `snapshots`, of shape ``(snapshots, channels, n)``, into the cache and return the bearing.
+    """Put the features of snapshots in memory into the cache, and return the bearing.
 
-    One channel may come as ``(snapshots, n)``. A second call with more snapshots computes only the new ones.
-    Other values under a known name are refused, unless `same_run` vouches for them.
+    A second call with more snapshots computes only the new ones.
+
+    Parameters
+    ----------
+    snapshots : of shape ``(snapshots, channels, n)``, or ``(snapshots, n)`` for one channel
+    facts : the bearing's name, channels, sample rate, interval, and whether it failed
+    cache, features, samples, settings, workers, same_run : as for `extract`
+
+    >>> run = rulcore.simulate_bearing(name="Fan", snapshots=4, samples=1024)
+    >>> rulcore.extract_arrays(run.snapshots, run.facts, features=["entropy"])["vertical_sample_entropy"].shape
+    (4,)
     """
-    request = Request.of(features, samples, same_run=same_run)
+    request = Request(Selection(features, samples, settings), same_run=same_run)
     with start_workers(workers) as pool:
         update_cache([as_recording(snapshots, facts)], Path(cache), request, pool).checked()
     return load_bearing(bearing_folder(Path(cache), facts))
 
 
 def compute_bearing(
-    snapshots: ArrayLike, facts: Facts, *, features: Iterable[str] | None = None, samples: Samples = None
+    snapshots: ArrayLike, facts: Facts, *, features: Features = None, samples: Samples = None
 ) -> Bearing:
     """The same bearing as `extract_arrays` gives, without a cache."""
     recording = as_recording(snapshots, facts)
-    opening, _ = read_opening(recording)
-    groups = build_groups(choose(features, samples), facts, opening.length)
-    references = [recording.snapshots[row] for row in opening.references]
-    recipe = Recipe(recording.folder, recording.reader, opening.length, references, groups)
-    with start_workers(None) as pool:
-        outcomes = [done for (done,) in pool.in_order((recipe.run, [(one, {})]) for one in recording.snapshots)]
-    if problem := next((outcome.problem for outcome in outcomes if outcome.problem), None):
-        raise RulcoreError(problem)
-    tables = {group.name: tabulate(group, [outcome.values[group.name] for outcome in outcomes]) for group in groups}
-    rows = np.arange(len(outcomes))
-    return Bearing(facts, rows + 1, rows * facts.interval / 60, tables)
+    growing = GrowingBearing(facts, Selection(features, samples).choose({})[0])
+    for snapshot in recording.snapshots:
+        growing = growing.added(recording.read(snapshot), snapshot.number, snapshot.age_seconds / 60)
+    assert growing.bearing is not None, "there is at least one snapshot"
+    return growing.bearing
 
 
 def as_recording(snapshots: ArrayLike, facts: Facts) -> Recording:

@@ -1,23 +1,23 @@
 """The unit of work, the same on a thread and on a cluster: read a few snapshots and compute their features."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+import pickle
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 import numpy as np
 
 from rulcore.cache.manifest import UNREAD, digest_of
-from rulcore.core.bearing import FeatureTable
 from rulcore.core.errors import RulcoreError, UnavailableError
-from rulcore.features import FeatureGroup
+from rulcore.extraction.snapshots import Values, compute_features
+from rulcore.features import FeatureGroup, Rig
 from rulcore.kernels.parallel import serial
 from rulcore.recordings.reader import check_length
 from rulcore.recordings.recording import Snapshot
-
-Values = list[dict[str, Any]]
-"""One group's features of one snapshot, channel by channel."""
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,41 @@ class Recipe:
 
     folder: Path
     reader: Callable[[Path, int], np.ndarray]
-    length: int
+    rig: Rig
     references: Sequence[Snapshot | np.ndarray]
     groups: Sequence[FeatureGroup]
+    run_id: str = field(default_factory=token_hex)
+    """Keeps a worker from using what it has kept of another run."""
 
     def run(self, batch: Sequence[tuple[Snapshot, Mapping[str, int]]]) -> list[Outcome]:
         """Each snapshot comes with the digest behind each group's stored row, which need not be computed again."""
         # Reading all first keeps the parser's threads from being woken, each time on a busy core, between kernels.
         readings = [self._samples_or_problem(snapshot) for snapshot, _ in batch]
         with serial():
-            return [self._outcome(reading, stored) for reading, (_, stored) in zip(readings, batch, strict=True)]
+            return [self._outcome(reading, *order) for reading, order in zip(readings, batch, strict=True)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _SentRecipe, (self.pickled,)
+
+    @cached_property
+    def pickled(self) -> bytes:
+        """A user's code travels by value, as another process or machine may have another version of it, or none."""
+        values = [getattr(self, one.name) for one in fields(self)]
+        if not (own := [group for group in self.groups if not group.is_built_in]):
+            return pickle.dumps(values)
+        import cloudpickle
+
+        names = {name for group in own for name in group.fingerprint.modules} - {"__main__"}
+        modules = [sys.modules[name] for name in names - cloudpickle.list_registry_pickle_by_value()]
+        try:
+            for module in modules:
+                cloudpickle.register_pickle_by_value(module)
+            return cloudpickle.dumps(values)
+        except Exception as error:
+            raise RulcoreError(f"{own[0].name} cannot be sent to another process: {error}.") from error
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
 
     def _samples_or_problem(self, snapshot: Snapshot) -> np.ndarray | Outcome:
         try:
@@ -59,7 +84,7 @@ class Recipe:
     def _read(self, snapshot: Snapshot) -> np.ndarray:
         path = self.folder / snapshot.file
         samples = np.ascontiguousarray(self.reader(path, snapshot.start))
-        check_length(path, samples, self.length)
+        check_length(path, samples, self.rig.length)
         return samples
 
     @cached_property
@@ -67,7 +92,7 @@ class Recipe:
         read = cache(self._read)
         return [read(one)[channel] if isinstance(one, Snapshot) else one for channel, one in enumerate(self.references)]
 
-    def _outcome(self, samples: np.ndarray | Outcome, stored: Mapping[str, int]) -> Outcome:
+    def _outcome(self, samples: np.ndarray | Outcome, snapshot: Snapshot, stored: Mapping[str, int]) -> Outcome:
         if isinstance(samples, Outcome):
             return samples
         digest = digest_of(samples)
@@ -76,34 +101,24 @@ class Recipe:
             references = self.reference_signals if any(group.uses_reference for group in groups) else samples
         except RulcoreError as error:
             return Outcome(UNREAD, {}, str(error), is_passing=True)  # It says nothing of this snapshot.
-        return Outcome(digest, {group.name: compute_group(group, samples, references) for group in groups})
+        return Outcome(digest, compute_features(groups, samples, references, self.rig, snapshot.number))
 
 
-def compute_group(group: FeatureGroup, samples: np.ndarray, references: Iterable[np.ndarray]) -> Values:
-    """One snapshot's features, of which a flat channel has none."""
-    used = slice(group.settings().get("samples"))
-    return [
-        group.compute(signal, reference) if group.measures_flat_signals or _varies(signal[used]) else {}
-        for signal, reference in zip(samples, references, strict=True)
-    ]
+@dataclass(frozen=True)
+class _SentRecipe:
+    """It is opened only where it runs, as a cluster's scheduler may lack what a user's code imports."""
+
+    content: bytes
+
+    def run(self, batch: Sequence[tuple[Snapshot, Mapping[str, int]]]) -> list[Outcome]:
+        try:
+            recipe = _unpickled(self.content)
+        except Exception as error:
+            raise RulcoreError(f"A worker cannot load the features: {error}. Install there what they import.") from None
+        return recipe.run(batch)
 
 
-def _varies(signal: np.ndarray) -> bool:
-    return signal[0] != signal[1] or signal.min() < signal.max()
-
-
-def tabulate(group: FeatureGroup, rows: Sequence[Values]) -> FeatureTable:
-    """Stack the features of several snapshots into columns, with NaN for whatever is absent or not finite."""
-    axes = group.frequencies()
-    columns, units, frequencies = {}, {}, {}
-    for index, channel in enumerate(group.facts.channels):
-        for feature, unit in group.units().items():
-            name = f"{channel}_{feature}"
-            units[name] = unit
-            if feature in axes:
-                frequencies[name] = axes[feature]
-            absent = np.full(len(axes[feature]), np.nan) if feature in axes else np.nan
-            column = np.array([row[index].get(feature, absent) for row in rows], "f4" if feature in axes else "f8")
-            column[np.isinf(column)] = np.nan
-            columns[name] = column
-    return FeatureTable(columns, group.settings(), units, frequencies)
+@lru_cache(maxsize=2)
+def _unpickled(content: bytes) -> Recipe:
+    """A worker keeps the recipe from batch to batch, with its references and whatever a user's code has compiled."""
+    return Recipe(*pickle.loads(content))

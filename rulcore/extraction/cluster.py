@@ -38,7 +38,7 @@ def connect(address: str, data: Path) -> Iterator[Workers]:
             if sees_data is not True:
                 raise RulcoreError(f"Dask worker {worker} does not see {data.resolve()}. Mount it there at that path.")
         try:
-            yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()))
+            yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), is_remote=True)
         except (KilledWorker, CancelledError) as error:
             raise RulcoreError(
                 f"The cluster at {address} dropped a batch. Finished work is kept: check the cluster and run again."

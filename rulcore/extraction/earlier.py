@@ -6,6 +6,7 @@ from pathlib import Path
 from rulcore.cache.layout import bearing_folders
 from rulcore.cache.manifest import Manifest
 from rulcore.core.errors import RulcoreError
+from rulcore.extraction.choices import Choices
 from rulcore.recordings.recording import Options
 
 
@@ -40,7 +41,7 @@ class Earlier:
         return Options(given, manifest.described, fallback)
 
     @property
-    def choices(self) -> dict[str, int | None]:
+    def choices(self) -> Choices:
         """The groups for a bearing that is new since the last run."""
         return self._of_data.choices if self._of_data else {}
 

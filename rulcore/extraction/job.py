@@ -1,28 +1,31 @@
 """Bringing one bearing in the cache up to date: what is left to compute, and storing it as it arrives."""
 
-import json
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rulcore.cache.group_files import GroupFiles
+from rulcore.cache.group_files import GroupFiles, refuse_shared_columns
 from rulcore.cache.layout import bearing_folder
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, report_rebuild
 from rulcore.cache.references import REFERENCE_FILE, read_references, write_references
 from rulcore.cache.succession import check_orphans, loss_of_archived
+from rulcore.core.errors import RulcoreError
 from rulcore.core.files import PARTIAL_PREFIX
 from rulcore.core.hdf5 import DamagedFileError
-from rulcore.extraction.batch import Outcome, Recipe, tabulate
-from rulcore.extraction.choices import Request, build_groups
+from rulcore.extraction.batch import Outcome, Recipe
+from rulcore.extraction.choices import Request, as_recorded
 from rulcore.extraction.listing import Listing
 from rulcore.extraction.opening import Opening, read_opening
-from rulcore.features import FeatureGroup
+from rulcore.extraction.snapshots import tabulate
+from rulcore.features import FeatureGroup, Rig
 from rulcore.recordings.recording import Recording, Snapshot
 
 CHECKPOINT_SECONDS = 10.0
@@ -30,7 +33,7 @@ _CHECKPOINT_VALUES = 2**22  # Bounds the memory of rows that wait to be written.
 _BATCH_SAMPLES = 2**18
 _BATCH_SNAPSHOTS = 16
 _KERNEL_BYTES, _READING_BYTES = 130, 24  # Per sample: of the hungriest kernel, and of each channel while it is read.
-_LIGHT_LENGTH, _LIGHT_DECOMPOSITION = 2**16, 2**13  # Past these, kernels dwarf Python and memory is what counts.
+_LIGHT_COST = 2**16  # Past this, kernels dwarf Python and memory is what counts.
 _NEVER_EXTRACTED = "its file is gone, and the cache has no features of it"
 
 _log = logging.getLogger("rulcore")
@@ -51,16 +54,15 @@ class Job:
         if not previous:
             check_orphans(self.folder, manifest)
 
-        choices = request.choices(previous.choices if previous else {})
-        manifest.choices = (previous.choices if previous else {}) | choices
-        self.groups = build_groups(choices, facts, opening.length)
-        # Groups that were not asked for keep their settings, and their rows while those still fit the facts.
-        for name, key in previous.keys.items() if previous else ():
-            (group,) = build_groups({name: key["settings"].get("samples")}, facts, opening.length)
-            manifest.keys[name] = _key(group, opening) | {"settings": key["settings"]}
-        manifest.keys |= {group.name: _key(group, opening) for group in self.groups}
+        self.rig = rig = Rig(facts, opening.length)
+        earlier, keys = (previous.choices, previous.keys) if previous else (request.usual, {})
+        self.groups, choices = request.selection.choose(earlier, self.recording.features)
+        manifest.keys = {name: _kept_key(name, key, rig, opening) for name, key in keys.items()}
+        manifest.keys |= {group.name: _key(group, rig, opening) for group in self.groups}
+        manifest.choices = {name: choice for name, choice in choices.items() if name in manifest.keys}
 
         self._found = {name: self._files(name).inspect() for name in manifest.keys}
+        self._columns = {name: found.columns for name, found in self._found.items()}
         self._refuse_loss_of_archived()
         self._references, self._keeps_references = self._find_references(opening)
         for found in self._found.values():
@@ -75,12 +77,13 @@ class Job:
         self.problems: list[str] = []
         self.computed = 0
         self.working_bytes = opening.length * (_KERNEL_BYTES + _READING_BYTES * len(facts.channels))
-        decomposed = max((group.settings()["samples"] for group in self.groups if group.name == "ceemdan"), default=0)
-        self.is_light = opening.length <= _LIGHT_LENGTH and decomposed <= _LIGHT_DECOMPOSITION
+        self.is_light = max(group.cost(opening.length) for group in self.groups) <= _LIGHT_COST
         self._unsaved = previous is None or not self.manifest.same_as(previous)
         self._waiting: list[tuple[int, Outcome]] = []
         self._saved_at = time.monotonic()
-        values = len(facts.channels) * sum(len(axis) for group in self.groups for axis in group.frequencies().values())
+        values = len(facts.channels) * sum(
+            len(axis) for group in self.groups for axis in group.frequencies(rig).values()
+        )
         self._most_waiting = max(1, min(1024, _CHECKPOINT_VALUES // (values + 1)))
 
     def _opening(self) -> Opening:
@@ -139,11 +142,9 @@ class Job:
     def _files(self, group: str) -> GroupFiles:
         return GroupFiles(self.folder, self.manifest, group)
 
+    @cached_property
     def recipe(self) -> Recipe:
-        recording = self.recording
-        return Recipe(
-            recording.folder, recording.reader, self.manifest.reading["length"], self._references, self.groups
-        )
+        return Recipe(self.recording.folder, self.recording.reader, self.rig, self._references, self.groups)
 
     def batches(self, workers: int) -> list[np.ndarray]:
         """The rows to do, in pieces large enough to hide their overhead and small enough to occupy every worker."""
@@ -180,19 +181,30 @@ class Job:
 
     def checkpoint(self) -> None:
         """Save what has arrived. Rows and manifest vouch for each other, so a kill at any point here is safe."""
+        shards = {}
         for group in self.groups:
             fresh = {row: outcome.values[group.name] for row, outcome in self._waiting if group.name in outcome.values}
             if fresh:
-                self._files(group.name).write_shard(np.array(list(fresh)), tabulate(group, list(fresh.values())))
+                shards[group.name] = np.array(list(fresh)), tabulate(group, list(fresh.values()), self.rig)
+        self._columns |= {name: self._columns[name] | set(table.columns) for name, (_, table) in shards.items()}
+        refuse_shared_columns(self._columns)
+        for name, (rows, table) in shards.items():
+            self._files(name).write_shard(rows, table)
         if self._unsaved:
             self.manifest.write(self.folder)
         self._waiting, self._unsaved, self._saved_at = [], False, time.monotonic()
+
+    def keep_progress(self) -> None:
+        """On the way out of a run that failed. If nothing came of it, the bearing stays as it was."""
+        if self._waiting:
+            with suppress(RulcoreError):  # The failure itself is the news.
+                self.checkpoint()
 
     def finish(self) -> None:
         """Save, then leave one file per group and nothing that an earlier kill left behind."""
         self.checkpoint()
         if self._keeps_references:
-            write_references(self.folder, self.manifest.reading["reference_digests"], self.recipe().reference_signals)
+            write_references(self.folder, self.manifest.reading["reference_digests"], self.recipe.reference_signals)
         for group, found in self._found.items():
             if len(self.todo) or not found.is_compact:
                 self._files(group).compact()
@@ -200,17 +212,28 @@ class Job:
             if leftover.suffix != ".txt":  # A mark is written without the lock.
                 leftover.unlink()
 
-    def signal_notes(self) -> list[str]:
-        """What is wrong with the bearing's channels, as far as they have been extracted."""
-        return load_bearing(self.folder, only="statistics", unfinished=True).signal_notes()
+    def notes(self) -> list[str]:
+        """What is wrong with the bearing's channels, and which of its groups could not be brought up to date."""
+        manifest = self.manifest
+        notes = load_bearing(self.folder, only="statistics", unfinished=True).signal_notes() if self.computed else []
+        for name in (name for name, choice in manifest.choices.items() if choice["absent"]):
+            if lacking := np.count_nonzero(~(self._files(name).held() | manifest.skipped | manifest.archived)):
+                notes.append(f"{name} has no values for {lacking} snapshots until its function is among the features")
+        return notes
 
 
-def _key(group: FeatureGroup, opening: Opening) -> dict[str, Any]:
-    inputs: dict[str, Any] = {
-        "channels": list(group.facts.channels),
-        "units": group.facts.units,
-        "length": group.length,
-    }
-    if group.uses_reference:
-        inputs["reference_digests"] = opening.reference_digests
-    return json.loads(json.dumps({"settings": group.settings(), "inputs": inputs | group.rig()}))  # As read back.
+def _key(group: FeatureGroup, rig: Rig, opening: Opening) -> dict[str, Any]:
+    inputs = {"reference_digests": opening.reference_digests} if group.uses_reference else {}
+    return {"settings": group.recorded(rig.length), "inputs": _common_inputs(rig) | inputs | group.inputs(rig)}
+
+
+def _kept_key(name: str, key: dict[str, Any], rig: Rig, opening: Opening) -> dict[str, Any]:
+    """A group that was not asked for keeps its settings, and its rows while those still fit the facts."""
+    if group := as_recorded(name, key["settings"]):
+        return _key(group, rig, opening) | {"settings": key["settings"]}
+    facts = _common_inputs(rig) | {"sample_rate": rig.facts.sample_rate}
+    return key | {"inputs": {fact: facts.get(fact, value) for fact, value in key["inputs"].items()}}
+
+
+def _common_inputs(rig: Rig) -> dict[str, Any]:
+    return {"channels": list(rig.facts.channels), "units": rig.facts.units, "length": rig.length}

@@ -89,9 +89,11 @@ class Listing:
             stamp=np.array(stamps, np.uint64),
             digest=np.full(len(snapshots), UNREAD, np.uint64),
             archived=np.array([snapshot.file not in at_hand for snapshot in snapshots]),
+            serial=np.arange(1, len(snapshots) + 1, dtype=np.uint64),
             file=np.array([snapshot.file for snapshot in snapshots], object),
             problem=np.full(len(snapshots), "", object),
             known_running=recording.known_running,
+            start_time=snapshots[0].time and snapshots[0].time - snapshots[0].age_seconds,
         )
 
     def _inherit(self, succession: Succession) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from rulcore.cache.manifest import digest_of
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.core.lengths import similar_length
-from rulcore.extraction.choices import MIN_SAMPLES
+from rulcore.features.group import MIN_SAMPLES
 from rulcore.recordings.recording import Recording
 
 WITNESSES = 5

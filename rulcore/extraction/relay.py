@@ -1,5 +1,8 @@
 """Passing calls on to helper processes, where one interpreter lock would be too few for the cores."""
 
+import operator
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -15,25 +18,36 @@ Lane = Callable[[Function, Any], Any]
 
 
 @contextmanager
-def relay(lanes: int, processes: int) -> Iterator[Lane]:
-    """Yield a function for `lanes` threads to call. They are shared out among `processes`, of which this is one."""
+def relay(lanes: int, processes: int, patience: float = 0.0) -> Iterator[Lane]:
+    """Yield a function for `lanes` threads to call. They are shared out among `processes`, of which this is one.
+
+    For the first `patience` seconds this one does all.
+    """
     free: SimpleQueue[Lane] = SimpleQueue()
+    *theirs, ours = (len(range(first, lanes, processes)) for first in range(processes))
+    for _ in range(ours):
+        free.put(operator.call)
+    helpers, lock, due = ExitStack(), threading.Lock(), time.monotonic() + patience
 
     def call(function: Function, argument: Any) -> Any:
+        if time.monotonic() < due:
+            return function(argument)
+        with lock:
+            while theirs:
+                for pipe in helpers.enter_context(_helper(theirs.pop())):
+                    free.put(partial(ask, pipe))
         lane = free.get()
         try:
             return lane(function, argument)
         finally:
             free.put(lane)
 
-    *theirs, ours = (len(range(first, lanes, processes)) for first in range(processes))
-    for _ in range(ours):
-        free.put(lambda function, argument: function(argument))
-    with ExitStack() as helpers:
-        for count in theirs:
-            for pipe in helpers.enter_context(_helper(count)):
-                free.put(partial(ask, pipe))
+    try:
         yield call
+    finally:
+        with lock:
+            theirs.clear()
+            helpers.close()
 
 
 @contextmanager

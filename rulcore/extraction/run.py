@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,10 +15,11 @@ from rulcore.cache.layout import DEFAULT_FOLDER, Location, write_access
 from rulcore.cache.marks import settle_outcomes
 from rulcore.core.errors import RulcoreError
 from rulcore.extraction.batch import Outcome
-from rulcore.extraction.choices import Request, Samples
+from rulcore.extraction.choices import Features, Request, Selection
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.job import Job
 from rulcore.extraction.workers import Workers, borrow_workers, check_workers, start_workers
+from rulcore.features.group import Samples
 from rulcore.kernels.parallel import spread
 from rulcore.recordings import discover
 from rulcore.recordings.recording import Recording
@@ -59,8 +60,9 @@ def extract(
     data: Location,
     *,
     cache: Location = DEFAULT_FOLDER,
-    features: Iterable[str] | None = None,
+    features: Features = None,
     samples: Samples = None,
+    settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     sample_rate: float | None = None,
@@ -73,17 +75,38 @@ def extract(
     skip_bad: bool = False,
     progress: bool = True,
 ) -> Extraction:
-    """Compute the features of every snapshot under `data` that the cache lacks. The options are the command's.
+    """Compute the features of every snapshot under `data` that the cache lacks.
 
-    Options that are not given stay as in the last extraction of that path. Snapshots whose files are gone stay in the
-    cache, and another run in a known folder is refused, unless `same_run` vouches for it.
-    A bad file does not stop the others: the run ends with a `BadSnapshotsError` that names it, unless `skip_bad`
-    records it as missing.
+    What is not given stays as in the last extraction of that path. A bad file does not stop the others: the run ends
+    with a `BadSnapshotsError` that names it.
+
+    Parameters
+    ----------
+    data : a data set's root, a folder above or within it, one bearing, or one long recording
+    cache : the cache folder
+    features : groups by name, objects such as ``Entropy(m=3)``, or your own functions; at first all built-in groups
+    samples : how many of a snapshot's first samples the entropies and CEEMDAN use, or "all"
+    settings : single settings of groups, as in ``{"entropy.m": 3}``
+    workers : the threads to use; all cores by default
+    scheduler : the address of a Dask cluster to run on instead
+    sample_rate, interval : in Hz, and the seconds between snapshots, where the files do not state them
+    dataset : the name to file the bearings under
+    snapshot_samples : the length to cut a long recording into
+    time_format : how dates in file names are written, in the codes of ``strptime``
+    failed : whether the runs ended in failure
+    same_run : take the files for the cached run of that name, though their values do not show it
+    skip_bad : record bad files as missing
+    progress : show a progress bar
+
+    >>> from pathlib import Path
+    >>> Path("rig/pump").mkdir(parents=True)
+    >>> for number in (1, 2, 3):
+    ...     np.save(f"rig/pump/{number}.npy", np.random.default_rng(number).normal(size=1024))
+    >>> rulcore.extract("rig", sample_rate=12_000, interval=600, settings={"entropy.m": 3}, progress=False).computed
+    3
     """
     path, cache = Path(data).absolute(), Path(cache)
-    request = Request.of(
-        features, samples, data=str(path), skip_bad=skip_bad, same_run=same_run, states_outcome=failed is not None
-    )
+    request = Request(Selection(features, samples, settings), str(path), skip_bad, same_run, failed is not None)
     check_workers(workers)
     earlier = Earlier(cache, path, dataset)
     unreadable: list[str] = []
@@ -113,6 +136,7 @@ def update_cache(
     with write_access(cache, (recording.facts.dataset for recording in recordings)):
         jobs = _plan(recordings, cache, request, extraction.problems)
         light = bool(request.data) and all(job.is_light for job in jobs)
+        workers = _suited(workers, [job for job in jobs if len(job.todo)]) if request.data else workers
         results = workers.in_order(_calls(jobs, workers.count), max(job.working_bytes for job in jobs), light=light)
         total = sum(len(job.todo) for job in jobs)
         refresh_seconds = 0.2 if sys.stderr.isatty() else 10  # A log file wants few lines.
@@ -124,18 +148,33 @@ def update_cache(
                     for rows in job.batches(workers.count):
                         job.record(rows, _confirmed(job, rows, next(results)))
                         bar.update(len(rows))
-                finally:
-                    job.checkpoint()
+                except BaseException:
+                    job.keep_progress()
+                    raise
                 job.finish()
         for job in jobs:
             _account_for(job, extraction)
     return extraction
 
 
+def _suited(workers: Workers, jobs: Sequence[Job]) -> Workers:
+    """A user's function may hold the interpreter lock throughout, so it gets processes if it can be sent to them."""
+    if not (own := [job for job in jobs if not all(group.is_built_in for group in job.groups)]):
+        return workers
+    try:
+        for job in own:
+            len(job.recipe.pickled)
+    except RulcoreError:
+        if workers.is_remote:
+            raise
+        return replace(workers, processes=1)
+    return workers.for_python_code()
+
+
 def _confirmed(job: Job, rows: np.ndarray, outcomes: list[Outcome]) -> list[Outcome]:
     """A worker's word against a file is checked here: the worker may lack the data, or have met a passing fault."""
     failed = [place for place, outcome in enumerate(outcomes) if outcome.problem]
-    again = dict(zip(failed, job.recipe().run(job.orders(rows[failed])), strict=True))
+    again = dict(zip(failed, job.recipe.run(job.orders(rows[failed])), strict=True))
     return [again.get(place, outcome) for place, outcome in enumerate(outcomes)]
 
 
@@ -163,9 +202,8 @@ def _plan(recordings: Sequence[Recording], cache: Path, request: Request, proble
 
 def _calls(jobs: Sequence[Job], workers: int) -> Iterator[tuple[Any, Any]]:
     for job in jobs:
-        recipe = job.recipe()
         for rows in job.batches(workers):
-            yield recipe.run, job.orders(rows)
+            yield job.recipe.run, job.orders(rows)
 
 
 def _account_for(job: Job, extraction: Extraction) -> None:
@@ -175,5 +213,5 @@ def _account_for(job: Job, extraction: Extraction) -> None:
     extraction.computed += job.computed
     extraction.problems += job.problems
     extraction.skipped += manifest.problem[manifest.skipped].tolist()
-    for note in job.signal_notes() if job.computed else ():
+    for note in job.notes():
         _log.warning("%s: %s.", manifest.facts.full_name, note)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import call
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from rulcore.kernels.signals import check_integer
 THREADS_PER_PROCESS = 6
 """A worker holds the interpreter lock for up to a tenth of its time, so more than these would queue for it."""
 _MOST_PROCESSES = 3  # Each takes about 250 MB.
+_MOST_PYTHON_PROCESSES = 16
+_START_SECONDS = 1.0
 _MOST_WORKERS = 1024
 _RETAINED_BYTES = 8 * 2**20
 _QUEUED_PER_WORKER = 8
@@ -34,13 +36,23 @@ _WORKING_MEMORY = 400 * 2**20
 class Workers:
     """`memory` is the bytes that they may use together, or None if the user chose their number.
 
-    `processes` is how many this machine's cores call for, where batches are light.
+    `processes` is how many this machine's cores call for, where batches are light. They are started once
+    the work has lasted `patience` seconds.
     """
 
     executor: Executor
     count: int
     memory: int | None = None
     processes: int = 1
+    patience: float = 0.0
+    is_remote: bool = False
+
+    def for_python_code(self) -> "Workers":
+        """With a process per core, for work that is long enough to be worth their start."""
+        if self.is_remote or os.name != "posix":
+            return self
+        processes = min(self.count, numba.config.NUMBA_DEFAULT_NUM_THREADS, _MOST_PYTHON_PROCESSES)
+        return replace(self, processes=processes, patience=_START_SECONDS)
 
     def in_order(
         self, calls: Iterable[tuple[Function, Any]], bytes_each: int = 1, *, light: bool = False
@@ -53,7 +65,8 @@ class Workers:
         fitting = self.memory // bytes_each if self.memory else self.count
         ahead = fitting if self.memory and fitting <= self.count else _QUEUED_PER_WORKER * self.count
         pending: deque[Future[Any]] = deque()
-        with relay(self.count + 1, self.processes) if light and self.processes > 1 else nullcontext(call) as lane:
+        is_relayed = light and self.processes > 1
+        with relay(self.count + 1, self.processes, self.patience) if is_relayed else nullcontext(call) as lane:
             for function, argument in calls:
                 pending.append(self.executor.submit(lane, function, argument))
                 if len(pending) >= ahead:

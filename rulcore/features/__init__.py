@@ -1,14 +1,12 @@
-"""The feature groups. A new one is a `FeatureGroup` in its own file, and a line here."""
+"""Feature groups: the built-in ones, each an object with settings, and the decorator that makes one of a function."""
 
-from rulcore.features.ceemdan import Modes
-from rulcore.features.entropy import Entropies
-from rulcore.features.envelope import Spectra
-from rulcore.features.group import FeatureGroup
+from rulcore.features.ceemdan import Ceemdan
+from rulcore.features.entropy import Entropy
+from rulcore.features.envelope import Envelope
+from rulcore.features.function import FunctionGroup, feature
+from rulcore.features.group import FeatureGroup, Rig
 from rulcore.features.statistics import Statistics
 
-GROUPS: dict[str, type[FeatureGroup]] = {
-    "statistics": Statistics,
-    "entropy": Entropies,
-    "envelope": Spectra,
-    "ceemdan": Modes,
-}
+GROUPS: dict[str, type[FeatureGroup]] = {group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan)}
+
+__all__ = ["GROUPS", "Ceemdan", "Entropy", "Envelope", "FeatureGroup", "FunctionGroup", "Rig", "Statistics", "feature"]

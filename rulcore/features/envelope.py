@@ -1,39 +1,65 @@
 """The envelope group: envelope spectra of the full band and of the most impulsive band, and a pooled spectrum."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import lru_cache
+from typing import Annotated, Any
 
 import numpy as np
 import scipy.fft
+from msgspec import Meta
 from numpy.lib.stride_tricks import sliding_window_view
 
+from rulcore.core.errors import RulcoreError
 from rulcore.core.fault_frequencies import fault_frequencies
-from rulcore.features.group import FeatureGroup
+from rulcore.core.settings import Positive
+from rulcore.features.group import FeatureGroup, Rig
 from rulcore.kernels.spectral.envelope import envelope_spectrum
 
-BPFI_MULTIPLE = 5.25
-"""The envelope spectra hold five harmonics of BPFI, with room for a speed error."""
 DEFAULT_TOP_HZ = 1000.0
 FEWEST_LINES = 32
-POOLED_LINES = 512
-BAND_COUNTS = (2, 4, 8, 16, 32)
-LEVEL_BANDS = {"low_level": (0, 1 / 8), "middle_level": (1 / 8, 1 / 2), "high_level": (1 / 2, 1)}
-"""Shares of the Nyquist frequency."""
+_NARROWEST = 8
+_LEVELS = ("low_level", "middle_level", "high_level")
+_Share = Annotated[float, Meta(gt=0, lt=1)]
 
 
-@dataclass(frozen=True)
-class Spectra(FeatureGroup):
-    """What diagnosis and the spectrum networks read. It always uses the whole snapshot."""
+class Envelope(FeatureGroup):
+    """Envelope spectra and a pooled spectrum of the whole snapshot: what diagnosis and the spectrum networks read.
 
-    name = "envelope"
+    Parameters
+    ----------
+    band : the low and high edge, in Hz, for ``band_envelope``; by default each snapshot's most impulsive band
+    band_counts : the numbers of bands into which that search cuts the spectrum
+    top_hz : where the envelope spectra end; by default `bpfi_multiple` times BPFI, or 1,000 Hz if that is unknown
+    bpfi_multiple : by default five harmonics, with room for a speed error
+    pooled_lines : the lines of ``spectrum``
+    level_edges : the shares of the Nyquist frequency between the low, middle and high level
+    tag : keeps this variant beside the untagged group
+
+    >>> Envelope(band=(2000, 8000), tag="fixed").band
+    (2000.0, 8000.0)
+    """
+
+    kind = "envelope"
     version = 1
 
-    def rig(self) -> dict[str, Any]:
-        return {"sample_rate": self._sample_rate, "envelope_lines": self._envelope_lines}
+    band: tuple[Annotated[float, Meta(ge=0)], Positive] | None = None
+    band_counts: Annotated[tuple[Annotated[int, Meta(ge=1, le=1024)], ...], Meta(min_length=1)] = (2, 4, 8, 16, 32)
+    top_hz: Positive | None = None
+    bpfi_multiple: Positive = 5.25
+    pooled_lines: Annotated[int, Meta(ge=8, le=2**20)] = 512
+    level_edges: tuple[_Share, _Share] = (1 / 8, 1 / 2)
 
-    def units(self) -> dict[str, str]:
-        amplitude = self.facts.units
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key, edges in (("band", self.band), ("level_edges", self.level_edges)):
+            if edges and edges[0] >= edges[1]:
+                raise RulcoreError(f"{key} must give the lower edge first, not {edges}.")
+
+    def inputs(self, rig: Rig) -> dict[str, Any]:
+        grid = _grid(self, rig)
+        return {"sample_rate": grid.sample_rate, "envelope_lines": grid.envelope_lines}
+
+    def units(self, rig: Rig) -> dict[str, str]:
+        amplitude = rig.facts.units
         return {
             "envelope": amplitude,
             "band_envelope": amplitude,
@@ -45,16 +71,18 @@ class Spectra(FeatureGroup):
             "envelope_line_frequency": "Hz",
             "envelope_line_share": "1",
             "spectral_centroid": "Hz",
-            **dict.fromkeys(LEVEL_BANDS, amplitude),
+            **dict.fromkeys(_LEVELS, amplitude),
         }
 
-    def frequencies(self) -> dict[str, np.ndarray]:
-        envelope_axis = np.arange(self._envelope_lines) * self._resolution
-        return {"envelope": envelope_axis, "band_envelope": envelope_axis, "spectrum": self._pooled_axis}
+    def frequencies(self, rig: Rig) -> dict[str, np.ndarray]:
+        grid = _grid(self, rig)
+        envelope_axis = np.arange(grid.envelope_lines) * grid.resolution
+        return {"envelope": envelope_axis, "band_envelope": envelope_axis, "spectrum": grid.pooled_axis}
 
-    def compute(self, signal: np.ndarray, reference: np.ndarray) -> dict[str, Any]:
-        if len(signal) != self.length:  # All rows share one axis, and the transform takes a signal to repeat anyway.
-            signal = np.resize(signal, self.length)
+    def compute(self, signal: np.ndarray, reference: np.ndarray, rig: Rig) -> dict[str, Any]:
+        grid = _grid(self, rig)
+        if len(signal) != rig.length:  # All rows share one axis, and the transform takes a signal to repeat anyway.
+            signal = np.resize(signal, rig.length)
             if not np.ptp(signal):
                 return {}
         centred = signal - signal.mean()
@@ -62,61 +90,61 @@ class Spectra(FeatureGroup):
         unit = (centred / scale).astype(np.float32)
         lines = scipy.fft.rfft(unit, norm="forward")[1:]
 
-        first, width, kurtosis = _most_impulsive_band(lines, self._band_widths)
-        band = ((first + 0.5) * self._resolution, min((first + width + 0.5) * self._resolution, self._sample_rate / 2))
-        envelope = self._envelope(unit, None)
+        first, width, kurtosis = _most_impulsive_band(lines[grid.searched], grid.band_widths)
+        low, high = (first + 0.5) * grid.resolution, (first + width + 0.5) * grid.resolution
+        band = self.band or (low, min(high, grid.sample_rate / 2))
+        envelope, band_envelope = (
+            envelope_spectrum(unit, grid.sample_rate, band=edges).amplitudes[: grid.envelope_lines]
+            for edges in (None, band)
+        )
         strongest = envelope.argmax()
 
-        power = np.add.reduceat(np.square(np.abs(lines)), self._pool_edges[:-1]).astype(np.float64)
+        power = np.add.reduceat(np.square(np.abs(lines)), grid.pool_edges[:-1]).astype(np.float64)
+        parts = np.split(power, [int(share * len(power)) for share in self.level_edges])
         return {
             "envelope": envelope * np.float32(scale),
-            "band_envelope": self._envelope(unit, band) * np.float32(scale),
+            "band_envelope": band_envelope * np.float32(scale),
             "spectrum": (2 * scale * np.sqrt(power)).astype(np.float32),
             "band_low": band[0],
             "band_high": band[1],
             "band_kurtosis": kurtosis,
             "envelope_line": scale * envelope[strongest],
-            "envelope_line_frequency": strongest * self._resolution,
+            "envelope_line_frequency": strongest * grid.resolution,
             "envelope_line_share": envelope[strongest] ** 2 / (envelope @ envelope or 1),
-            "spectral_centroid": power @ self._pooled_axis / power.sum(),
-            **{
-                name: scale * np.sqrt(2 * power[int(low * len(power)) : int(high * len(power))].sum())
-                for name, (low, high) in LEVEL_BANDS.items()
-            },
+            "spectral_centroid": power @ grid.pooled_axis / power.sum(),
+            **{name: scale * np.sqrt(2 * part.sum()) for name, part in zip(_LEVELS, parts, strict=True)},
         }
 
-    def _envelope(self, signal: np.ndarray, band: tuple[float, float] | None) -> np.ndarray:
-        return envelope_spectrum(signal, self._sample_rate, band=band).amplitudes[: self._envelope_lines]
 
-    @cached_property
-    def _sample_rate(self) -> float:
-        assert self.facts.sample_rate is not None, "raw recordings always have a sample rate"
-        return self.facts.sample_rate
+class _Grid:
+    """Where a bearing's spectral lines lie. Bands of `band_widths` lines are tried among the `searched` ones."""
 
-    @cached_property
-    def _resolution(self) -> float:
-        return self._sample_rate / self.length
+    def __init__(self, group: Envelope, rig: Rig) -> None:
+        facts, lines = rig.facts, rig.length // 2
+        assert facts.sample_rate is not None, "raw recordings always have a sample rate"
+        self.sample_rate, self.resolution = facts.sample_rate, facts.sample_rate / rig.length
+        top = group.top_hz or DEFAULT_TOP_HZ
+        if facts.geometry and facts.speed_rpm and not group.top_hz:
+            top = group.bpfi_multiple * fault_frequencies(facts.geometry, facts.speed_rpm).bpfi
+        self.envelope_lines = min(max(int(top / self.resolution), FEWEST_LINES), lines) + 1
+        self.pool_edges = np.linspace(0, lines, min(group.pooled_lines, lines) + 1).astype(np.intp)
+        self.pooled_axis = (self.pool_edges[:-1] + 1 + self.pool_edges[1:]) / 2 * self.resolution
 
-    @cached_property
-    def _envelope_lines(self) -> int:
-        geometry, speed = self.facts.geometry, self.facts.speed_rpm
-        top = BPFI_MULTIPLE * fault_frequencies(geometry, speed).bpfi if geometry and speed else DEFAULT_TOP_HZ
-        return min(max(int(top / self._resolution), FEWEST_LINES), self.length // 2) + 1
+        # The envelope of a band holds nothing faster than its width, so narrower bands are not tried.
+        widths = [max(lines // count, _NARROWEST) for count in sorted(group.band_counts)]
+        self.searched = slice(None)
+        self.band_widths = [width for width in widths if width >= self.envelope_lines] or widths[:1]
+        if group.band:
+            first, last = (int(edge / self.resolution) for edge in group.band)
+            if last > lines or last - first < _NARROWEST:
+                raise RulcoreError(
+                    f"The band of {group.name} must be at least {_NARROWEST * self.resolution:g} Hz wide and end by "
+                    f"{self.sample_rate / 2:g} Hz for {facts.full_name}, not {group.band}."
+                )
+            self.searched, self.band_widths = slice(first, last), [last - first]
 
-    @cached_property
-    def _band_widths(self) -> list[int]:
-        """In lines. The envelope of a band holds nothing faster than its width, so narrower bands are not tried."""
-        widths = [self.length // 2 // count for count in BAND_COUNTS]
-        return [width for width in widths if width >= self._envelope_lines] or widths[:1]
 
-    @cached_property
-    def _pool_edges(self) -> np.ndarray:
-        lines = self.length // 2
-        return np.linspace(0, lines, min(POOLED_LINES, lines) + 1).astype(np.intp)
-
-    @cached_property
-    def _pooled_axis(self) -> np.ndarray:
-        return (self._pool_edges[:-1] + 1 + self._pool_edges[1:]) / 2 * self._resolution
+_grid = lru_cache(maxsize=64)(_Grid)
 
 
 def _most_impulsive_band(lines: np.ndarray, widths: list[int]) -> tuple[int, int, float]:

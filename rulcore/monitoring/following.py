@@ -2,9 +2,10 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ import numpy as np
 
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
 from rulcore.core.errors import RulcoreError, UnavailableError
-from rulcore.extraction.choices import Request
+from rulcore.core.facts import Facts
+from rulcore.extraction.choices import Features, Request, Selection
 from rulcore.extraction.listing import file_stamp
 from rulcore.extraction.opening import WITNESSES
 from rulcore.extraction.run import BadSnapshotsError
@@ -39,15 +41,35 @@ def follow(
     interval: float | None = None,
     time_format: str | None = None,
     same_run: bool = False,
+    features: Features = (),
 ) -> Iterator[Reading]:
-    """Yield a reading for each snapshot in one bearing's `folder`, and wait for more unless `once`.
+    """Yield a reading for each snapshot in one bearing's folder, and wait for more.
 
-    After a restart it goes on behind the last reading it gave, unless `replay`. Its state lies in ``<cache>/.monitor``,
-    so earlier files may be archived. Files of another run start a new life, unless `same_run` vouches for them.
+    After a restart it goes on behind the last reading it gave. Files that it has reported may be archived.
+
+    Parameters
+    ----------
+    model : from `train` or `load_model`
+    folder : holds a file per snapshot
+    cache : its folder ``.monitor`` keeps the monitor's state
+    once : report what is there, and stop
+    replay : start from the first snapshot
+    sample_rate, interval, time_format : as for `extract`
+    same_run : never take the files for a new bearing's
+    features : your own feature functions, if the model reads any
+
+    >>> from pathlib import Path
+    >>> Path("pump").mkdir()
+    >>> for number in (1, 2):
+    ...     np.save(f"pump/{number}.npy", np.random.default_rng(number).normal(size=1024))
+    >>> model = rulcore.train(rulcore.Cache("data_cache").bearings(), model="exponential")
+    >>> [reading.alarm for reading in rulcore.follow(model, "pump", once=True, sample_rate=12_000, interval=600)]
+    [False, False]
     """
     path = Path(folder).absolute()
     state = State(Path(cache), path, replay=replay)
-    history = _History(model, state, Request(data=str(path), skip_bad=True, same_run=same_run), patient=not once)
+    request = Request(Selection(), str(path), skip_bad=True, same_run=same_run)
+    history = _History(partial(Monitor, model, features=features), state, request, patient=not once)
     options = {"sample_rate": sample_rate, "interval": interval, "time_format": time_format, "earlier": state.options}
     notes = _FirstTimeOnly()
     _log.addFilter(notes)
@@ -124,8 +146,8 @@ class _FirstTimeOnly(logging.Filter):
 class _History:
     """A monitor, kept in step with a folder. One new file is judged in memory; all else goes through an extraction."""
 
-    def __init__(self, model: Model, state: State, request: Request, *, patient: bool) -> None:
-        self._model, self._state, self._request, self._patient = model, state, request, patient
+    def __init__(self, start: Callable[[Facts], Monitor], state: State, request: Request, *, patient: bool) -> None:
+        self._start, self._state, self._request, self._patient = start, state, request, patient
         self._monitor: Monitor | None = None
 
     def catch_up(self, recording: Recording) -> Iterator[Reading]:
@@ -166,17 +188,17 @@ class _History:
         monitor, snapshot = self._monitor, whole.snapshots[-1]
         assert monitor, "an extraction comes first"
         stamp = file_stamp(whole.folder, snapshot)
-        samples = read_arrival(whole, len(whole.snapshots) - 1, monitor.length, patient=self._patient)
+        samples = read_arrival(whole, len(whole.snapshots) - 1, monitor.growing.length, patient=self._patient)
         assert samples is not None, "the last file is waited for, never passed over"
         reading = monitor.update(samples, snapshot=snapshot.number, age_seconds=snapshot.age_seconds)
-        assert monitor.latest is not None
+        assert monitor.growing.latest is not None
         try:
             yield from self._report([reading], [stamp])
         finally:  # Nobody should wait for the disk before an alarm.
-            self._state.add(snapshot, stamp, samples, monitor.latest)
+            self._state.add(snapshot, stamp, samples, monitor.growing.latest)
 
     def _take_many(self, recording: Recording, whole: Recording, at_hand: set[str], taken: int) -> Iterator[Reading]:
-        length = self._monitor.length if self._monitor and taken >= WITNESSES else agreed_length(recording)
+        length = self._monitor.growing.length if self._monitor and taken >= WITNESSES else agreed_length(recording)
         waiting, stop = None, len(whole.snapshots)
         for row, snapshot in enumerate(whole.snapshots[taken:], start=taken):
             is_last = row == stop - 1  # However old, the last file may still be half-written.
@@ -194,8 +216,8 @@ class _History:
             raise waiting
 
     def _extract(self, recording: Recording) -> Iterator[Reading]:
-        monitor, state = Monitor(self._model, recording.facts), self._state
-        bearing = state.extract(recording, replace(self._request, named=monitor.choices))
+        monitor, state = self._start(recording.facts), self._state
+        bearing = state.extract(recording, replace(self._request, selection=Selection(monitor.growing.groups)))
         manifest = state.manifest
         assert manifest
         monitor.resume(bearing, manifest.reading["length"], state.references())

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
-from rulcore.core.lengths import similar_length
 from rulcore.diagnosis import diagnose
 from rulcore.extraction.arrays import as_recording
-from rulcore.extraction.batch import compute_group, tabulate
-from rulcore.extraction.choices import MIN_SAMPLES, Choices, build_groups
-from rulcore.extraction.opening import WITNESSES
+from rulcore.extraction.choices import Features, Selection, as_recorded
+from rulcore.extraction.growing import GrowingBearing
+from rulcore.features import Envelope, FeatureGroup
 from rulcore.health import health_index
 from rulcore.kernels.signals import check_integer, unmasked
 from rulcore.prognosis import Model
@@ -46,29 +45,38 @@ class Reading:
 class Monitor:
     """Follows one bearing with a trained model.
 
-    >>> monitor = Monitor(rulcore.load_model("model.h5"), facts)
-    >>> monitor.update(samples).minutes_left
+    Parameters
+    ----------
+    model : from `train` or `load_model`
+    facts : the bearing's; with a speed and a geometry, each reading names the fault
+    features : your own feature functions, if the model reads any
+
+    >>> run = rulcore.simulate_bearing(name="Pump", snapshots=3, samples=4096, seed=99)
+    >>> monitor = rulcore.Monitor(rulcore.train(rulcore.Cache("data_cache").bearings(), model="exponential"), run.facts)
+    >>> [monitor.update(samples).snapshot for samples in run.snapshots]
+    [1, 2, 3]
     """
 
-    def __init__(self, model: Model, facts: Facts) -> None:
+    def __init__(self, model: Model, facts: Facts, *, features: Features = ()) -> None:
         self.model = model
         self.facts = replace(facts, failed=False)
         self.diagnoses = facts.geometry is not None and facts.speed_rpm is not None
-        self.choices: Choices = dict.fromkeys(["statistics", "envelope"] if self.diagnoses else ["statistics"])
-        self.choices |= {group: settings.get("samples") for group, settings in model.feature_settings.items()}
-        self.bearing: Bearing | None = None
+        self.growing = GrowingBearing(self.facts, _groups_for(model, features, diagnoses=self.diagnoses))
+
+    @property
+    def bearing(self) -> Bearing | None:
         """The features so far."""
-        self.latest: Bearing | None = None
-        """Those of the last `update` alone."""
-        self.length: int | None = None
-        """The samples in a snapshot, once one has been seen."""
-        self._references: Sequence[np.ndarray] = ()
+        return self.growing.bearing
 
     def resume(self, bearing: Bearing, length: int, references: Sequence[np.ndarray] | None) -> None:
         """Go on from a bearing in the cache. `references` has each channel's signal at its start, for ReEn."""
-        groups = {name: bearing.group(name) for name in self.choices}
-        self.bearing, self.length = Bearing(self.facts, bearing.snapshots, bearing.age_minutes, groups), length
-        self._references = references or list(np.zeros((len(self.facts.channels), length)))
+        groups = {group.name: bearing.group(group.name) for group in self.growing.groups}
+        self.growing = replace(
+            self.growing,
+            bearing=Bearing(self.facts, bearing.snapshots, bearing.age_minutes, groups),
+            length=length,
+            references=references or list(np.zeros((len(self.facts.channels), length))),
+        )
 
     def update(self, samples: ArrayLike, *, snapshot: int | None = None, age_seconds: float | None = None) -> Reading:
         """Take the next snapshot, of shape ``(channels, n)``. After a gap, give its number or its age as well.
@@ -80,31 +88,16 @@ class Monitor:
         age = ((number - 1) * self.facts.interval if age_seconds is None else age_seconds) / 60
         if not (0 if self.bearing is None else self.bearing.age_minutes[-1]) <= age < np.inf:
             raise RulcoreError(f"The age of snapshot {number}, {age * 60:g} s, lies before that of the last one.")
-        signals = self._checked(samples)
-        length, references = self.length or signals.shape[1], self._references or list(signals)
-        if self.bearing is not None and len(self.bearing) < WITNESSES:
-            references = [early if np.ptp(early) else now for early, now in zip(references, signals, strict=True)]
-        tables = {
-            group.name: tabulate(group, [compute_group(group, signals, references)])
-            for group in build_groups(self.choices, self.facts, length)
-        }
-        latest = Bearing(self.facts, np.array([number]), np.array([age]), tables)
-        bearing = _joined(self.bearing, latest)
-        (reading,) = self._read(bearing, after=last)
-        self.bearing, self.latest, self.length, self._references = bearing, latest, length, references
+        recording = as_recording(unmasked(samples)[np.newaxis], self.facts)
+        growing = self.growing.added(recording.read(recording.snapshots[0]), number, age)
+        assert growing.bearing is not None
+        (reading,) = self._read(growing.bearing, after=last)
+        self.growing = growing
         return reading
 
     def readings(self, after: int = 0) -> Iterator[Reading]:
         """The readings of the snapshots so far, past snapshot `after`."""
         return iter(()) if self.bearing is None else self._read(self.bearing, after)
-
-    def _checked(self, samples: ArrayLike) -> np.ndarray:
-        recording = as_recording(unmasked(samples)[np.newaxis], self.facts)
-        signals = recording.read(recording.snapshots[0])
-        if not similar_length(signals.shape[1], self.length or signals.shape[1]) or signals.shape[1] < MIN_SAMPLES:
-            wanted = self.length or f"at least {MIN_SAMPLES}"
-            raise RulcoreError(f"A snapshot of {self.facts.name} needs {wanted} samples, got {signals.shape[1]}.")
-        return signals
 
     def _read(self, bearing: Bearing, after: int) -> Iterator[Reading]:
         health, prediction = health_index(bearing), self.model.predict(bearing)
@@ -128,33 +121,20 @@ class Monitor:
             )
 
 
-def _joined(earlier: Bearing | None, latest: Bearing) -> Bearing:
-    if earlier is None:
-        return latest
-
-    def joined(table: FeatureTable, addition: FeatureTable) -> FeatureTable:
-        return replace(
-            table, columns={name: _appended(table.columns[name], addition.columns[name]) for name in table.columns}
-        )
-
-    return replace(
-        latest,
-        snapshots=_appended(earlier.snapshots, latest.snapshots),
-        age_minutes=_appended(earlier.age_minutes, latest.age_minutes),
-        groups={name: joined(table, latest.groups[name]) for name, table in earlier.groups.items()},
-    )
-
-
-def _appended(values: np.ndarray, row: np.ndarray) -> np.ndarray:
-    """`values` and one more row. The result is a view with room behind it, so that a long life is seldom copied."""
-    count = len(values)
-    room = values.base
-    if not (isinstance(room, _Room) and count < len(room)):
-        room = _Room((count + count // 2 + 64, *values.shape[1:]), values.dtype)
-        room[:count] = values
-    room[count] = row[0]
-    return np.ndarray((count + 1, *values.shape[1:]), values.dtype, buffer=room)
-
-
-class _Room(np.ndarray):
-    """Marks a buffer as one that `_appended` made, and so may write to."""
+def _groups_for(model: Model, features: Features, *, diagnoses: bool) -> list[FeatureGroup]:
+    """The groups that the model reads, made as they were for its training, and those of the alarm and the diagnosis."""
+    own, _ = Selection(features or ()).choose({})
+    groups = {group.name: group for group in (*own, *([Envelope()] if diagnoses else []))}
+    for name, settings in model.feature_settings.items():
+        if built_in := as_recorded(name, settings):
+            groups[name] = built_in
+        elif "code" in settings:
+            given = next((group for group in own if name == group.name), None)
+            given = given or next((group for group in own if name.startswith(f"{group.kind}_")), None)
+            if given is None or given.is_built_in:
+                raise RulcoreError(f"The model reads your feature {name}. Give its function as --features MODULE:NAME.")
+            changes = {key: settings[key] for key in settings.keys() & given.setting_values().keys()}
+            groups[name] = given.changed(changes | {"tag": name[len(given.kind) + 1 :]})
+        elif name not in groups:
+            raise RulcoreError(f"The model reads {name}, columns of a table, which a monitor cannot compute.")
+    return list(groups.values())

@@ -36,7 +36,7 @@ def dask_cluster(tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_equals_a_local_run(dask_cluster, tmp_path, monkeypatch):
-    address, (_, victim, _) = dask_cluster
+    address, (_, victim, survivor) = dask_cluster
     rig = write_rig(tmp_path / "rig", bearings=3, snapshots=80)
     rulcore.extract(rig, cache=tmp_path / "local")
     rulcore.extract(rig / "B3", cache=tmp_path / "shared", features=["entropy"])
@@ -52,6 +52,12 @@ def test_a_cluster_that_loses_a_worker_equals_a_local_run(dask_cluster, tmp_path
     assert victim.wait(10) < 0
     assert_same_caches(tmp_path / "shared", tmp_path / "local")
     assert rulcore.extract(rig, cache=tmp_path / "shared", scheduler=address).computed == 0
+    (tmp_path / "only_here.py").write_text(
+        "import os\ndef helper(): return os.getpid()\ndef place(x): return helper()\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    rulcore.extract(rig / "B1", cache=tmp_path / "shared", features=["only_here:place"], scheduler=address)
+    assert set(rulcore.Cache(tmp_path / "shared")["B1"]["vertical_place"]) == {survivor.pid}
     with pytest.raises(rulcore.RulcoreError, match="does not see"), cluster.connect(address, tmp_path / "unmounted"):
         pass
 

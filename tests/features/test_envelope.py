@@ -5,7 +5,7 @@ import pytest
 import scipy.signal
 
 from rulcore import Facts, Geometry
-from rulcore.features.envelope import Spectra
+from rulcore.features import Envelope, Rig
 
 RATE = 25600
 FACTS = Facts(dataset="d", name="b", interval=60, channels=("a",), sample_rate=RATE)
@@ -13,7 +13,7 @@ KNOWN = replace(FACTS, speed_rpm=2100, geometry=Geometry(8, 7.92, 34.55))
 
 
 def compute(signal, facts=KNOWN):
-    return Spectra(facts, len(signal)).compute(signal, signal)
+    return Envelope().compute(signal, signal, Rig(facts, len(signal)))
 
 
 def noise(length, seed=0):
@@ -33,10 +33,10 @@ def reference_envelope(signal):
 @pytest.mark.parametrize("length", [64, 65, 101, 2560, 20480])
 @pytest.mark.parametrize("facts", [FACTS, KNOWN])
 def test_any_length_gives_finite_features_that_fit_their_axes(length, facts):
-    group, features = Spectra(facts, length), compute(noise(length), facts)
-    assert list(features) == list(group.units())
+    rig, features = Rig(facts, length), compute(noise(length), facts)
+    assert list(features) == list(Envelope().units(rig))
     assert all(np.isfinite(value).all() for value in features.values())
-    for name, axis in group.frequencies().items():
+    for name, axis in Envelope().frequencies(rig).items():
         assert (features[name].shape, features[name].dtype) == (axis.shape, np.float32)
 
 
@@ -46,11 +46,10 @@ def test_signals_with_empty_bands_stay_finite(signal):
 
 
 def test_the_axis_reaches_five_times_bpfi_or_the_default():
-    known, unknown = Spectra(KNOWN, 32768), Spectra(FACTS, 32768)
-    assert 5.15 * 172.093 < known.frequencies()["envelope"][-1] < 5.3 * 172.093
-    assert unknown.frequencies()["envelope"][[1, -1]].tolist() == [RATE / 32768, 1000]
-    assert known.rig() != unknown.rig()
-    assert known.settings() == unknown.settings()
+    known, unknown = Rig(KNOWN, 32768), Rig(FACTS, 32768)
+    assert 5.15 * 172.093 < Envelope().frequencies(known)["envelope"][-1] < 5.3 * 172.093
+    assert Envelope().frequencies(unknown)["envelope"][[1, -1]].tolist() == [RATE / 32768, 1000]
+    assert Envelope().inputs(known) != Envelope().inputs(unknown)
 
 
 def test_envelopes_equal_scipys():
@@ -74,7 +73,7 @@ def test_the_band_holds_the_impacts_and_not_a_louder_tone(centre):
 
 def test_pooling_keeps_a_tones_amplitude_and_the_levels_keep_the_power():
     tone = 3 * np.sin(2 * np.pi * 4012.5 * np.arange(32768) / RATE)
-    features, axis = compute(tone), Spectra(KNOWN, 32768).frequencies()["spectrum"]
+    features, axis = compute(tone), Envelope().frequencies(Rig(KNOWN, 32768))["spectrum"]
     assert features["spectrum"].max() == pytest.approx(3, rel=1e-4)
     assert [axis[features["spectrum"].argmax()], features["spectral_centroid"]] == pytest.approx([4012.5] * 2, abs=13)
     signal = bursts(3000)
@@ -90,7 +89,7 @@ def test_units_and_offset_do_not_matter(scale, offset):
 
 
 def test_known_lines_of_a_real_snapshot(real_snapshots):
-    features, axes = compute(real_snapshots[1]), Spectra(KNOWN, 32768).frequencies()
+    features, axes = compute(real_snapshots[1]), Envelope().frequencies(Rig(KNOWN, 32768))
     assert features["envelope_line_frequency"] == pytest.approx(108.59, abs=0.01)
     assert features["envelope_line"] == pytest.approx(1.14, abs=0.01)
     assert axes["spectrum"][features["spectrum"].argmax()] == pytest.approx(1086.72, abs=13)

@@ -3,9 +3,11 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 
 import rulcore
 from rulcore.extraction import compute_bearing
+from rulcore.features import Entropy
 from rulcore.monitoring import arrivals, following
 from tests.processes import start
 from tests.rigs import simulated, write_bearing
@@ -208,3 +210,22 @@ def test_a_new_bearing_in_the_folder_starts_a_new_life(look, run, expected, tmp_
     assert "Starting a new life" in caplog.text
     (state,) = (tmp_path / "cache" / ".monitor").iterdir()
     assert [len(bearing) for bearing in rulcore.Cache(state).bearings()] == [3, 8]
+
+
+def test_a_monitor_computes_the_variants_and_functions_that_its_model_reads(run, tmp_path):
+    @rulcore.feature
+    def spread(x, share=0.9):
+        return np.quantile(x, share)
+
+    features = [spread.with_settings(share=0.8), Entropy(m=1, measures=["sample"], samples=256, tag="m1")]
+    lives = [simulated(12, SAMPLES, seed, name=f"T{seed}") for seed in (1, 2)]
+    regressor = rulcore.Regressor(Ridge(), columns=["vertical_spread", "vertical_sample_entropy_m1"], window=2)
+    model = rulcore.train(
+        [compute_bearing(one.snapshots, one.facts, features=features) for one in lives], model=regressor
+    )
+    folder = write_bearing(tmp_path / "rig" / "B", run.snapshots[:7])
+    with pytest.raises(rulcore.RulcoreError, match="reads your feature spread"):
+        next(rulcore.follow(model, folder, cache=tmp_path / "cache", once=True))
+    readings = rulcore.follow(model, folder, cache=tmp_path / "cache", once=True, features=[spread])
+    expected = model.predict(compute_bearing(run.snapshots[:7], run.facts, features=features)).fraction
+    np.testing.assert_allclose([reading.fraction for reading in readings], expected)

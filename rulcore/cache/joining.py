@@ -1,0 +1,111 @@
+"""Joining a table of extra columns onto cached bearings."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rulcore.cache.catalogue import Cache
+from rulcore.cache.group_files import GroupFiles, refuse_shared_columns
+from rulcore.cache.layout import DEFAULT_FOLDER, RESERVED_NAMES, Location, folder_of, write_access
+from rulcore.cache.loading import load_bearing
+from rulcore.cache.manifest import Manifest, digest_of
+from rulcore.core.bearing import Bearing, FeatureTable
+from rulcore.core.errors import RulcoreError
+
+if TYPE_CHECKING:
+    from rulcore.recordings.feature_table import TableRun
+
+_EXTRACTED = ("statistics", "entropy", "envelope", "ceemdan")
+
+
+def join_table(
+    table: Any,
+    *,
+    group: str = "joined",
+    dataset: str | None = None,
+    time_format: str | None = None,
+    cache: Location = DEFAULT_FOLDER,
+) -> list[Bearing]:
+    """Add a table's columns, under their headings, to bearings in the cache, and return those bearings.
+
+    Rows are matched by ``bearing`` and ``snapshot``. With a ``time`` instead, a snapshot takes the latest row that is
+    not after it. Snapshots without a row get NaN, or keep what an earlier join gave them.
+
+    Parameters
+    ----------
+    table : a file as for `import_table`, or a pandas or polars frame
+    group : the name of the feature group that holds the columns
+    dataset : the bearings' data set, where their names alone are not unique
+    time_format : how the table's times are written, in the codes of ``strptime``
+    cache : the cache folder
+
+    >>> import pandas as pd
+    >>> oil = pd.DataFrame({"bearing": "Bearing1", "snapshot": [1, 2, 3], "oil_temperature": [41.5, 44.0, 43.5]})
+    >>> rulcore.join_table(oil)[0]["oil_temperature"][:4].tolist()
+    [41.5, 44.0, 43.5, nan]
+    """
+    from rulcore.recordings import read_feature_table
+
+    if not group.isidentifier() or group.lower() in (*_EXTRACTED, *RESERVED_NAMES):
+        raise RulcoreError(
+            f"{group!r} cannot name a joined group. Use letters, digits and _, and no name that is taken."
+        )
+    store = Cache(cache)
+    runs = read_feature_table(
+        table, interval=store.bearings(dataset)[0].facts.interval, dataset=dataset, time_format=time_format
+    )
+    targets = []
+    for facts in (run.bearing.facts for run in runs):
+        has_dataset = any(name.startswith(f"{facts.dataset}/") for name in store.names())
+        targets.append(store[facts.full_name if has_dataset or dataset else facts.name].facts)
+    folders = [folder_of(Path(cache), facts.dataset, facts.name) for facts in targets]
+    with write_access(Path(cache), (facts.dataset for facts in targets)):
+        joins = [_joined(run, folder, group) for run, folder in zip(runs, folders, strict=True)]
+        for files, columns in joins:
+            files.write_shard(np.arange(len(files.manifest.snapshot)), columns)
+            files.manifest.write(files.folder)
+            files.compact()
+        return list(map(load_bearing, folders))
+
+
+def _joined(run: "TableRun", folder: Path, group: str) -> tuple[GroupFiles, FeatureTable]:
+    """The group as it is to be, with a row for each of the manifest's."""
+    manifest = Manifest.read(folder)
+    name, files = manifest.facts.full_name, GroupFiles(folder, manifest, group)
+    if group in manifest.keys and not manifest.is_joined(group):
+        raise RulcoreError(f"{name} has a computed group called {group}. Give the joined one another name.")
+    rows, sources = _matches(run, manifest)
+    earlier = FeatureTable({})
+    if group in manifest.keys:
+        earlier, _ = files.read_scalars(np.ones(len(manifest.snapshot), bool))
+    columns, units = dict(earlier.columns), dict(earlier.units)
+    for column, heading in run.headings.items():
+        columns.setdefault(heading, np.full(len(manifest.snapshot), np.nan))[rows] = run.bearing[column][sources]
+        units[heading] = run.bearing.group("statistics").units.get(column, "")
+    others = {other: GroupFiles(folder, manifest, other).inspect().columns for other in manifest.keys if other != group}
+    refuse_shared_columns(others | {group: set(columns)})
+    content = digest_of(repr(units).encode() + np.array(list(columns.values())).tobytes())
+    manifest.keys[group] = {"settings": {}, "inputs": {"joined": content}}
+    return files, FeatureTable(columns, units=units)
+
+
+def _matches(run: "TableRun", manifest: Manifest) -> tuple[np.ndarray, np.ndarray]:
+    """The manifest's rows that get values, and the table's rows that give them."""
+    name = manifest.facts.full_name
+    if run.numbered:
+        _, rows, sources = np.intersect1d(manifest.snapshot, run.bearing.snapshots, return_indices=True)
+        if unused := len(run.bearing) - len(rows):
+            logging.getLogger("rulcore").warning("%d rows of the table are for snapshots that %s lacks.", unused, name)
+    elif run.times is None or manifest.start_time is None:
+        raise RulcoreError(f"The table and {name} have no clock in common. Give the table a column snapshot.")
+    else:
+        times = manifest.start_time + 60 * manifest.age_minutes
+        latest = np.searchsorted(run.times, times + 1e-3, side="right") - 1
+        longest_step = np.diff(run.times).max(initial=0)
+        rows = np.flatnonzero((latest >= 0) & (times <= run.times[-1] + longest_step + 1e-3))
+        sources = latest[rows]
+    if not (len(rows) and run.headings):
+        raise RulcoreError(f"The table has no new values for a snapshot of {name}. Check its snapshots or times.")
+    return rows, sources

@@ -1,0 +1,67 @@
+"""The one way from snapshots to features, for files, arrays and the monitor alike."""
+
+import traceback
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rulcore.core.bearing import FeatureTable
+from rulcore.core.errors import RulcoreError
+from rulcore.features import FeatureGroup, Rig
+from rulcore.features.fingerprint import is_installed
+
+Values = list[dict[str, Any]]
+"""One group's features of one snapshot, channel by channel."""
+
+
+def compute_features(
+    groups: Iterable[FeatureGroup], samples: np.ndarray, references: Iterable[np.ndarray], rig: Rig, number: int
+) -> dict[str, Values]:
+    """The features of snapshot `number`, of which a flat channel has none."""
+    found: dict[str, Values] = {}
+    for group in groups:
+        count = group.used_samples(rig.length)
+        used = slice(count if count < rig.length else None)
+        found[group.name] = values = []
+        for channel, signal, reference in zip(rig.facts.channels, samples, references, strict=True):
+            is_measured = group.measures_flat_signals or _varies(signal[used])
+            try:
+                values.append(group.compute(signal[used], reference[used], rig) if is_measured else {})
+            except Exception as error:
+                if group.is_built_in and not isinstance(error, RulcoreError):
+                    raise
+                raise _failure(
+                    error, group, f"channel {channel} of snapshot {number} of {rig.facts.full_name}"
+                ) from error
+    return found
+
+
+def _varies(signal: np.ndarray) -> bool:
+    return signal[0] != signal[1] or signal.min() < signal.max()
+
+
+def _failure(error: Exception, group: FeatureGroup, place: str) -> RulcoreError:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not is_installed(frame.filename)]
+    line = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    cause = str(error) if group.is_built_in else f"{type(error).__name__}: {error}"
+    return RulcoreError(f"The feature group {group.name} failed on {place}{line}: {cause}")
+
+
+def tabulate(group: FeatureGroup, rows: Sequence[Values], rig: Rig) -> FeatureTable:
+    """Stack the features of several snapshots into columns, with NaN for whatever is absent or not finite."""
+    axes, known = group.frequencies(rig), group.units(rig)
+    if not group.is_built_in:
+        known = known | {name: known.get(name, "") for row in rows for values in row for name in values}
+    columns, units, frequencies = {}, {}, {}
+    for index, channel in enumerate(rig.facts.channels):
+        for feature, unit in known.items():
+            name = group.tagged(f"{channel}_{feature}")
+            units[name] = unit
+            if feature in axes:
+                frequencies[name] = axes[feature]
+            absent = np.full(len(axes[feature]), np.nan) if feature in axes else np.nan
+            column = np.array([row[index].get(feature, absent) for row in rows], "f4" if feature in axes else "f8")
+            column[np.isinf(column)] = np.nan
+            columns[name] = column
+    return FeatureTable(columns, group.recorded(rig.length), units, frequencies)
