@@ -1,6 +1,5 @@
 """A bearing's features over its life: what health indices, models and plots work from."""
 
-import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.extraction_advice import extraction_advice
 from rulcore.core.facts import Facts
 from rulcore.core.lengths import similar_length
 from rulcore.core.offsets import AMPLITUDES, without_offset
@@ -163,13 +163,10 @@ class Bearing:
             raise RulcoreError(f"{self.facts.full_name} has no spectra. {self.extraction_advice('envelope')}")
         return table
 
-    def extraction_advice(self, group: str, samples: int | None = None) -> str:
-        """The sentence that tells a user how to compute a feature group for this bearing."""
-        options = f"--features {group}" + (f" --samples {samples}" if samples else "")
-        if not self.request:
-            return f"They come from raw recordings: run `rulcore extract DATA {options}` on those."
-        given = [f"--{name.replace('_', '-')}={value}" for name, value in self.request.items() if name != "data"]
-        return f"Run `rulcore extract {shlex.join([self.request['data'], *given])} {options}` with the same cache."
+    def extraction_advice(self, group: str, wanted: Mapping[str, Any] | None = None) -> str:
+        """The sentence that tells a user how to compute a feature group for this bearing, with `wanted` settings."""
+        held = self.groups[group].settings if group in self.groups else {}
+        return extraction_advice(self.request, group, wanted or {}, held)
 
     def channel_of(self, column: str) -> str:
         """The channel whose name a column starts with, or "" if it belongs to none."""

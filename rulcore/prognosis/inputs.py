@@ -56,11 +56,12 @@ class Inputs:
                 "Give its channels the same names, or train on bearings with its channels."
             )
         for group, expected in self.feature_settings.items():
-            advice = bearing.extraction_advice(group, expected.get("samples"))
             if group not in bearing.groups:
+                advice = bearing.extraction_advice(group, _less_defaults(group, expected))
                 raise RulcoreError(f"{facts.full_name} has no {group} features. {advice}")
             table = bearing.group(group)
             if key := table.unlike_setting(expected):
+                advice = bearing.extraction_advice(group, expected)
                 raise RulcoreError(
                     f"The {group} features of {facts.full_name} were made with {key} {table.settings[key]}, but "
                     f"{whose} with {expected[key]}. {advice} Or extract all bearings alike and train again."
@@ -70,6 +71,17 @@ class Inputs:
                     f"The {group} features of {facts.full_name} have no values for its last snapshots. Extract it "
                     "again, with the function that computes them among the features and giving a number, not NaN."
                 )
+
+
+def _less_defaults(group: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that a command must name. A tagged group needs at least one."""
+    from rulcore.features import GROUPS  # It loads the kernels, which a prediction does not need.
+
+    if "code" in settings or not (kind := GROUPS.get(group.partition("_")[0])):
+        return settings
+    defaults = kind().recorded(length=0)
+    unusual = {key: value for key, value in settings.items() if key != "version" and value != defaults.get(key)}
+    return unusual if unusual or group in GROUPS else settings
 
 
 def has_gap_at_end(bearing: Bearing, group: str) -> bool:
