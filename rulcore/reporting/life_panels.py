@@ -124,4 +124,7 @@ def ages_at(bearing: Bearing, snapshots: np.ndarray | int) -> np.ndarray:
 
 
 def _line(axes: Axes, ages: np.ndarray, values: np.ndarray, **style: Any) -> None:
-    axes.plot(ages, drawable(values), marker="o" if len(ages) == 1 else "", **style)
+    """A value with no neighbour, as in a table that has only some snapshots, would be a line of no length."""
+    known = np.pad(~np.isnan(values), 1)
+    lone = known[1:-1] & ~known[:-2] & ~known[2:]
+    axes.plot(ages, drawable(values), marker="o" if lone.any() else "", markevery=lone, markersize=3, **style)

@@ -132,6 +132,12 @@ def test_features_are_chosen_by_name_or_column_from_any_group(bearings):
     assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["oil heat", "_first_rms"]
 
 
+def test_lone_values_get_a_marker(bearings):
+    bearing = with_group(bearings[0].until(5), "joined", {"oil": np.array([1, np.nan, 2, 3, np.nan])})
+    (line,) = reporting.plot_features(bearing, "oil").axes[0].lines
+    assert (line.get_marker(), np.flatnonzero(line.get_markevery()).tolist()) == ("o", [0])
+
+
 def test_mistakes_are_named(bearings):
     short, _, long = bearings
     with pytest.raises(rulcore.RulcoreError, match=r"no scalar feature 'envelope'. It has: rms"):

@@ -3,13 +3,16 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
+from sklearn.linear_model import Ridge
 
 import rulcore
 from rulcore.cli.main import main
 from rulcore.evaluation import held_out_prediction, rmse
-from rulcore.reporting import plot_diagnosis
+from rulcore.features import Entropy, Envelope
+from rulcore.reporting import plot_diagnosis, plot_features
 from rulcore.reporting.snapshot_panels import SpectrumView
 from tests.lives import bearing_of, worn_bearing, write_table
 from tests.rigs import simulated, write_bearing
@@ -164,3 +167,25 @@ def test_spectra_that_were_added_after_files_were_archived(archived, tmp_path):
     assert shown(read(tmp_path / "report.html"), "rig/B") == [*PARTS[:2], *PARTS[3:]]
     assert np.isfinite(SpectrumView.of(cache["B"]).spectrum(cache["B"], "envelope")[1]).all()
     assert all(np.isfinite(axes.lines[0].get_ydata()).all() for axes in plot_diagnosis(cache["B"]).axes)
+
+
+def test_own_tagged_and_joined_groups(tmp_path):
+    def spread(x):
+        return {"spread": np.ptp(x), "unknown": np.nan}
+
+    features = [spread, Entropy(m=3, tag="m3"), Envelope(band=(2000, 8000), tag="fixed")]
+    for seed in (1, 2):
+        life = simulated(12 + seed, 512, seed)
+        rulcore.extract_arrays(life.snapshots, replace(life.facts, name=f"B{seed}"), cache=tmp_path, features=features)
+    rulcore.join_table(pd.DataFrame({"bearing": "B1", "snapshot": [2, 3], HOSTILE: [40.0, 45.0]}), cache=tmp_path)
+    cache = rulcore.Cache(tmp_path)
+    model = rulcore.train([cache["B2"]], model=rulcore.Regressor(Ridge(), columns=["horizontal_spread"], name=HOSTILE))
+    rulcore.write_report(tmp_path / "report.html", cache, model=model)
+
+    page = read(tmp_path / "report.html")
+    assert fleet_rows(page)["simulated/B1"]["Model"] == HOSTILE
+    assert shown(page, "simulated/B1")[:3] == PARTS[:3]
+    assert "--features envelope" in parts(page, "simulated/B1")[PARTS[3]][1]
+    names = ["spread", "unknown", "sample_entropy_m3", HOSTILE]
+    assert plot_features(cache["B1"], names)._repr_png_()[0].startswith(b"\x89PNG")
+    assert {"horizontal_spread", "vertical_sample_entropy_m3", HOSTILE} < set(cache.to_frame())
