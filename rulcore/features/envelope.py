@@ -12,7 +12,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.fault_frequencies import fault_frequencies
 from rulcore.core.settings import Positive
 from rulcore.features.group import FeatureGroup, Rig
-from rulcore.kernels.spectral.envelope import envelope_spectrum
+from rulcore.kernels.spectral.envelope import envelope_spectra
 
 DEFAULT_TOP_HZ = 1000.0
 FEWEST_LINES = 32
@@ -93,10 +93,8 @@ class Envelope(FeatureGroup):
         first, width, kurtosis = _most_impulsive_band(lines[grid.searched], grid.band_widths)
         low, high = (first + 0.5) * grid.resolution, (first + width + 0.5) * grid.resolution
         band = self.band or (low, min(high, grid.sample_rate / 2))
-        envelope, band_envelope = (
-            envelope_spectrum(unit, grid.sample_rate, band=edges).amplitudes[: grid.envelope_lines]
-            for edges in (None, band)
-        )
+        spectra = envelope_spectra(unit, grid.sample_rate, [None, band])
+        envelope, band_envelope = spectra.amplitudes[:, : grid.envelope_lines]
         strongest = envelope.argmax()
 
         power = np.add.reduceat(np.square(np.abs(lines)), grid.pool_edges[:-1]).astype(np.float64)
