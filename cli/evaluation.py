@@ -8,7 +8,7 @@ import click
 
 import rulcore
 from rulcore.cli.model_options import (
-    _bearing_names,
+    bearing_names,
     bearings_option,
     dataset_option,
     find_bearings,
@@ -39,9 +39,9 @@ _COUNT = click.IntRange(min=1)
     help="What trains and what is scored. By default leave-one-out, or holdout with --test.",
 )
 @click.option(
-    "--train", metavar="A,B", callback=_bearing_names, help="With --test: train on these bearings or data sets."
+    "--train", metavar="A,B", callback=bearing_names, help="With --test: train on these bearings or data sets."
 )
-@click.option("--test", metavar="A,B", callback=_bearing_names, help="Score these bearings or data sets. None trains.")
+@click.option("--test", metavar="A,B", callback=bearing_names, help="Score these bearings or data sets. None trains.")
 @click.option(
     "--label",
     type=click.Choice(["linear", "onset"]),

@@ -25,13 +25,13 @@ def key_values(context: click.Context, parameter: click.Parameter, pairs: tuple[
     return result
 
 
-def _bearing_names(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
+def bearing_names(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
     """Names are users' text, so one with a comma can be quoted as in a CSV file."""
     return None if text is None else [name.strip() for row in csv.reader(text.splitlines()) for name in row if name]
 
 
 def bearings_option(purpose: str) -> Callable[..., Any]:
-    return click.option("--bearings", metavar="A,B", callback=_bearing_names, help=purpose)
+    return click.option("--bearings", metavar="A,B", callback=bearing_names, help=purpose)
 
 
 def dataset_option(purpose: str) -> Callable[..., Any]:
@@ -44,6 +44,9 @@ preset_option = click.option(
     show_default=True,
     metavar="NAME",
     help="compact, or paper for a network's published sizes.",
+)
+own_class_option = click.option(
+    "--model", "own", metavar="MODULE:NAME", help="Your own Estimator, if FILE was saved from one."
 )
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=key_values, help="Change a setting; repeatable."

@@ -8,6 +8,7 @@ import click
 
 import rulcore
 from rulcore.cli.caching import features_option, same_run_option, time_format_option
+from rulcore.cli.model_options import own_class_option
 from rulcore.cli.options import FILE, cache_option, json_option, recording_options
 from rulcore.cli.output import print_json
 
@@ -20,18 +21,19 @@ if TYPE_CHECKING:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--once", is_flag=True, help="Report what is there now, and stop.")
 @click.option("--replay", is_flag=True, help="Start from the first snapshot, not after the last one reported.")
+@own_class_option
 @recording_options
 @time_format_option
 @same_run_option
 @features_option("Your own feature functions that the model reads, as MODULE:NAME.")
 @cache_option
 @json_option
-def monitor_command(file: Path, folder: Path, as_json: bool, **options: Any) -> None:
+def monitor_command(file: Path, folder: Path, own: str | None, as_json: bool, **options: Any) -> None:
     """Print a line for each snapshot that arrives in a folder.
 
     FILE is a model from `rulcore train`, and FOLDER holds one bearing's snapshots.
     """
-    for reading in rulcore.follow(rulcore.load_model(file), folder, **options):
+    for reading in rulcore.follow(rulcore.load_model(file, own), folder, **options):
         if as_json:
             print_json(asdict(reading))
         else:

@@ -6,7 +6,14 @@ from pathlib import Path
 import click
 
 import rulcore
-from rulcore.cli.model_options import bearings_option, dataset_option, find_bearings, preset_option, set_option
+from rulcore.cli.model_options import (
+    bearings_option,
+    dataset_option,
+    find_bearings,
+    own_class_option,
+    preset_option,
+    set_option,
+)
 from rulcore.cli.options import FILE, cache_option, json_option, plot_option, seed_option
 from rulcore.cli.output import print_json, print_table
 from rulcore.core.errors import RulcoreError
@@ -67,7 +74,7 @@ def train(
 @click.command()
 @click.argument("file", type=FILE)
 @click.argument("bearing")
-@click.option("--model", "own", metavar="MODULE:NAME", help="Your own Estimator, if FILE was saved from one.")
+@own_class_option
 @plot_option
 @cache_option
 @json_option

@@ -13,11 +13,10 @@ from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import Manifest, digest_of
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
+from rulcore.core.extraction_advice import BUILT_IN_GROUPS
 
 if TYPE_CHECKING:
     from rulcore.recordings.feature_table import TableRun
-
-_EXTRACTED = ("statistics", "entropy", "envelope", "ceemdan")
 
 
 def join_table(
@@ -48,7 +47,7 @@ def join_table(
     """
     from rulcore.recordings import read_feature_table
 
-    if not group.isidentifier() or group.lower() in (*_EXTRACTED, *RESERVED_NAMES):
+    if not group.isidentifier() or group.lower() in (*BUILT_IN_GROUPS, *RESERVED_NAMES):
         raise RulcoreError(
             f"{group!r} cannot name a joined group. Use letters, digits and _, and no name that is taken."
         )
