@@ -29,7 +29,7 @@ class Evidence:
         return f"{self.channel}, " + ("{:.0f} to {:.0f} Hz".format(*self.band) if self.band else "full band")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Diagnosis:
     """What the envelope spectra of `snapshots` say. There are no such snapshots if none carried a signal.
 
@@ -43,6 +43,9 @@ class Diagnosis:
     evidence: tuple[Evidence, ...]
     unresolved: tuple[str, ...]
     lasting: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"<Diagnosis: {self.summary}>"
 
     @property
     def faults(self) -> list[str]:

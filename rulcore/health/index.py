@@ -10,7 +10,7 @@ from rulcore.health.trailing import trailing_mean
 SMOOTHING = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class HealthIndex:
     """One value per snapshot, each from that snapshot and earlier ones alone: 0 as new, and larger with damage.
 
@@ -24,6 +24,10 @@ class HealthIndex:
     smoothed: np.ndarray
     onset: int | None
     threshold: float | None
+
+    def __repr__(self) -> str:
+        onset = "no onset" if self.onset is None else f"onset at snapshot {self.onset}"
+        return f"<HealthIndex by {self.method}: {onset}; {self.index[-1]:.3f} at snapshot {self.snapshots[-1]}>"
 
     @classmethod
     def of(
