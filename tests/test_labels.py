@@ -45,6 +45,9 @@ def labels_among(name, values, **options):
         "failure_time",
         "health_stage",
         "rul125",
+        "RUL at rated load",
+        "rul_mean",
+        "life_factor",
     ],
 )
 def test_a_label_is_known_by_name(name):
@@ -77,6 +80,7 @@ def test_a_feature_is_not_taken_for_one_by_name(name):
 
 LABELS = {
     "countdown": LEFT,
+    "squared share that stops a step short": ((LEFT + 1) / (LEFT[0] + 1)) ** 2,
     "countdown to one": LEFT + 1,
     "any unit": LEFT * 0.0371,
     "rounded hours": (LEFT / 60).round(1),

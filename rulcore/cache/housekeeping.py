@@ -3,12 +3,13 @@
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
 from rulcore.cache.group_files import GroupFiles
-from rulcore.cache.layout import folder_of, write_access
-from rulcore.cache.manifest import Manifest
+from rulcore.cache.layout import bearing_folder, escape, folder_of, monitor_caches, write_access
+from rulcore.cache.manifest import Manifest, read_manifests
 from rulcore.core.errors import RulcoreError
 
 _REMOVED = ".removed"
@@ -26,10 +27,28 @@ def rename_bearing(folder: Path, name: str) -> Path:
         if target.exists():
             raise RulcoreError(f"The cache already holds {dataset}/{name}. Choose another name.")
         manifest = Manifest.read_previous(folder) or Manifest.read(folder)
+        for twin in _monitored(folder):
+            set_aside(twin)
+        manifest.renamed_from = manifest.renamed_from or f"{dataset}/{unquote(folder.name)}"
         manifest.facts = replace(manifest.facts, name=name)
         manifest.write(folder)  # First, so that a rename that is cut short can be repeated.
         folder.rename(target)
     return target
+
+
+def set_aside(folder: Path) -> Path:
+    """Rename a bearing to the first free name of the form NAME.1."""
+    names = (f"{unquote(folder.name)}.{number}" for number in count(1))
+    return rename_bearing(folder, next(name for name in names if not folder.with_name(escape(name)).exists()))
+
+
+def _monitored(folder: Path) -> list[Path]:
+    """Where monitors are following this run."""
+    states = monitor_caches(folder.parent.parent)
+    if not (states and (manifest := Manifest.read_either(folder))):
+        return []
+    runs = [(state, run) for state in states for run in read_manifests(state) if not run.renamed_from]
+    return [bearing_folder(state, run.facts) for state, run in runs if run.is_run_of(manifest)]
 
 
 def remove_groups(folder: Path, groups: Iterable[str]) -> None:
@@ -50,6 +69,8 @@ def remove_groups(folder: Path, groups: Iterable[str]) -> None:
 def remove_bearing(folder: Path) -> None:
     """The folder leaves the cache in one step, so that a kill cannot leave its outcome behind for the next run."""
     cache = folder.parent.parent
+    for twin in _monitored(folder):
+        remove_bearing(twin)
     discarded = cache / _REMOVED / folder.parent.name
     with write_access(cache, [unquote(folder.parent.name)]):
         shutil.rmtree(discarded, ignore_errors=True)

@@ -15,6 +15,7 @@ from rulcore.core.hdf5 import FileFormat
 
 DEFAULT_FOLDER = "data_cache"
 MANIFEST_FILE = "bearing.h5"
+MONITORS = ".monitor"
 RESERVED_NAMES = ("bearing", "reference")
 """No group can have these, as their files are taken."""
 CACHE_FORMAT = FileFormat("rulcore cache", 2, "Repeat the `rulcore extract` or `import` that made it.")
@@ -38,6 +39,11 @@ def folder_of(cache: Path, *names: str) -> Path:
         if len(escape(name).encode()) > _LONGEST_NAME:
             raise RulcoreError(f"The name {name[:40]!r}... is too long for a folder of the cache. Shorten it.")
     return cache.joinpath(*map(escape, names))
+
+
+def monitor_caches(cache: Path) -> list[Path]:
+    """Each monitor keeps a cache of its own inside the main one."""
+    return sorted((cache / MONITORS).glob("*"))
 
 
 def bearing_folders(cache: Path) -> list[Path]:

@@ -11,7 +11,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rulcore.cache.layout import CACHE_FORMAT, MANIFEST_FILE
+from rulcore.cache.layout import CACHE_FORMAT, MANIFEST_FILE, bearing_folders
+from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, Geometry
 from rulcore.core.files import replacing
 from rulcore.core.hdf5 import DamagedFileError
@@ -24,7 +25,17 @@ UNREAD = 0
 NO_STAMP = 0
 """The stamp of a snapshot that has no file, or whose file is yet to be read again."""
 
-_JSON_FIELDS = ("request", "reading", "keys", "choices", "described", "start_time", "first_replaced")
+_JSON_FIELDS = (
+    "request",
+    "reading",
+    "keys",
+    "choices",
+    "described",
+    "start_time",
+    "first_replaced",
+    "renamed_from",
+    "table_options",
+)
 _NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1", "archived": "1", "serial": "1"}
 _TEXT_FIELDS = ("file", "problem")
 
@@ -69,11 +80,20 @@ class Manifest:
     """The clock at age zero, in Unix seconds."""
     first_replaced: bool = False
     """Whether the first snapshot has had other samples. If the second follows, a new run is overwriting this one."""
+    renamed_from: str = ""
+    """The full name that a new bearing from the same folder now gets."""
+    table_options: dict[str, Any] = field(default_factory=dict)
+    """Those that a table was imported with."""
     version: int = CACHE_FORMAT.version
 
     @property
     def skipped(self) -> np.ndarray:
         return self.problem != ""
+
+    def is_run_of(self, other: "Manifest") -> bool:
+        """Whether both record one run in one folder, by their first snapshots that were read."""
+        ours, theirs = (one.digest[one.digest != UNREAD][:1].tolist() for one in (self, other))
+        return self.source == other.source and bool(ours) and ours == theirs
 
     def is_joined(self, group: str) -> bool:
         return "joined" in self.keys[group]["inputs"]
@@ -148,6 +168,18 @@ class Manifest:
         if not (spare.exists() and spare.read_bytes() == path.read_bytes()):
             _copy(path, spare)
         return manifest
+
+
+def read_manifests(cache: Path) -> list[Manifest]:
+    """All that can be read, from the oldest to the latest."""
+    found = []
+    for folder in bearing_folders(cache):
+        try:
+            if manifest := Manifest.read_either(folder):
+                found.append((folder.stat().st_mtime_ns, manifest))
+        except (OSError, RulcoreError):  # It matters only if that bearing is used, which will name the cause.
+            continue
+    return [manifest for _, manifest in sorted(found, key=lambda pair: pair[0])]
 
 
 def _upgrade(fields: dict[str, Any]) -> None:

@@ -66,6 +66,12 @@ def read_mark(folder: Path) -> str:
     return mark
 
 
+def copy_mark(folder: Path, target: Path) -> None:
+    if (mark := read_mark(folder)) != read_mark(target):
+        with replacing(target / _MARK_FILE) as path:
+            path.write_text(f"{mark or 'running'}\n")
+
+
 def mend_mark(folder: Path) -> None:
     """Put a garbled mark right, where it is still plain which it was."""
     try:

@@ -31,6 +31,7 @@ class Succession:
     """`new` is to follow `old` in `folder`. `old_rows` gives each new row's place in `old`, or -1.
 
     `same_run` is the user's word that they are one run, and `states_outcome` whether this call says how it ended.
+    With `first_is_final`, other values in the first snapshot are no correction.
     """
 
     folder: Path
@@ -39,6 +40,7 @@ class Succession:
     old_rows: np.ndarray
     same_run: bool = False
     states_outcome: bool = False
+    first_is_final: bool = False
 
     @property
     def comparable(self) -> np.ndarray:
@@ -56,6 +58,8 @@ class Succession:
         if not self.same_run and (old.digest != UNREAD).any():
             if doubt := self._doubt(changed, failed=old.facts.failed if marked is None else marked):
                 raise other_run(old, new.source, doubt)
+            if (marked or self.first_is_final) and changed[:1].any():
+                raise other_run(old, new.source, "its first snapshot has other values")
             if marked and self.old_rows[-1] < 0 and not (new.facts.failed or self.states_outcome):
                 raise other_run(old, new.source, "it was marked as failed, yet later snapshots have come")
         fresh = old.serial.max() + np.cumsum(self.old_rows < 0).astype(np.uint64)
@@ -114,8 +118,9 @@ def other_run(old: Manifest, source: str, reason: str, *, may_be_one: bool = Tru
     newcomer = f"what is {'there now' if source == old.source else f'in {source}'}" if source else "these arrays"
     error = OtherRunError(
         f"The cache holds another {old.facts.full_name}, with {len(old.snapshot)} snapshots from {origin}, than "
-        f"{newcomer}: {reason}. Nothing was changed. To keep both, run `rulcore rename {name} NEW_NAME` first, or give "
-        f"the new run another --dataset. To replace it, run `rulcore remove {name}` first."
+        f"{newcomer}: {reason}. Nothing was changed. To keep both, run `rulcore rename {name} NEW_NAME` first"
+        f"{'' if source == old.source else ', or give the new run another --dataset'}. To replace it, clear away "
+        f"what is left of it and run `rulcore remove {name}` first."
         + (" If they are one run, add --same-run." if may_be_one else "")
     )
     error.reason = reason

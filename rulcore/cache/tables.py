@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import filterfalse
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +14,12 @@ import numpy as np
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write_access
 from rulcore.cache.loading import load_bearing
-from rulcore.cache.manifest import UNREAD, Manifest, digest_of
+from rulcore.cache.manifest import UNREAD, Manifest, digest_of, read_manifests
 from rulcore.cache.marks import settle_outcomes
 from rulcore.cache.succession import Succession, check_orphans, check_same_kind, loss_of_archived, other_run
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
+from rulcore.core.offsets import AMPLITUDES
 
 if TYPE_CHECKING:
     from rulcore.recordings.feature_table import TableRun
@@ -39,7 +41,8 @@ def import_table(
 ) -> list[Bearing]:
     """Put a table with a row per snapshot into the cache, and return its bearings.
 
-    Rows that an earlier import had stay in the cache, and another run under a known name is refused.
+    Rows that an earlier import had stay in the cache, as do the options that are not given again. Another run under a
+    known name is refused.
 
     Parameters
     ----------
@@ -61,7 +64,11 @@ def import_table(
     from rulcore.recordings import read_feature_table
 
     cache = Path(cache)
-    runs = read_feature_table(table, interval=interval, dataset=dataset, time_format=time_format)
+    given: dict[str, Any] = {"interval": interval, "dataset": dataset, "time_format": time_format}
+    options = _earlier_options(table, cache, dataset) | {
+        key: value for key, value in given.items() if value is not None
+    }
+    runs = read_feature_table(table, **options)
     folders = [bearing_folder(cache, run.bearing.facts) for run in runs]
     with write_access(cache, (run.bearing.facts.dataset for run in runs)):
         records = [
@@ -69,9 +76,19 @@ def import_table(
             for run, folder in zip(runs, folders, strict=True)
         ]
         for record, folder in zip(records, folders, strict=True):
+            record.manifest.table_options = json.loads(json.dumps(options, default=float))
             record.write(folder)
         settle_outcomes(cache, {run.bearing.facts: run.outcome_known for run in runs}, failed)
         return list(map(load_bearing, folders))
+
+
+def _earlier_options(table: object, cache: Path, dataset: str | None) -> dict[str, Any]:
+    """Those of this file's last import, or of the one under its own name. Another data set starts afresh."""
+    if not isinstance(table, str | PathLike):
+        return {}
+    source = str(Path(table).resolve())
+    runs = [run for run in read_manifests(cache) if run.source == source and dataset in (None, run.facts.dataset)]
+    return max(reversed(runs), key=lambda run: "dataset" not in run.table_options).table_options if runs else {}
 
 
 @dataclass
@@ -177,7 +194,7 @@ def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.
         ages, old_ages = ages + (own_start - start_time) / 60, old_ages + (old.start_time - start_time) / 60
     elif run.times is None and not run.aged:
         old_ages = old_ages * (bearing.facts.interval / old.facts.interval)
-    by_clock = start_time is not None and not run.numbered
+    by_clock = not run.numbered and (start_time is not None or run.aged)
     keys, old_keys = (np.rint(ages * 6e4), np.rint(old_ages * 6e4)) if by_clock else (bearing.snapshots, old.snapshot)
     both = np.union1d(keys, old_keys)
     rows, old_places = np.searchsorted(both, keys), np.searchsorted(both, old_keys)
@@ -204,18 +221,19 @@ def _cached_groups(folder: Path, old: Manifest, archived: int) -> dict[str, Feat
 
 
 def _changed_rows(bearing: Bearing, cached: dict[str, FeatureTable], succession: Succession) -> np.ndarray:
-    """A row is the same if most of the columns that both have agree. Constant columns could agree by chance."""
+    """A row is the same if most of its vibration statistics agree, as two runs may share their speed and load."""
     comparable = succession.comparable
     before = {name: values for table in cached.values() for name, values in table.columns.items()}
     shared = [name for name in before if name in bearing]
-    shared = [name for name in shared if len(np.unique(before[name])) > 1] or shared
+    statistics = {f"{channel}_{name}" for channel in bearing.facts.channels for name in (*AMPLITUDES, "kurtosis")}
+    voters = [name for name in shared if name in statistics and len(np.unique(before[name])) > 1]
     rows, old_rows = (np.cumsum(~succession.new.archived) - 1)[comparable], succession.old_rows[comparable]
     if not before:  # They are damaged, but the manifest still knows an unchanged row.
         return _row_digests(bearing.groups)[rows] != succession.old.digest[old_rows]
     agreeing = np.zeros(len(comparable), int)
-    for name in shared:
+    for name in voters or shared:
         agreeing += np.isclose(bearing[name][rows], before[name][old_rows], _TOLERANCE, 0, equal_nan=True)
-    return 2 * agreeing <= len(shared)
+    return 2 * agreeing <= len(voters) if voters else agreeing < max(len(shared), 1)
 
 
 def _joined(

@@ -36,6 +36,8 @@ _MEASUREMENT_NAME = re.compile(
     | \b(speed|rpm|load|torque|temp(erature)?|pressure|current|frequency|hz)\b""",
     re.VERBOSE,
 )
+_SURE_LABEL_NAME = re.compile(rf"\b(rul|ttf|remaining (useful )?{_LIFE}|{_TIME} (to|until) fail\w*|{_LIFE} factor)\b")
+"""These name a label even beside a measurement's word, as in "RUL at rated load"."""
 _COUNTER_NAME = re.compile(r"\b(rev(olution)?s?|cycles?|cum(ulative)?)\b")
 
 
@@ -61,6 +63,8 @@ def has_label_name(bearing: Bearing, column: str) -> bool:
 @lru_cache(maxsize=NAMES_REMEMBERED)
 def _is_label_name(column: str, channels: tuple[str, ...]) -> bool:
     forms = [_words(column.removeprefix(f"{channel}_")) for channel in channels]
+    if any(map(_SURE_LABEL_NAME.search, forms)):
+        return True
     return not _MEASUREMENT_NAME.search(_words(column)) and any(map(_LABEL_NAME.search, [_words(column), *forms]))
 
 
@@ -92,7 +96,7 @@ def _has_label_values(bearing: Bearing, column: str) -> bool:
         return {first, last} == {0, 1} and moving.start >= len(steps) / 2
 
     keeps_time = _is_near(abs(slopes[0]), 1 / MINUTES_PER_UNIT) or _is_near(np.abs(slopes[1:]), 1)
-    lands_on_zero = abs(last) <= (step if is_straight else 1e-6 * abs(first))
+    lands_on_zero = abs(last) <= (step if is_straight else max(1e-6 * abs(first), 1.001 * abs(steps[-1])))
     if last < first:  # The RUL of a run that was cut off stops short of zero, and so does its fraction.
         return bool(lands_on_zero or (is_straight and (keeps_time or first in (1, 100))))
     if keeps_time and first >= 0 and steps[: len(steps) // 10 + 1].any():  # The age gives nothing away.

@@ -152,7 +152,8 @@ def as_recorded(name: str, settings: Mapping[str, Any]) -> FeatureGroup | None:
 class Request:
     """`data` is the path that was given, and empty for arrays in memory. The flags are `extract`'s options.
 
-    `usual` stands in for the earlier choices of a bearing that is new.
+    `usual` stands in for the earlier choices of a bearing that is new. `is_live` says that a logger is writing the
+    files, so that a change to the first is a new start.
     """
 
     selection: Selection
@@ -161,3 +162,4 @@ class Request:
     same_run: bool = False
     states_outcome: bool = False
     usual: Choices = field(default_factory=dict)
+    is_live: bool = False

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rulcore.cache.layout import bearing_folders
-from rulcore.cache.manifest import Manifest
-from rulcore.core.errors import RulcoreError
+from rulcore.cache.manifest import Manifest, read_manifests
 from rulcore.extraction.choices import Choices
 from rulcore.recordings.recording import Options
 
@@ -14,10 +12,10 @@ class Earlier:
     """The extractions in a cache that a run on `data` carries on. Naming another `dataset` starts afresh."""
 
     def __init__(self, cache: Path, data: Path, dataset: str | None = None) -> None:
+        self.runs = read_manifests(cache)
         self._by_place: dict[Path, Manifest] = {}
         self._of_data: Manifest | None = None
-        # Of several from one place, the one under its own name wins, and else the latest.
-        for manifest in sorted(_manifests(cache), key=lambda manifest: "dataset" not in manifest.request):
+        for manifest in sorted(self.runs, key=lambda run: (not run.renamed_from, "dataset" not in run.request)):
             if manifest.request and dataset in (None, manifest.facts.dataset):
                 path, source = Path(manifest.request["data"]).resolve(), Path(manifest.source)
                 self._by_place[path if path == source / manifest.file[0] else source] = manifest
@@ -25,7 +23,10 @@ class Earlier:
                     self._of_data = manifest
 
     def manifest(self, place: Path) -> Manifest | None:
-        """That of the bearing whose folder or long recording is `place`."""
+        """That of the bearing whose folder or long recording is `place`.
+
+        Of several, a renamed one comes last, one under its own data set first, and else the latest.
+        """
         return self._by_place.get(place.resolve()) if self._by_place else None
 
     def options(self, place: Path) -> Options:
@@ -44,15 +45,3 @@ class Earlier:
     def choices(self) -> Choices:
         """The groups for a bearing that is new since the last run."""
         return self._of_data.choices if self._of_data else {}
-
-
-def _manifests(cache: Path) -> list[Manifest]:
-    """From the oldest to the latest."""
-    found = []
-    for folder in bearing_folders(cache):
-        try:
-            if manifest := Manifest.read_either(folder):
-                found.append((folder.stat().st_mtime_ns, manifest))
-        except (OSError, RulcoreError):  # It matters only if that bearing is extracted, which will name the cause.
-            continue
-    return [manifest for _, manifest in sorted(found, key=lambda pair: pair[0])]

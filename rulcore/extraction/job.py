@@ -65,8 +65,15 @@ class Job:
         self._columns = {name: found.columns for name, found in self._found.items()}
         self._refuse_loss_of_archived()
         self._references, self._keeps_references = self._find_references(opening)
-        for found in self._found.values():
-            found.discard_damaged()
+        self.problems: list[str] = []
+        for name, found in self._found.items():
+            if not manifest.is_joined(name):
+                found.discard_damaged()
+            elif found.damaged:
+                self.problems.append(
+                    f"{found.damaged[0]} was damaged, and is gone. Repeat the `rulcore join` that made it."
+                )
+                self._files(name).delete()
         self._stored = {group.name: self._found[group.name].digests for group in self.groups}
         lost = manifest.archived & ~manifest.skipped & (self._stored["statistics"] != manifest.digest)
         manifest.problem[lost], manifest.stamp[lost], manifest.digest[lost] = _NEVER_EXTRACTED, NO_STAMP, UNREAD
@@ -74,7 +81,6 @@ class Job:
         self._lacking = np.any([(stored != digest) | (digest == UNREAD) for stored in self._stored.values()], axis=0)
         is_due = (self._lacking & ~manifest.skipped) | (manifest.stamp == NO_STAMP)
         self.todo = np.flatnonzero(is_due & ~manifest.archived)
-        self.problems: list[str] = []
         self.computed = 0
         self.working_bytes = opening.length * (_KERNEL_BYTES + _READING_BYTES * len(facts.channels))
         self.is_light = max(group.cost(opening.length) for group in self.groups) <= _LIGHT_COST
@@ -107,7 +113,7 @@ class Job:
         if not (previous and len(archived)):
             return
         for name, key in previous.keys.items():
-            for path in self._found[name].damaged:
+            for path in () if previous.is_joined(name) else self._found[name].damaged:
                 remedy = "restore that file from a backup, or delete it to go on without its values"
                 raise loss_of_archived(previous, len(archived), f"{path} is damaged", remedy)
             if key != self.manifest.keys[name]:

@@ -9,6 +9,7 @@ from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, digest_of
 from rulcore.cache.succession import Succession, check_same_kind, loss_of_archived, other_run
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.extraction.choices import Request
+from rulcore.extraction.opening import WITNESSES
 from rulcore.recordings.recording import Recording, Snapshot
 
 _PROBES = 8
@@ -31,7 +32,9 @@ class Listing:
         self.manifest = self._manifest(request, at_hand)
         self.stamps = self.manifest.stamp.copy()
         if old:
-            self._inherit(Succession(folder, old, self.manifest, old_rows, request.same_run, request.states_outcome))
+            is_final = request.is_live and len(old.snapshot) >= WITNESSES
+            words = (request.same_run, request.states_outcome, is_final)
+            self._inherit(Succession(folder, old, self.manifest, old_rows, *words))
 
     def _match_numbers(self, old: Manifest) -> np.ndarray:
         """Arrays, or the pieces of one long file, which may be cut anew but must not shrink."""
@@ -62,15 +65,7 @@ class Listing:
         known = np.flatnonzero(digests != UNREAD)
         if len(fresh) < len(digests) or not len(known) or len(np.unique(digests[known])) <= len(known) // 2:
             return False  # A dead sensor's files are all alike, and prove nothing.
-        return all(self._digest(fresh[row]) == digests[row] for row in _spread(known))
-
-    def _digest(self, snapshot: Snapshot) -> int:
-        try:
-            return digest_of(np.ascontiguousarray(self.recording.read(snapshot)))
-        except UnavailableError:
-            raise
-        except RulcoreError:
-            return UNREAD
+        return all(sample_digest(self.recording, fresh[row]) == digests[row] for row in _spread(known))
 
     def _manifest(self, request: Request, at_hand: set[str]) -> Manifest:
         recording, snapshots = self.recording, self.recording.snapshots
@@ -127,12 +122,22 @@ class Listing:
 
     def _differ(self, rows: np.ndarray, digests: np.ndarray) -> np.ndarray:
         """Which of these files hold other samples now. One that cannot be read says nothing."""
-        found = np.array([self._digest(self.recording.snapshots[row]) for row in rows], np.uint64)
+        found = np.array([sample_digest(self.recording, self.recording.snapshots[row]) for row in rows], np.uint64)
         return (found != UNREAD) & (found != digests)
 
 
 def _spread(rows: np.ndarray) -> np.ndarray:
     return rows[np.unique(np.linspace(0, len(rows) - 1, _PROBES).round().astype(int))]
+
+
+def sample_digest(recording: Recording, snapshot: Snapshot) -> int:
+    """`UNREAD` for a bad file."""
+    try:
+        return digest_of(np.ascontiguousarray(recording.read(snapshot)))
+    except UnavailableError:
+        raise
+    except RulcoreError:
+        return UNREAD
 
 
 def file_stamp(folder: Path, snapshot: Snapshot) -> int:

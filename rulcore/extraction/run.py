@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,17 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from rulcore.cache.layout import DEFAULT_FOLDER, Location, write_access
+from rulcore.cache.adoption import adopt
+from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, monitor_caches, write_access
 from rulcore.cache.marks import settle_outcomes
+from rulcore.cache.succession import OtherRunError
 from rulcore.core.errors import RulcoreError
 from rulcore.extraction.batch import Outcome
 from rulcore.extraction.choices import Features, Request, Selection
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.job import Job
+from rulcore.extraction.listing import Listing
+from rulcore.extraction.other_runs import OtherRuns
 from rulcore.extraction.workers import Workers, borrow_workers, check_workers, start_workers
 from rulcore.features.group import Samples
 from rulcore.kernels.parallel import spread
@@ -121,6 +125,13 @@ def extract(
         unreadable=unreadable,
         earlier=earlier.options,
     )
+    monitored = {state: Earlier(state, path) for state in monitor_caches(cache)}
+    others = OtherRuns(
+        [*earlier.runs, *(run for one in monitored.values() for run in one.runs if not run.renamed_from)]
+    )
+    recordings = [own for recording in recordings if (own := others.own_part(recording, path))]
+    for state, runs in monitored.items():
+        _adopt_monitored(recordings, runs, state, cache, request)
     with start_workers(workers) if scheduler is None else borrow_workers(scheduler, path) as pool:
         extraction = update_cache(recordings, cache, replace(request, usual=earlier.choices), pool, progress=progress)
     (extraction.skipped if skip_bad else extraction.problems).extend(unreadable)
@@ -129,10 +140,25 @@ def extract(
     return extraction.checked()
 
 
+def _adopt_monitored(
+    recordings: Sequence[Recording], monitored: Earlier, state: Path, cache: Path, request: Request
+) -> None:
+    """Take over the snapshots that a monitor saw, and that were archived before any extraction."""
+    for recording in recordings:
+        theirs = monitored.manifest(recording.folder)
+        if theirs and not theirs.renamed_from and set(theirs.file) - {one.file for one in recording.snapshots}:
+            origin = bearing_folder(state, theirs.facts)
+            with suppress(OtherRunError):
+                Listing(recording, replace(request, states_outcome=True), theirs, origin)
+                adopt(bearing_folder(cache, recording.facts), origin, replace(theirs, facts=recording.facts))
+
+
 def update_cache(
     recordings: Sequence[Recording], cache: Path, request: Request, workers: Workers, *, progress: bool = False
 ) -> Extraction:
     extraction = Extraction()
+    if not recordings:
+        return extraction
     with write_access(cache, (recording.facts.dataset for recording in recordings)):
         jobs = _plan(recordings, cache, request, extraction.problems)
         light = bool(request.data) and all(job.is_light for job in jobs)

@@ -2,14 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
 from rulcore.core.errors import RulcoreError, UnavailableError
@@ -20,7 +18,7 @@ from rulcore.extraction.opening import WITNESSES
 from rulcore.extraction.run import BadSnapshotsError
 from rulcore.monitoring.arrivals import NotYetError, agreed_length, is_settled, read_arrival
 from rulcore.monitoring.live import Monitor, Reading
-from rulcore.monitoring.state import REMEMBERED, State
+from rulcore.monitoring.state import REMEMBERED, NewLifeError, State
 from rulcore.prognosis import Model
 from rulcore.recordings import NoRecordingsError, Recording, discover
 
@@ -68,7 +66,7 @@ def follow(
     """
     path = Path(folder).absolute()
     state = State(Path(cache), path, replay=replay)
-    request = Request(Selection(), str(path), skip_bad=True, same_run=same_run)
+    request = Request(Selection(), str(path), skip_bad=True, same_run=same_run, is_live=True)
     history = _History(partial(Monitor, model, features=features), state, request, patient=not once)
     options = {"sample_rate": sample_rate, "interval": interval, "time_format": time_format, "earlier": state.options}
     notes = _FirstTimeOnly()
@@ -78,11 +76,13 @@ def follow(
         while True:
             watched = {path: _change_time(path)}
             try:
-                recording = _find(path, once, is_underway=is_underway, **options)
+                recording = _find(path, state, once, is_underway=is_underway, **options)
                 is_underway = True
                 latest_folder = (path / recording.snapshots[-1].file).parent  # There may be one per day.
                 watched.setdefault(latest_folder, _change_time(latest_folder))
                 yield from history.catch_up(recording)
+            except NewLifeError:
+                continue
             except NotYetError as waiting:
                 watched[waiting.path] = waiting.change_time
             except (NoRecordingsError, UnavailableError, BadSnapshotsError, FileNotFoundError) as error:
@@ -96,14 +96,19 @@ def follow(
         _log.removeFilter(notes)
 
 
-def _find(folder: Path, once: bool, *, is_underway: bool, **options: Any) -> Recording:
+def _find(folder: Path, state: State, once: bool, *, is_underway: bool, **options: Any) -> Recording:
     """Once a monitor is underway, a stray copy or a lost mount is something to wait out."""
     try:
-        first, *others = discover(folder, failed=False, **options)
+        found = discover(folder, failed=False, **options)
     except RulcoreError as error:
         if is_underway:
             raise NoRecordingsError(str(error)) from error
         raise
+    # Subfolders beside a bearing's files are its archives.
+    found = [one for one in found if one.folder == folder.resolve()] or found
+    if not (own := [part for one in found if (part := state.own_part(one))]):
+        raise NoRecordingsError(f"{folder} holds only archived files, or those of an earlier bearing.")
+    first, *others = own
     if others and others[0].folder == first.folder:
         raise RulcoreError(
             f"Each file in {folder} holds several bearings, and a monitor follows one. Use `rulcore extract` and "
@@ -157,7 +162,7 @@ class _History:
         taken = self._rows_taken(whole, at_hand)
         if taken == len(whole.snapshots):
             return
-        if taken + 1 == len(whole.snapshots) and taken >= WITNESSES and len(at_hand) > 1:
+        if taken + 1 == len(whole.snapshots) and taken >= WITNESSES and len(at_hand) > 1 and not self._state.has_ended:
             yield from self._take_one(whole)
         else:
             yield from self._take_many(recording, whole, at_hand, taken)
@@ -172,16 +177,16 @@ class _History:
     def _rows_taken(self, whole: Recording, at_hand: set[str]) -> int:
         """How many snapshots the monitor has; none if a file came late or was rewritten, or the facts changed."""
         manifest = self._state.manifest
-        if not (manifest and self._monitor) or (whole.facts, repr(whole.reader)) != (
-            manifest.facts,
-            manifest.reading["reader"],
-        ):
+        if not (manifest and self._monitor):
+            return 0
+        if whole.facts != manifest.facts or repr(whole.reader) != manifest.reading["reader"]:
             return 0
         taken = whole.snapshots[: len(manifest.file)]
         if [snapshot.file for snapshot in taken] != manifest.file.tolist():
             return 0
-        latest = zip(taken[-REMEMBERED:], manifest.stamp[-REMEMBERED:], strict=True)
-        is_unchanged = all(one.file not in at_hand or file_stamp(whole.folder, one) == stamp for one, stamp in latest)
+        # A logger that starts again overwrites the first file.
+        watched = [row for row in (0, *range(len(taken))[-REMEMBERED:]) if taken[row].file in at_hand]
+        is_unchanged = all(file_stamp(whole.folder, taken[row]) == manifest.stamp[row] for row in watched)
         return len(taken) if is_unchanged else 0
 
     def _take_one(self, whole: Recording) -> Iterator[Reading]:
@@ -192,10 +197,9 @@ class _History:
         assert samples is not None, "the last file is waited for, never passed over"
         reading = monitor.update(samples, snapshot=snapshot.number, age_seconds=snapshot.age_seconds)
         assert monitor.growing.latest is not None
-        try:
-            yield from self._report([reading], [stamp])
-        finally:  # Nobody should wait for the disk before an alarm.
-            self._state.add(snapshot, stamp, samples, monitor.growing.latest)
+        self._state.add(snapshot, stamp, samples, monitor.growing.latest)  # Once reported, its file may go.
+        yield from self._report([reading])
+        self._state.tidy()
 
     def _take_many(self, recording: Recording, whole: Recording, at_hand: set[str], taken: int) -> Iterator[Reading]:
         length = self._monitor.growing.length if self._monitor and taken >= WITNESSES else agreed_length(recording)
@@ -227,13 +231,12 @@ class _History:
         if reported and not self._monitor:
             _log.info("Going on after snapshot %d. --replay starts from the first.", reported)
         self._monitor = monitor
-        is_due = np.isin(manifest.snapshot, bearing.snapshots[bearing.snapshots > reported])
-        yield from self._report(monitor.readings(reported), manifest.stamp[is_due].tolist())
+        yield from self._report(monitor.readings(reported))
 
-    def _report(self, readings: Iterable[Reading], stamps: Sequence[int]) -> Iterator[Reading]:
-        for reading, stamp in zip(readings, stamps, strict=True):
+    def _report(self, readings: Iterable[Reading]) -> Iterator[Reading]:
+        for reading in readings:
             yield reading
-            self._state.note_reported(stamp)
+            self._state.note_reported(reading.snapshot)
 
 
 def _without(recording: Recording, files: set[str]) -> Recording:

@@ -2,27 +2,26 @@
 
 import logging
 import os
-import shutil
 from collections import deque
-from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
+from rulcore.cache.adoption import adopt
 from rulcore.cache.group_files import GroupFiles
-from rulcore.cache.housekeeping import rename_bearing
-from rulcore.cache.layout import bearing_folder, escape, write_access
+from rulcore.cache.housekeeping import set_aside
+from rulcore.cache.layout import MONITORS, bearing_folder, write_access
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import Manifest, digest_of
+from rulcore.cache.marks import copy_mark, read_mark
 from rulcore.cache.references import read_references
 from rulcore.cache.succession import OtherRunError
 from rulcore.core.bearing import Bearing
 from rulcore.core.files import replacing
 from rulcore.extraction.choices import Request
 from rulcore.extraction.earlier import Earlier
-from rulcore.extraction.listing import Listing
+from rulcore.extraction.other_runs import OtherRuns
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
 from rulcore.recordings.recording import Options, Recording, Snapshot
@@ -33,18 +32,27 @@ _MOST_SHARDS = 32
 _log = logging.getLogger("rulcore")
 
 
+class NewLifeError(Exception):
+    """The run that was followed has been set aside, so the folder needs another look."""
+
+
 class State:
     """The state for the snapshots in `source`. `manifest` is that of the last `extract`, with what was added since."""
 
     def __init__(self, cache: Path, source: Path, *, replay: bool) -> None:
         self._cache, self._source = cache, source
-        self._folder = cache / ".monitor" / f"{digest_of(os.fsencode(source.resolve())):016x}"
+        self._folder = cache / MONITORS / f"{digest_of(os.fsencode(source.resolve())):016x}"
         self._progress = self._folder / "reported.txt"
         has_progress = self._progress.exists() and not replay
         self._reported = deque(self._progress.read_text("latin-1").split() if has_progress else (), REMEMBERED)
-        self._extracted = Earlier(cache, source)
-        self._own = Earlier(self._folder, source)
+        self._signs: object = None
+        self._load()
+
+    def _load(self) -> None:
+        self._extracted, self._own = Earlier(self._cache, self._source), Earlier(self._folder, self._source)
+        self._others = OtherRuns([*self._extracted.runs, *self._own.runs])
         self.manifest: Manifest | None = None
+        self.has_ended = False
 
     def options(self, place: Path) -> Options:
         """Those of the last monitor of this folder, or else of its last extraction."""
@@ -52,40 +60,54 @@ class State:
             return Earlier.options_of(self.manifest)
         return (self._own if self._own.manifest(place) else self._extracted).options(place)
 
+    def own_part(self, recording: Recording) -> Recording | None:
+        """The recording without the files of other runs. This also takes note of `mark`, `rename` and `remove`."""
+        extracted = bearing_folder(self._cache, recording.facts)
+        signs = extracted.exists(), read_mark(extracted)
+        is_gone = self.manifest and not bearing_folder(self._folder, self.manifest.facts).exists()
+        if is_gone or self._signs not in (None, signs):
+            self._load()
+        self._signs = signs
+        return self._others.own_part(recording, self._source)
+
     def extract(self, recording: Recording, request: Request) -> Bearing:
-        """Bring the saved features up to the recording. Another run in the folder starts a new life."""
+        """Bring the saved features up to the recording."""
         folder = bearing_folder(self._folder, recording.facts)
-        if self.manifest is None:
-            self._adopt_extraction(recording, request, folder)
+        self._adopt_extraction(recording, folder)
         with start_workers(None) as pool:
             try:
                 extraction = update_cache([recording], self._folder, request, pool)
             except OtherRunError as error:
-                names = (f"{recording.facts.name}.{number}" for number in count(1))
-                free = next(name for name in names if not folder.with_name(escape(name)).exists())
                 _log.warning(
                     f"Starting a new life, as {self._source} seems to hold another run than before: {error.reason}. "
-                    f"The old features are in {rename_bearing(folder, free)}. With --same-run a life always goes on."
+                    f"The old features are in {set_aside(folder)}. With --same-run a life always goes on."
                 )
-                extraction = update_cache([recording], self._folder, request, pool)
+                self._load()
+                raise NewLifeError from error
         for problem in extraction.skipped:
             _log.warning("Passing over a bad file. %s", problem)
         extraction.checked()
         self.manifest = Manifest.read(folder)
-        return load_bearing(folder)
+        bearing = load_bearing(folder)
+        self.has_ended = bearing.facts.failed
+        return bearing
 
-    def _adopt_extraction(self, recording: Recording, request: Request, folder: Path) -> None:
-        """Start from the extracted bearing if it has archived snapshots of this run that the monitor never saw."""
-        if not (extracted := self._extracted.manifest(self._source)):
+    def _adopt_extraction(self, recording: Recording, folder: Path) -> None:
+        """Take over the extracted bearing's archived snapshots, and the user's word that its life has ended."""
+        theirs = self._extracted.manifest(recording.folder)
+        if (
+            not theirs
+            or theirs.renamed_from
+            or any(run.renamed_from and run.is_run_of(theirs) for run in self._own.runs)
+        ):
             return
-        own, at_hand = Manifest.read_either(folder), {snapshot.file for snapshot in recording.snapshots}
-        if (set(own.file if own else ()) - at_hand) < (set(extracted.file) - at_hand):
-            origin = bearing_folder(self._cache, extracted.facts)
-            with suppress(OtherRunError):
-                Listing(recording, replace(request, states_outcome=True), extracted, origin)
-                with write_access(self._folder, [recording.facts.dataset]):
-                    shutil.rmtree(folder, ignore_errors=True)
-                    shutil.copytree(origin, folder, ignore=shutil.ignore_patterns("*.txt", ".*"))
+        origin = bearing_folder(self._cache, theirs.facts)
+        if not (theirs := Manifest.read_either(origin)):
+            return
+        if read_mark(origin).startswith("failed") or set(theirs.file) - {one.file for one in recording.snapshots}:
+            adopt(folder, origin, replace(theirs, facts=recording.facts))
+        if (ours := Manifest.read_either(folder)) and ours.is_run_of(theirs):
+            copy_mark(origin, folder)
 
     def has_features_of(self, files: set[str]) -> bool:
         manifest = self.manifest or self._own.manifest(self._source)
@@ -107,16 +129,28 @@ class State:
             for name, table in latest.groups.items():
                 GroupFiles(folder, manifest, name).write_shard(np.array([rows - 1]), table)
             manifest.write(folder)
-            for name in () if rows % _MOST_SHARDS else latest.groups:
-                GroupFiles(folder, manifest, name).compact()
+
+    def tidy(self) -> None:
+        """Now and then, merge the small files that `add` leaves."""
+        if (manifest := self.manifest) and not len(manifest.snapshot) % _MOST_SHARDS:
+            with write_access(self._folder, [manifest.facts.dataset]):
+                for name in manifest.keys:
+                    GroupFiles(bearing_folder(self._folder, manifest.facts), manifest, name).compact()
 
     def last_reported(self) -> int:
-        """A snapshot's number. A rewritten file, or a new run in the old folder, has another stamp."""
-        assert self.manifest, "extract comes first"
-        stamps = np.array([int(stamp) % 2**64 for stamp in self._reported if stamp.isdecimal()], np.uint64)
-        return int(self.manifest.snapshot[np.isin(self.manifest.stamp, stamps)].max(initial=0))
+        """A snapshot's number. A rewritten file, or a new run in the old folder, has other samples under it."""
+        manifest = self.manifest
+        assert manifest, "extract comes first"
+        marks = np.array([int(mark) % 2**64 for mark in self._reported if mark.isdecimal()], np.uint64)
+        is_reported = np.isin(_marks(manifest), marks) | np.isin(manifest.stamp, marks)  # Format 1 kept stamps.
+        return int(manifest.snapshot[is_reported].max(initial=0))
 
-    def note_reported(self, stamp: int) -> None:
-        self._reported.append(str(stamp))
+    def note_reported(self, number: int) -> None:
+        assert self.manifest, "extract comes first"
+        self._reported.append(str(_marks(self.manifest)[np.searchsorted(self.manifest.snapshot, number)]))
         with replacing(self._progress) as partial:
             partial.write_text("\n".join(self._reported))
+
+
+def _marks(manifest: Manifest) -> np.ndarray:
+    return manifest.digest ^ manifest.snapshot.astype(np.uint64)

@@ -39,6 +39,14 @@ def test_by_time_a_snapshot_takes_no_later_row(logger):
     np.testing.assert_array_equal(join(logger, time=times, oil=OIL)["oil"], [np.nan, 44.0, 44.0, 43.5, 47.25])
 
 
+def test_damaged_joined_columns_are_asked_for_again(logger):
+    join(logger, snapshot=[1, 2, 3, 4], oil=OIL)
+    (logger.cache / "rig" / "pump" / "joined.h5").write_text("garbled")
+    with pytest.raises(rulcore.RulcoreError, match="Repeat the `rulcore join`"):
+        logger.extract()
+    assert join(logger, snapshot=[1, 2, 3, 4], oil=OIL)["oil"][0] == OIL[0]
+
+
 def test_a_label_is_not_joined(logger):
     assert list(join(logger, snapshot=[1, 2, 3, 4], oil=OIL, RUL=[3, 2, 1, 0]).group("joined").columns) == ["oil"]
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import rulcore
@@ -68,3 +69,23 @@ def test_a_name_too_long_for_a_folder_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text(f"bearing,snapshot,rms\n{'x' * 300},1,1\n")
     with pytest.raises(rulcore.RulcoreError, match="too long"):
         rulcore.import_table(tmp_path / "t.csv", interval=60, cache=tmp_path / "cache")
+
+
+def test_a_shared_load_does_not_make_two_runs_one(tmp_path):
+    table = pd.DataFrame({"snapshot": range(1, 31), "speed_rpm": LEVELS[0, :, 1], "load": LEVELS[0, :, 2]})
+    rulcore.import_table(table.assign(bearing="A", rms=LEVELS[0, :, 0]), interval=60, cache=tmp_path)
+    with pytest.raises(rulcore.RulcoreError, match="holds another"):
+        rulcore.import_table(table.assign(bearing="A", rms=LEVELS[1, :, 0]), interval=60, cache=tmp_path)
+
+
+def test_rows_with_only_an_age_are_matched_by_it(tmp_path):
+    table = pd.DataFrame({"bearing": "A", "operating_hours": np.arange(30.0), "rms": LEVELS[0, :, 0]})
+    rulcore.import_table(table[:20], cache=tmp_path)
+    (bearing,) = rulcore.import_table(table[10:], cache=tmp_path)
+    np.testing.assert_array_equal(bearing["channel1_rms"], table["rms"])
+
+
+def test_an_import_keeps_the_options_that_it_does_not_name(save, tmp_path):
+    save(range(12), dataset="plant")
+    (bearing,) = rulcore.import_table(tmp_path / "t.csv", cache=tmp_path / "cache")
+    assert (bearing.facts.full_name, bearing.facts.interval) == ("plant/A", 120)

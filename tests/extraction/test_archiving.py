@@ -145,6 +145,31 @@ def test_a_new_bearing_in_the_old_folder_is_refused_until_the_old_is_renamed(log
     assert found == [("pump", count, False), ("pump-2023", 12, True)]
 
 
+@pytest.mark.parametrize(
+    ("name", "rows"), [("times", range(100, 104)), ("from 1", range(12, 16)), ("from 1", range(4))]
+)
+def test_a_new_life_leaves_out_the_files_of_the_renamed_one(tmp_path, name, rows):
+    logger = Logger(tmp_path, NAMES[name]).write(range(12))
+    logger.extract(failed=True)
+    logger.write(rows[:1], seed=7).assert_refused()
+    rulcore.Cache(logger.cache).rename("pump", "old")
+    logger.path(8).touch()
+    logger.write(rows[1:3], seed=7).extract()
+    logger.archive([rows[0], *range(4, 12)])
+    logger.write(rows[3:], seed=7).extract()
+    assert logger.bearing.snapshots.tolist() == [1, 2, 3, 4]
+    np.testing.assert_allclose(logger.bearing.age_minutes, range(4), atol=0.05)
+    assert len(rulcore.Cache(logger.cache)["old"]) == 12
+
+
+@pytest.mark.parametrize("place", ["pump/archive", "2023"])
+def test_a_folder_of_archived_files_is_no_bearing(logger, place):
+    (archive := logger.folder.parent / place).mkdir()
+    for row in range(6):
+        shutil.move(logger.path(row), archive)
+    assert logger.extract(failed=True).bearings == ["rig/pump"]
+
+
 def test_a_logger_that_overwrites_from_the_start_is_noticed(logger):
     logger.write([0], seed=7).extract()
     logger.write([1], seed=7).assert_refused()

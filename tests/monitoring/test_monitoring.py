@@ -229,3 +229,46 @@ def test_a_monitor_computes_the_variants_and_functions_that_its_model_reads(run,
     readings = rulcore.follow(model, folder, cache=tmp_path / "cache", once=True, features=[spread])
     expected = model.predict(compute_bearing(run.snapshots[:7], run.facts, features=features)).fraction
     np.testing.assert_allclose([reading.fraction for reading in readings], expected)
+
+
+@pytest.mark.parametrize("event", ["overwritten", "marked", "renamed", "removed"])
+def test_a_running_monitor_starts_a_new_life_with_a_new_bearing(model, run, expected, tmp_path, event):
+    folder, cache = tmp_path / "rig" / "B", rulcore.Cache(tmp_path / "cache")
+    write_bearing(folder, simulated(14, SAMPLES, seed=5).snapshots)
+    rulcore.extract(folder, cache=cache.folder, features=["envelope"])
+    readings = rulcore.follow(model, folder, cache=cache.folder)
+    assert [next(readings).snapshot for _ in range(14)] == list(range(1, 15))
+    if event == "marked":
+        cache.mark("B", failed=True)
+    elif event == "renamed":
+        cache.rename("B", "old")
+    elif event == "removed":
+        cache.remove("B")
+        for path in folder.iterdir():
+            path.unlink()
+    first, seen = 15 if event in ("marked", "renamed") else 1, []
+    for row in range(0, 8, 2):
+        write_bearing(folder, run.snapshots[row : row + 2], first=first + row)
+        seen += [asdict(next(readings)) for _ in range(2)]
+    readings.close()
+    assert_same_readings(seen, expected[:8])
+
+
+@pytest.mark.parametrize("extracted_before", [False, True])
+def test_an_extraction_takes_archived_snapshots_from_a_monitor(look, run, tmp_path, extracted_before):
+    folder = write_bearing(tmp_path / "rig" / "B", run.snapshots[:3])
+    (folder / "rulcore.toml").write_text("failed = false")
+    if extracted_before:
+        rulcore.extract(folder, cache=tmp_path / "cache", features=["entropy"])
+    write_bearing(folder, run.snapshots[3:10], first=4)
+    look()
+    (folder / "archive").mkdir()
+    for number in range(1, 8):
+        (folder / f"{number}.csv").rename(folder / "archive" / f"{number}.csv")
+    rulcore.extract(folder, cache=tmp_path / "cache", features=["entropy"])
+    (bearing,) = rulcore.Cache(tmp_path / "cache")
+    np.testing.assert_allclose(bearing["vertical_std"], run.snapshots[:10, 1].std(axis=1), rtol=1e-5)
+    assert np.isfinite(bearing["vertical_sample_entropy"]).sum() == (6 if extracted_before else 3)
+    for path in folder.glob("*.csv"):
+        path.chmod(0o444)
+    assert look() == []

@@ -44,7 +44,7 @@ def test_age_on_the_lives_of_the_pronostia_learning_set(pool):
 
 @pytest.mark.parametrize("pool", [None, "condition", "dataset"])
 def test_age_on_the_xjtu_sy_table(real_data, tmp_path, pool):
-    bearings = rulcore.import_table(real_data / "xjtu-sy-statistics.csv", interval=60, cache=tmp_path)
+    bearings = rulcore.import_table(real_data / "xjtu-sy-statistics.csv", interval=60, failed=True, cache=tmp_path)
     age = rulcore.evaluate(bearings, models="constant", pool=pool).summary()["age"]
     assert round(age["rmse"], 3) == 0.236
     assert 0.85 < age["coverage"] < 0.95
