@@ -32,7 +32,8 @@ def adopt(folder: Path, origin: Path, theirs: Manifest) -> None:
             rows: dict[str, Any] = {
                 name: value for name, value in vars(theirs).items() if isinstance(value, np.ndarray)
             }
-            merged = replace(ours, keys=keys | ours.keys, **rows | {"serial": np.array(serial, np.uint64)})
+            rows["serial"] = np.array(serial, np.uint64)
+            merged = replace(ours, keys=keys | ours.keys, **rows)
         copies = {
             path: f"{group}.shard-{secrets.token_hex(6)}.h5" for group in keys for path in origin.glob(f"{group}.*h5")
         }

@@ -1,6 +1,6 @@
 """A bearing's features over its life: what health indices, models and plots work from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -293,3 +293,14 @@ class Bearing:
                 for name, table in self.groups.items()
             },
         )
+
+
+def as_bearings(given: Iterable[Bearing] | Bearing) -> list[Bearing]:
+    """A list of them, or an error for what is easily given in their place: a path or a name."""
+    found: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for item in found:
+        if not isinstance(item, Bearing):
+            raise RulcoreError(
+                f"{item!r:.60} is no bearing. Take them from a cache: rulcore.Cache(FOLDER), or cache[NAME]."
+            )
+    return found

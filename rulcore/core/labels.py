@@ -27,7 +27,8 @@ _LABEL_NAME = re.compile(
         | {_TIME}\ ?(left|remain\w*|to\ ?(go|end|event)|until\ ?end) | remain(ing)?({_TIME})?
         | (total|max|final|last|end)\ ?{_TIME}$
         | ({_TIME}(to|until|before))?fail(s|ed|ure)?({_TIME})?
-        | (class|fault)?labels? | targets? | (true\ )?class$ | (health|degradation|damage)\ (stage|state)
+        | (class|fault)?labels? | targets? | outcome | censored | ^event$
+        | (true\ )?class$ | (health|degradation|damage)\ (stage|state)
     )\b | ^(true\ )?fraction$""",
     re.VERBOSE,
 )
@@ -122,7 +123,9 @@ def _slope(clock: np.ndarray, values: np.ndarray) -> float:
 def _is_whole_life(value: float, bearing: Bearing) -> bool:
     minutes = (bearing.end_minutes or bearing.age_minutes[-1]) + np.array([[0], [bearing.facts.interval / 60]])
     counts = [len(bearing), len(bearing) - 1, bearing.snapshots[-1], bearing.snapshots[-1] - 1]
-    return value in counts or _is_near(value, minutes / MINUTES_PER_UNIT)
+    lives = minutes / MINUTES_PER_UNIT
+    is_rounded = any(value in lives[lives.round(digits) >= 10.0**-digits * 5].round(digits) for digits in range(3))
+    return value in counts or is_rounded or _is_near(value, lives)
 
 
 def _is_near(values: float | np.ndarray, targets: float | np.ndarray) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Meta
 from tqdm import tqdm
 
-from rulcore.core.bearing import Bearing
+from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.errors import RulcoreError
 from rulcore.core.selection import Selection, list_names, of_dataset
 from rulcore.core.settings import Seed, converted
@@ -101,6 +101,7 @@ def evaluate(
     >>> rulcore.evaluate(bearings[:4], test=bearings[4:]).protocol
     'holdout: the test bearings are none of the training bearings'
     """
+    bearings, test = as_bearings(bearings), None if test is None else as_bearings(test)
     seeds = converted("seeds", seeds, Annotated[int, Meta(ge=1, le=MAX_SEEDS)])
     seed, label = converted("seed", seed, Seed), converted("label", label, Literal["linear", "onset"])
     if within_bearing and protocol not in (None, "within-bearing"):

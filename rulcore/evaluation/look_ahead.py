@@ -1,6 +1,7 @@
 """Checking that a model's output at a snapshot depends on nothing later."""
 
 import copy
+from collections.abc import Iterable
 from typing import NoReturn
 
 import numpy as np
@@ -10,7 +11,9 @@ from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.estimator import Estimator, Prediction
 
-CUT_SHARES = (0.3, 0.55, 0.8, 1.0)
+CUT_SHARES = (0.0, 0.3, 0.55, 0.8, 1.0)
+JUMPS = 3
+"""It is also cut just after this many of the prediction's largest steps, where an onset may have been dated back."""
 FEWEST_SNAPSHOTS = 20
 """No cut is shorter if the life allows, so that a model may take its first snapshots as a healthy reference."""
 TOLERANCE = 5e-4
@@ -25,8 +28,7 @@ def checked_prediction(model: Estimator, bearing: Bearing, is_first: bool) -> Pr
     """
     twin = _copy(model) if is_first else None
     last = len(bearing) - 1
-    lengths = sorted({min(max(round(share * last), FEWEST_SNAPSHOTS), last) for share in CUT_SHARES} - {0})
-    cuts = [bearing.until(bearing.snapshots[length - 1]) for length in lengths]
+    cuts = _cuts(bearing, (round(share * last) for share in CUT_SHARES))
     try:
         early = [predict_blind(model, cut) for cut in cuts]
     except Exception as error:
@@ -45,7 +47,8 @@ def checked_prediction(model: Estimator, bearing: Bearing, is_first: bool) -> Pr
                 f"gave two answers for the same snapshots of {bearing.facts.full_name}: {change}",
                 "It keeps state between calls of predict, or draws unseeded random numbers there. Learn only in fit.",
             )
-    for cut, prediction in zip(cuts, early, strict=True):
+    at_jumps = _cuts(bearing, np.argsort(np.abs(np.diff(whole.fraction)))[-JUMPS:] + 2)
+    for cut, prediction in zip(cuts + at_jumps, early + [predict_blind(model, cut) for cut in at_jumps], strict=True):
         if change := _change(whole, prediction):
             _refuse(
                 model,
@@ -54,6 +57,11 @@ def checked_prediction(model: Estimator, bearing: Bearing, is_first: bool) -> Pr
                 "life, and no centred filter.",
             )
     return whole
+
+
+def _cuts(bearing: Bearing, lengths: Iterable[int]) -> list[Bearing]:
+    allowed = {min(max(length, FEWEST_SNAPSHOTS), len(bearing) - 1) for length in lengths} - {0}
+    return [bearing.until(bearing.snapshots[length - 1]) for length in sorted(allowed)]
 
 
 def _copy(model: Estimator) -> Estimator | None:

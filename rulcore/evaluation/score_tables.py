@@ -66,6 +66,7 @@ def _means(models: Summaries) -> Table:
         if f"{prefix}rmse" in summary
     ]
     title = "Means over bearings (MAPE and MA leave out the last snapshot, where the truth is 0)"
+    title += ". Score is paper 1's, and not that of the PHM 2012 challenge"
     return Table(["model", *_FRACTION], rows, title, digits=4)
 
 
@@ -129,7 +130,9 @@ CHALLENGE_TABLES = ("challenge", "cut-offs")
 def check_table(table: str | None, is_challenge: bool) -> None:
     choices = [name for name in TABLES if is_challenge or name not in CHALLENGE_TABLES]
     if table not in (None, *choices):
-        raise RulcoreError(f"This evaluation has no table {table!r}. Choose from: {', '.join(choices)}.")
+        raise RulcoreError(
+            f"This evaluation has no table {table!r}. Choose from: {', '.join(choices)}. For a file, use save."
+        )
 
 
 def titled_tables(evaluation: "Evaluation", table: str | None) -> Iterator[Table]:

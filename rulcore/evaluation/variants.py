@@ -1,6 +1,6 @@
 """The rows of an evaluation: each model under each combination of a sweep, and the baselines beside them."""
 
-from collections.abc import Iterator, Mapping, MappingView, Sequence, Set
+from collections.abc import Iterator, Mapping, MappingView, Sequence, Set, Sized
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, get_type_hints
@@ -115,6 +115,8 @@ def _combinations(sweep: Sweep) -> Sequence[Mapping[str, Any]]:
         return sweep or [{}]
     count = 1
     for key, values in sweep.items():
+        if isinstance(values, str) or not isinstance(values, Sized):
+            raise RulcoreError(f"The sweep needs a list of values for {key}, not {values!r}.")
         count *= len(values)
         if not count:
             raise RulcoreError(f"The sweep gives no values for {key}.")

@@ -118,6 +118,11 @@ class _SentRecipe:
         return recipe.run(batch)
 
 
+def run_batch(recipe: Recipe | _SentRecipe, batch: Sequence[tuple[Snapshot, Mapping[str, int]]]) -> list[Outcome]:
+    """A bound method would not do, as a recipe arrives as another class."""
+    return recipe.run(batch)
+
+
 @lru_cache(maxsize=2)
 def _unpickled(content: bytes) -> Recipe:
     """A worker keeps the recipe from batch to batch, with its references and whatever a user's code has compiled."""

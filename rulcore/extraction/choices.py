@@ -4,6 +4,7 @@ A setting comes from the call, or else from an earlier call on that bearing, or 
 """
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,6 +39,8 @@ class Selection:
         self, features: Features = None, samples: Samples = None, settings: Mapping[str, Any] | None = None
     ) -> None:
         self._samples = converted("samples", samples, Samples)
+        if isinstance(features, Mapping) or not isinstance(settings or {}, Mapping):
+            raise RulcoreError('Give features as a list, and their settings as in settings={"entropy.m": 3}.')
         self._is_open = features is None
         self._wishes: dict[str, _Wish] = {}
         for item in [features] if isinstance(features, str | FeatureGroup) or callable(features) else features or ():
@@ -66,13 +69,18 @@ class Selection:
             wish, before = self._wishes.get(name, _Wish()), earlier.get(name)
             kind = before["kind"] if before else _kind_of(name)
             if not (wish.group or kind):
-                if name not in self._wishes and (before or name in described):
+                if name not in self._wishes:
+                    if not before:
+                        logging.getLogger("rulcore").warning(
+                            "rulcore.toml has settings for %s, which is no feature here.", name
+                        )
                     continue
                 raise _unknown(name, is_users=bool(before))
             if not (wish.group or before or wish.given or name in GROUPS or name in described):
                 raise _unknown(name, is_users=False)
             group, stated = wish.group or _built_in(name, kind), dict(described.get(name, {}))
             given = Options(before["given"], before["described"]).still_in_force(stated) if before else {}
+            given = {key: value for key, value in given.items() if key in group.setting_values()}  # Code may change.
             if wish.is_whole:
                 given = {key: value for key, value in given.items() if key == "samples" and group.is_built_in}
             if self._samples and group.is_built_in and "samples" in group.setting_values():
@@ -99,6 +107,8 @@ def _wish_of(item: Feature) -> tuple[str, _Wish]:
     if isinstance(item, str) and ":" not in item:
         return item, _Wish()
     found: Any = import_object(item) if isinstance(item, str) else item
+    if not (callable(found) or isinstance(found, FeatureGroup)):
+        raise RulcoreError(f"A feature is a group's name, a FeatureGroup or a function, not {found!r:.60}.")
     if isinstance(found, type) and issubclass(found, FeatureGroup):
         found = found()
     group: FeatureGroup = found if isinstance(found, FeatureGroup) else feature(found)

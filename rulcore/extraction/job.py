@@ -57,6 +57,9 @@ class Job:
         self.rig = rig = Rig(facts, opening.length)
         earlier, keys = (previous.choices, previous.keys) if previous else (request.usual, {})
         self.groups, choices = request.selection.choose(earlier, self.recording.features)
+        for name in (group.name for group in self.groups):
+            if previous and name in keys and previous.is_joined(name):
+                raise RulcoreError(f"{facts.full_name} has a joined group {name}. Give the feature another name.")
         manifest.keys = {name: _kept_key(name, key, rig, opening) for name, key in keys.items()}
         manifest.keys |= {group.name: _key(group, rig, opening) for group in self.groups}
         manifest.choices = {name: choice for name, choice in choices.items() if name in manifest.keys}

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, monit
 from rulcore.cache.marks import settle_outcomes
 from rulcore.cache.succession import OtherRunError
 from rulcore.core.errors import RulcoreError
-from rulcore.extraction.batch import Outcome
+from rulcore.extraction.batch import Outcome, run_batch
 from rulcore.extraction.choices import Features, Request, Selection
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.job import Job
@@ -229,7 +230,7 @@ def _plan(recordings: Sequence[Recording], cache: Path, request: Request, proble
 def _calls(jobs: Sequence[Job], workers: int) -> Iterator[tuple[Any, Any]]:
     for job in jobs:
         for rows in job.batches(workers):
-            yield job.recipe.run, job.orders(rows)
+            yield partial(run_batch, job.recipe), job.orders(rows)
 
 
 def _account_for(job: Job, extraction: Extraction) -> None:

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -53,7 +52,7 @@ class Fingerprint:
         elif isinstance(value, ModuleType):
             self._add_module(value, names)
         elif isinstance(value, tuple):
-            self._say(len(value))
+            self._add(len(value) if type(value) is tuple else type(value))
             for item in value:
                 self._add(item, names)
         elif isinstance(value, set | frozenset):
@@ -65,10 +64,13 @@ class Fingerprint:
             self._say(list(self._seen).index(id(value)))
 
     def _add_object(self, value: Any, names: frozenset[str]) -> None:
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        if value is np.random.mtrand._rand:  # SciPy's distributions hold it, and it starts anew in every process.
+            return
+        if type(value) is np.ndarray and not value.dtype.hasobject:
             self._say(value.dtype.str, value.shape)
             self._hash.update(value.tobytes())
         elif isinstance(value, list | Mapping):
+            self._add((type(value), getattr(value, "default_factory", None)))
             self._add(tuple(value.items() if isinstance(value, Mapping) else value), names)
         elif isinstance(value, CodeType):
             self._say(value.co_code, value.co_names, value.co_varnames, value.co_exceptiontable)
@@ -85,7 +87,8 @@ class Fingerprint:
                 members = {key: item for key, item in vars(value).items() if key not in _CLASS_RECORDS}
                 self._add((value.__bases__, members))
         elif hasattr(value, "__wrapped__"):  # As by Numba, or by a memo.
-            self._add(value.__wrapped__)
+            is_own = self._is_users(sys.modules.get(type(value).__module__))
+            self._add((type(value), vars(value)) if is_own else value.__wrapped__)
         elif hasattr(value, "function") and hasattr(value, "setting_values"):  # Another feature.
             self._add((value.function, value.setting_values()))
         else:
@@ -106,6 +109,7 @@ class Fingerprint:
         if is_installed(code.co_filename):
             self._say(function.__module__, function.__qualname__)
             used = {name: value for name, value in used.items() if isinstance(value, FunctionType)}
+            used["registry"] = getattr(function, "registry", None)  # Of functools.singledispatch.
         else:
             self._is_users(sys.modules.get(function.__module__))
             self._add(code.replace(co_consts=tuple(None if one is function.__doc__ else one for one in code.co_consts)))
@@ -113,8 +117,9 @@ class Fingerprint:
             steps = [step for one in codes for step in dis.get_instructions(one)]
             loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
             used |= {name: function.__globals__[name] for name in loaded & function.__globals__.keys()}
-            imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
-            used |= {f"import {name}": _users_import(name) for name in imported}
+            used |= {f"import {place}": module for place, module in enumerate(_users_imports(steps, function))}
+            written = {step.argval for step in steps if step.opname == "STORE_ATTR"}
+            used |= {f".{name}": value for name, value in vars(function).items() if name not in written}
         for name, value in sorted(used.items()):
             if not (name in state and isinstance(value, _PLAIN_STATE)):
                 self._add(value, names)
@@ -122,8 +127,9 @@ class Fingerprint:
     def _add_module(self, module: ModuleType, names: frozenset[str]) -> None:
         self._say(module.__name__)
         if self._is_users(module):
-            for name in sorted(names & vars(module).keys()):
-                self._add(vars(module)[name], names - {name})
+            public = {name for name in vars(module) if not name.startswith("__")}
+            for name in sorted(public if "getattr" in names else names & public):
+                self._add(vars(module)[name], names - {name, "getattr"})
 
     def _is_users(self, module: ModuleType | None) -> bool:
         if module is None:
@@ -135,12 +141,16 @@ class Fingerprint:
         return is_users
 
 
-def _users_import(name: str) -> ModuleType | None:
-    """A module that a function imports as it runs, if it is the user's."""
-    with suppress(ImportError, ValueError):
-        if (spec := find_spec(name.partition(".")[0])) and spec.has_location and not is_installed(str(spec.origin)):
-            return import_module(name)
-    return None
+def _users_imports(steps: list[dis.Instruction], function: FunctionType) -> Iterator[ModuleType]:
+    """The user's modules that a function imports as it runs. Each import follows its level and its list of names."""
+    steps = [step for step in steps if step.opname != "EXTENDED_ARG"]
+    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with suppress(ImportError, ValueError):
+                spec = None if level.argval else find_spec(step.argval.partition(".")[0])
+                places = [spec.origin] if spec and spec.has_location else (spec and spec.submodule_search_locations)
+                if level.argval or any(not is_installed(str(place)) for place in places or ()):
+                    yield __import__(step.argval, function.__globals__, None, members.argval, level.argval)
 
 
 def _listed(part: Any) -> Any:

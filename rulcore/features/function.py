@@ -23,7 +23,8 @@ _SETTING_TYPES: dict[type, Any] = {
     type(None): _NUMBER | None,
 }
 """What a keyword accepts, by the type of its default."""
-_RESERVED = ("tag", "version", "code")
+_RATE_NAMES = ("sample_rate", "fs")
+_RESERVED = ("tag", "version", "code", *_RATE_NAMES)
 
 
 class FunctionGroup(FeatureGroup):
@@ -39,7 +40,8 @@ class FunctionGroup(FeatureGroup):
         if not self.label.isidentifier():
             raise RulcoreError(f"{self.label!r} cannot name a feature group. Use rulcore.feature(function, name=...).")
         try:
-            self._signature.bind(*range(self._arguments))
+            keywords = list(self._signature.parameters)[self._arguments :]
+            self._signature.bind(*range(self._arguments), **{name: 1 for name in keywords if name in _RATE_NAMES})
         except TypeError as error:
             raise RulcoreError(
                 f"The feature {self.label} must take (x) or (x, sample_rate), and have defaults for the rest: {error}."
@@ -81,7 +83,7 @@ class FunctionGroup(FeatureGroup):
     def _arguments(self) -> int:
         """Whether it gets the samples alone, or their rate too."""
         second = list(self._signature.parameters.values())[1:2]
-        is_rate = [one.default is one.empty or one.name in ("sample_rate", "fs") for one in second]
+        is_rate = [one.default is one.empty or one.name in _RATE_NAMES for one in second]
         return 2 if any(is_rate) and second[0].kind <= second[0].POSITIONAL_OR_KEYWORD else 1
 
     @cached_property
@@ -91,7 +93,7 @@ class FunctionGroup(FeatureGroup):
             one.name: one.default
             for one in list(self._signature.parameters.values())[self._arguments :]
             if type(one.default) in _SETTING_TYPES
-            and one.name not in (*_RESERVED, "sample_rate")
+            and one.name not in _RESERVED
             and (not isinstance(one.default, tuple) or all(isinstance(item, _NUMBER) for item in one.default))
         }
 
@@ -100,11 +102,7 @@ class FunctionGroup(FeatureGroup):
 
     def changed(self, changes: Mapping[str, Any], owner: str = "") -> Self:
         check_keys(owner or self.name, changes, [*self._defaults, "tag"])
-        options = {
-            key: converted(key, value, _SETTING_TYPES[type(self._defaults[key])])
-            for key, value in changes.items()
-            if key != "tag"
-        }
+        options = {key: _setting(key, value, self._defaults[key]) for key, value in changes.items() if key != "tag"}
         return replace(self, options=self.options | options, tag=changes.get("tag", self.tag))
 
     def with_settings(self, **settings: Any) -> Self:
@@ -113,8 +111,8 @@ class FunctionGroup(FeatureGroup):
 
     def compute(self, signal: np.ndarray, reference: np.ndarray, rig: Rig) -> dict[str, Any]:
         arguments = (signal.copy(), rig.facts.sample_rate)[: self._arguments]  # It may work on its samples in place.
-        wants_rate = self._arguments == 1 and "sample_rate" in self._signature.parameters
-        result = self(*arguments, **({"sample_rate": rig.facts.sample_rate} if wants_rate else {}))
+        keywords = list(self._signature.parameters)[self._arguments :]
+        result = self(*arguments, **{name: rig.facts.sample_rate for name in keywords if name in _RATE_NAMES})
         values = dict(result) if hasattr(result, "keys") else {self.label: result}
         for key, value in values.items():
             number = np.asarray(np.nan if value is None and hasattr(result, "keys") else value)
@@ -122,6 +120,15 @@ class FunctionGroup(FeatureGroup):
                 raise TypeError(f"it must return a real number or a dictionary of them, got {key!r}: {value!r:.60}")
             values[key] = float(number.item())
         return values
+
+
+def _setting(key: str, value: Any, default: Any) -> Any:
+    try:
+        return converted(key, value, _SETTING_TYPES[type(default)])
+    except RulcoreError:
+        if default is None and isinstance(value, str | bool):  # None says nothing of the type.
+            return value
+        raise
 
 
 def feature(function: Callable[..., Any] | None = None, /, *, version: int = 1, name: str | None = None) -> Any:
@@ -146,6 +153,6 @@ def feature(function: Callable[..., Any] | None = None, /, *, version: int = 1, 
     if function is None:
         return partial(feature, version=version, name=name)
     if not callable(function):
-        raise RulcoreError(f"A feature is a group's name, a FeatureGroup or a function, not {function!r:.60}.")
+        raise RulcoreError(f"rulcore.feature takes a function, not {function!r:.60}.")
     label = name or getattr(function, "__name__", None) or getattr(getattr(function, "func", None), "__name__", "")
     return FunctionGroup(function=function, label=label, revision=converted("version", version, int))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rulcore.core.bearing import Bearing
+from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.copies import Fingerprint
 from rulcore.core.errors import RulcoreError
 from rulcore.core.frames import html_table
@@ -83,7 +83,7 @@ class Model:
         bearing : Bearing
             Failed or still running. The estimator is not shown which.
         """
-        self._check_unseen(bearing)
+        self._check_unseen(*as_bearings([bearing]))
         self.inputs.check(bearing)
         if self.inputs.labels is None:
             self._check_reads_no_label(bearing)

@@ -7,6 +7,7 @@ import math
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,10 +51,11 @@ def from_shell(value: Any, present: Any) -> Any:
         return value
     if isinstance(present, list | tuple):
         return type(present)(from_shell(item, None) for item in re.split("[+,]", value) if item)
-    try:
+    with suppress(ValueError):
         return json.loads(value.lower().replace("none", "null"))
-    except ValueError:
-        return value
+    with suppress(ValueError):
+        return float(value)  # Such as .5, which is no JSON.
+    return value
 
 
 def unfitted_copy(owner: Owner, estimator_class: type) -> Owner:

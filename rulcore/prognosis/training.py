@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rulcore.core.bearing import Bearing
+from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.copies import Fingerprint
 from rulcore.core.selection import failed_runs
 from rulcore.core.settings import Seed, converted
@@ -47,7 +47,7 @@ def train(
     >>> rulcore.train(others, model="default", settings={"features": ["entropy"]})
     <Model default, trained on 4 bearings>
     """
-    runs = failed_runs(bearings)
+    runs = failed_runs(as_bearings(bearings))
     estimator = as_estimator(model, preset, settings)
     labels = labels_of(runs)
     features = [run.without(labels) for run in runs]

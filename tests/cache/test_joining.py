@@ -47,6 +47,11 @@ def test_damaged_joined_columns_are_asked_for_again(logger):
     assert join(logger, snapshot=[1, 2, 3, 4], oil=OIL)["oil"][0] == OIL[0]
 
 
+def test_a_feature_never_replaces_a_joined_group(logger):
+    join(logger, snapshot=[1, 2, 3, 4], oil=OIL)
+    logger.assert_refused(rulcore.RulcoreError, "has a joined group", features=[rulcore.feature(np.ptp, name="joined")])
+
+
 def test_a_label_is_not_joined(logger):
     assert list(join(logger, snapshot=[1, 2, 3, 4], oil=OIL, RUL=[3, 2, 1, 0]).group("joined").columns) == ["oil"]
 

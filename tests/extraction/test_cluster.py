@@ -48,7 +48,7 @@ def test_a_cluster_that_loses_a_worker_equals_a_local_run(dask_cluster, tmp_path
             victim.kill()
 
     monkeypatch.setattr(Job, "record", record_and_kill)
-    assert rulcore.extract(rig, cache=tmp_path / "shared", features=GROUPS, scheduler=address).computed == 240
+    assert rulcore.extract(rig, cache=tmp_path / "shared", features=list(GROUPS), scheduler=address).computed == 240
     assert victim.wait(10) < 0
     assert_same_caches(tmp_path / "shared", tmp_path / "local")
     assert rulcore.extract(rig, cache=tmp_path / "shared", scheduler=address).computed == 0
@@ -58,6 +58,10 @@ def test_a_cluster_that_loses_a_worker_equals_a_local_run(dask_cluster, tmp_path
     monkeypatch.syspath_prepend(tmp_path)
     rulcore.extract(rig / "B1", cache=tmp_path / "shared", features=["only_here:place"], scheduler=address)
     assert set(rulcore.Cache(tmp_path / "shared")["B1"]["vertical_place"]) == {survivor.pid}
+    notebook = {"__name__": "__main__"}
+    exec("import os\ndef typed(x): return os.getpid()", notebook)
+    rulcore.extract(rig / "B1", cache=tmp_path / "shared", features=[notebook["typed"]], scheduler=address)
+    assert set(rulcore.Cache(tmp_path / "shared")["B1"]["vertical_typed"]) == {survivor.pid}
     with pytest.raises(rulcore.RulcoreError, match="does not see"), cluster.connect(address, tmp_path / "unmounted"):
         pass
 

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from scipy.stats import norm
 
 from rulcore.features.fingerprint import Fingerprint
 
@@ -90,3 +91,37 @@ def test_running_the_function_or_another_process_changes_nothing(define, tmp_pat
     environment = os.environ | {"PYTHONHASHSEED": "1"}
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert run.stdout.strip() == before, run.stderr
+
+
+ROUNDABOUT = {
+    "attribute": "def mine(x): return mine.level\nmine.level = 7",
+    "named tuple": "class C(typing.NamedTuple):\n def get(self): return 7\nc = C()\ndef mine(x): return c.get()",
+    "factory": "c = collections.defaultdict(lambda: 7)\ndef mine(x): return c[x]",
+    "dispatch": "mine = functools.singledispatch(lambda x: 0)\nmine.register(int, lambda x: 7)",
+    "decorator": "class D:\n def __init__(self, k): self.__wrapped__, self.k = abs, k\nmine = D(7)",
+    "submodule": "def mine(x):\n from lab import part\n return part.get()",
+    "relative": "def mine(x):\n from .part import get\n return get()",
+    "getattr": "import lab.part as part\ndef mine(x, way): return getattr(part, way)()",
+}
+
+
+@pytest.mark.parametrize("way", ROUNDABOUT)
+def test_an_edit_is_noticed_however_the_function_reaches_it(way, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "lab").mkdir()
+    digests = []
+    for value in "778":
+        (tmp_path / "lab" / "part.py").write_text(f"def get(): return {value}")
+        names = {"__name__": "__main__", "__package__": "lab"}
+        exec("import collections, functools, typing\n" + ROUNDABOUT[way].replace("7", value), names)
+        digests.append(Fingerprint(names["mine"]).digest)
+        for name in ("lab", "lab.part"):
+            sys.modules.pop(name, None)
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_the_global_random_state_is_no_part_of_a_function():
+    before = Fingerprint(lambda x: norm.cdf(x)).digest
+    norm.rvs()
+    assert Fingerprint(lambda x: norm.cdf(x)).digest == before

@@ -131,3 +131,12 @@ def test_a_subclass_is_a_group_too(cache):
     bearing = rulcore.extract_arrays(run.snapshots, run.facts, cache=cache, features=[Quantile(share=1)])
     np.testing.assert_array_equal(bearing["vertical_quantile"], run.snapshots[:, 1].max(axis=1))
     assert bearing.group("quantile").settings["share"] == 1
+
+
+def test_keywords_take_the_rate_and_text_and_may_be_renamed(rig, cache, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "first.py").write_text("def f(x, *, fs=1.0, window=None): return fs + len(window)")
+    (tmp_path / "second.py").write_text("def f(x, *, taper=2): return taper")
+    for module, settings, expected in (("first", {"f.window": "hann"}, 25_604), ("second", {}, 2)):
+        rulcore.extract(rig, cache=cache, features=f"{module}:f", settings=settings)
+        assert rulcore.Cache(cache)["B1"]["vertical_f"][0] == expected

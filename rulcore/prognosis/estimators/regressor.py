@@ -61,7 +61,8 @@ class Regressor(WindowedEstimator):
         weigh_lives: bool = True,
         name: str | None = None,
     ) -> None:
-        if isinstance(regressor, type) or not (hasattr(regressor, "fit") and hasattr(regressor, "predict")):
+        predicts = hasattr(regressor, "predict") or hasattr(type(regressor), "predict")  # Some hide it until fitted.
+        if isinstance(regressor, type) or not (hasattr(regressor, "fit") and predicts):
             raise RulcoreError(
                 f"Regressor needs an object with `fit` and `predict`, such as Ridge(), not {regressor!r}."
             )
