@@ -116,7 +116,7 @@ def evaluate(
     for split in (variant.split for variant in variants):
         if split.pool if within_bearing else (split.train_from, split.train_until) != (None, None):
             raise RulcoreError("--train-from and --train-until go only with --within-bearing, and --pool only without.")
-    tests = [test] if isinstance(test, Bearing) else list(() if test is None else test)
+    tests = test or []
     plan = plan_evaluation(protocol, list(bearings), tests, list(known))
     if not within_bearing and any(variant.pool == "condition" for variant in variants):
         plan.note_lone_bearings()
