@@ -12,7 +12,7 @@ from rulcore.cache.loading import load_bearing
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
-from rulcore.extraction.choices import Features, Request, Selection
+from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.growing import GrowingBearing
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
@@ -48,7 +48,7 @@ def extract_arrays(
     >>> rulcore.extract_arrays(run.snapshots, run.facts, features=["entropy"])["vertical_sample_entropy"].shape
     (4,)
     """
-    request = Request(Selection(features, samples, settings), same_run=same_run)
+    request = Request(FeatureChoice(features, samples, settings), same_run=same_run)
     with start_workers(workers) as pool:
         update_cache([as_recording(snapshots, facts)], Path(cache), request, pool).checked()
     return load_bearing(bearing_folder(Path(cache), facts))
@@ -59,7 +59,7 @@ def compute_bearing(
 ) -> Bearing:
     """The same bearing as `extract_arrays` gives, without a cache."""
     recording = as_recording(snapshots, facts)
-    growing = GrowingBearing(facts, Selection(features, samples).choose({})[0])
+    growing = GrowingBearing(facts, FeatureChoice(features, samples).choose({})[0])
     for snapshot in recording.snapshots:
         growing = growing.added(recording.read(snapshot), snapshot.number, snapshot.age_seconds / 60)
     assert growing.bearing is not None, "there is at least one snapshot"

@@ -32,7 +32,7 @@ class _Wish:
     is_whole: bool = False
 
 
-class Selection:
+class FeatureChoice:
     """What one call says about feature groups. `statistics` is always in, as it costs nothing and identifies a run."""
 
     def __init__(
@@ -166,7 +166,7 @@ class Request:
     files, so that a change to the first is a new start.
     """
 
-    selection: Selection
+    features: FeatureChoice
     data: str = ""
     skip_bad: bool = False
     same_run: bool = False

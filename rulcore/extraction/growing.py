@@ -10,7 +10,7 @@ from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.lengths import similar_length
-from rulcore.extraction.opening import WITNESSES
+from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.extraction.snapshots import compute_features, tabulate
 from rulcore.features import FeatureGroup, Rig
 from rulcore.features.group import MIN_SAMPLES
@@ -37,7 +37,7 @@ class GrowingBearing:
             wanted = self.length or f"at least {MIN_SAMPLES}"
             raise RulcoreError(f"A snapshot of {self.facts.name} needs {wanted} samples, got {samples.shape[1]}.")
         references = self.references or list(samples)
-        if self.bearing is not None and len(self.bearing) < WITNESSES:
+        if self.bearing is not None and len(self.bearing) < REFERENCE_COUNT:
             references = [early if np.ptp(early) else now for early, now in zip(references, samples, strict=True)]
         values = compute_features(self.groups, samples, references, rig, number)
         tables = {group.name: tabulate(group, [values[group.name]], rig) for group in self.groups}

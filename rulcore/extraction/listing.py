@@ -9,7 +9,7 @@ from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, digest_of
 from rulcore.cache.succession import Succession, check_same_kind, loss_of_archived, other_run
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.extraction.choices import Request
-from rulcore.extraction.opening import WITNESSES
+from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.recordings.recording import Recording, Snapshot
 
 _PROBES = 8
@@ -32,7 +32,7 @@ class Listing:
         self.manifest = self._manifest(request, at_hand)
         self.stamps = self.manifest.stamp.copy()
         if old:
-            is_final = request.is_live and len(old.snapshot) >= WITNESSES
+            is_final = request.is_live and len(old.snapshot) >= REFERENCE_COUNT
             words = (request.same_run, request.states_outcome, is_final)
             self._inherit(Succession(folder, old, self.manifest, old_rows, *words))
 

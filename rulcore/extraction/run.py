@@ -18,7 +18,7 @@ from rulcore.cache.marks import settle_outcomes
 from rulcore.cache.succession import OtherRunError
 from rulcore.core.errors import RulcoreError
 from rulcore.extraction.batch import Outcome, run_batch
-from rulcore.extraction.choices import Features, Request, Selection
+from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.job import Job
 from rulcore.extraction.listing import Listing
@@ -111,7 +111,7 @@ def extract(
     3
     """
     path, cache = Path(data).absolute(), Path(cache)
-    request = Request(Selection(features, samples, settings), str(path), skip_bad, same_run, failed is not None)
+    request = Request(FeatureChoice(features, samples, settings), str(path), skip_bad, same_run, failed is not None)
     check_workers(workers)
     earlier = Earlier(cache, path, dataset)
     unreadable: list[str] = []

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.extraction.opening import read_opening
+from rulcore.extraction.reference_snapshots import read_reference_snapshots
 from rulcore.recordings import Recording, Snapshot
 from rulcore.recordings.reader import BINARY_FORMATS, check_length
 
@@ -30,7 +30,7 @@ def is_settled(recording: Recording, snapshot: Snapshot) -> bool:
 def agreed_length(recording: Recording) -> int | None:
     """The samples in a whole snapshot, as far as the first files tell. A single file cannot."""
     try:
-        return read_opening(recording)[0].length if len(recording.snapshots) > 1 else None
+        return read_reference_snapshots(recording)[0].length if len(recording.snapshots) > 1 else None
     except RulcoreError:
         return None
 

@@ -12,9 +12,9 @@ from typing import Any
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.core.facts import Facts
-from rulcore.extraction.choices import Features, Request, Selection
+from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.listing import file_stamp
-from rulcore.extraction.opening import WITNESSES
+from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.extraction.run import BadSnapshotsError
 from rulcore.monitoring.arrivals import NotYetError, agreed_length, is_settled, read_arrival
 from rulcore.monitoring.live import Monitor, Reading
@@ -66,7 +66,7 @@ def follow(
     """
     path = Path(folder).absolute()
     state = State(Path(cache), path, replay=replay)
-    request = Request(Selection(), str(path), skip_bad=True, same_run=same_run, is_live=True)
+    request = Request(FeatureChoice(), str(path), skip_bad=True, same_run=same_run, is_live=True)
     history = _History(partial(Monitor, model, features=features), state, request, patient=not once)
     options = {"sample_rate": sample_rate, "interval": interval, "time_format": time_format, "earlier": state.options}
     notes = _FirstTimeOnly()
@@ -162,7 +162,12 @@ class _History:
         taken = self._rows_taken(whole, at_hand)
         if taken == len(whole.snapshots):
             return
-        if taken + 1 == len(whole.snapshots) and taken >= WITNESSES and len(at_hand) > 1 and not self._state.has_ended:
+        if (
+            taken + 1 == len(whole.snapshots)
+            and taken >= REFERENCE_COUNT
+            and len(at_hand) > 1
+            and not self._state.has_ended
+        ):
             yield from self._take_one(whole)
         else:
             yield from self._take_many(recording, whole, at_hand, taken)
@@ -202,7 +207,9 @@ class _History:
         self._state.tidy()
 
     def _take_many(self, recording: Recording, whole: Recording, at_hand: set[str], taken: int) -> Iterator[Reading]:
-        length = self._monitor.growing.length if self._monitor and taken >= WITNESSES else agreed_length(recording)
+        length = (
+            self._monitor.growing.length if self._monitor and taken >= REFERENCE_COUNT else agreed_length(recording)
+        )
         waiting, stop = None, len(whole.snapshots)
         for row, snapshot in enumerate(whole.snapshots[taken:], start=taken):
             is_last = row == stop - 1  # However old, the last file may still be half-written.
@@ -221,7 +228,7 @@ class _History:
 
     def _extract(self, recording: Recording) -> Iterator[Reading]:
         monitor, state = self._start(recording.facts), self._state
-        bearing = state.extract(recording, replace(self._request, selection=Selection(monitor.growing.groups)))
+        bearing = state.extract(recording, replace(self._request, features=FeatureChoice(monitor.growing.groups)))
         manifest = state.manifest
         assert manifest
         monitor.resume(bearing, manifest.reading["length"], state.references())

@@ -11,7 +11,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.diagnosis import diagnose
 from rulcore.extraction.arrays import as_recording
-from rulcore.extraction.choices import Features, Selection, as_recorded
+from rulcore.extraction.choices import FeatureChoice, Features, as_recorded
 from rulcore.extraction.growing import GrowingBearing
 from rulcore.features import Envelope, FeatureGroup
 from rulcore.health import health_index
@@ -123,7 +123,7 @@ class Monitor:
 
 def _groups_for(model: Model, features: Features, *, diagnoses: bool) -> list[FeatureGroup]:
     """The groups that the model reads, made as they were for its training, and those of the alarm and the diagnosis."""
-    own, _ = Selection(features or ()).choose({})
+    own, _ = FeatureChoice(features or ()).choose({})
     groups = {group.name: group for group in (*own, *([Envelope()] if diagnoses else []))}
     for name, settings in model.feature_settings.items():
         if built_in := as_recorded(name, settings):

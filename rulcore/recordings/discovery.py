@@ -233,7 +233,7 @@ class _Search:
         return FILE_NAME in self._list(day)[0] or named or any(tables)
 
     def _own(self, folder: Folder, holds_bearings: bool, name: str = "") -> list[Recording]:
-        """Beside folders of bearings, files are strays unless they make a sound series of snapshots."""
+        """Beside folders of bearings, files are strays unless they make a valid series of snapshots."""
         try:
             found = find_own_data(folder, name)
         except StrayFilesError as stray:

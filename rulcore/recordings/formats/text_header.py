@@ -55,16 +55,16 @@ def _first_sound_row(lines: list[str], separator: str, usual: str, has_decimals:
     """Whole numbers just above a header are settings, though they have the shape of a sample."""
     rows = (row for row, line in enumerate(lines) if shape_of(split(line, separator)) == usual)
     first = next(rows)
-    for above, sound in pairwise(chain([first], islice(rows, 8))) if has_decimals else ():
+    for above, valid in pairwise(chain([first], islice(rows, 8))) if has_decimals else ():
         if not _are_settings(split(lines[above], separator)):
             break
-        if any(_headings(line, separator, usual) for line in lines[above + 1 : sound]):
-            return sound
+        if any(_headings(line, separator, usual) for line in lines[above + 1 : valid]):
+            return valid
     return first
 
 
 def _rows_above(lines: list[str], separator: str, usual: str, has_decimals: bool) -> tuple[int, list[str], list[str]]:
-    """From the lines above the first sound row: where the samples start, and the headings and units if there are any.
+    """From the lines above the first valid row: where the samples start, and the headings and units if there are any.
 
     A damaged row of samples among these lines counts as a sample, so that it is reported and not passed over. One
     that could also be a logger's ``name,value``, or its bare settings, counts only below a header.

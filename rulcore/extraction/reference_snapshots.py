@@ -10,11 +10,11 @@ from rulcore.core.lengths import similar_length
 from rulcore.features.group import MIN_SAMPLES
 from rulcore.recordings.recording import Recording
 
-WITNESSES = 5
+REFERENCE_COUNT = 5
 
 
 @dataclass(frozen=True)
-class Opening:
+class ReferenceSnapshots:
     """It holds as long as the first `rows_read` snapshots are unchanged. `references` are rows of the recording."""
 
     length: int
@@ -23,8 +23,10 @@ class Opening:
     rows_read: int
 
 
-def read_opening(recording: Recording, gone: np.ndarray | None = None) -> tuple[Opening, dict[int, int]]:
-    """Read the first few sound snapshots, so that one short or flat file cannot set the standard.
+def read_reference_snapshots(
+    recording: Recording, gone: np.ndarray | None = None
+) -> tuple[ReferenceSnapshots, dict[int, int]]:
+    """Read the first few valid snapshots, so that one short or flat file cannot set the standard.
 
     Also returns, by row, the digests of those that are whole. `gone` marks the rows that have no file.
     """
@@ -40,7 +42,7 @@ def read_opening(recording: Recording, gone: np.ndarray | None = None) -> tuple[
             errors.append(error)
             continue
         lengths[row], varies[row], digests[row] = samples.shape[1], np.ptp(samples, axis=1) > 0, digest_of(samples)
-        if len(lengths) == WITNESSES:
+        if len(lengths) == REFERENCE_COUNT:
             break
     if not lengths:
         raise RulcoreError(f"No snapshot of {recording.facts.full_name} can be read. {errors[0]}")
@@ -53,8 +55,7 @@ def read_opening(recording: Recording, gone: np.ndarray | None = None) -> tuple[
         raise RulcoreError(f"{path} has {length} samples. A snapshot needs at least {MIN_SAMPLES}.")
     # Each channel's first snapshot that is not flat, or else the first.
     references = [whole[index] for index in np.argmax([varies[row] for row in whole], axis=0)]
-    # With too few witnesses, the next file to arrive has a say too.
-    rows_read = row + 1 + (len(lengths) < WITNESSES)
-    return Opening(length, references, [digests[row] for row in references], rows_read), {
-        row: digests[row] for row in whole
-    }
+    # With too few of them, the next file to arrive has a say too.
+    rows_read = row + 1 + (len(lengths) < REFERENCE_COUNT)
+    settled = ReferenceSnapshots(length, references, [digests[row] for row in references], rows_read)
+    return settled, {row: digests[row] for row in whole}
