@@ -16,6 +16,7 @@ from rulcore.cache.layout import CACHE_FORMAT, escape
 from rulcore.cache.manifest import UNREAD, Manifest, report_rebuild
 from rulcore.core.bearing import FeatureTable
 from rulcore.core.errors import RulcoreError
+from rulcore.core.files import copy_file
 from rulcore.core.hdf5 import DamagedFileError
 from rulcore.core.released import completed_settings
 
@@ -53,6 +54,9 @@ class GroupFiles:
     @property
     def _identities(self) -> np.ndarray:
         return self.manifest.identities(self.group)
+
+    def _new_shard_name(self) -> str:
+        return f"{self.group}.shard-{secrets.token_hex(6)}.h5"
 
     def _paths(self) -> list[Path]:
         return sorted(self.folder.glob(f"{self.group}.*h5"))
@@ -152,9 +156,14 @@ class GroupFiles:
 
     def write_shard(self, rows: np.ndarray, table: FeatureTable) -> None:
         """Store `table`, which holds the manifest's `rows`, in a new file."""
-        with CACHE_FORMAT.writing(self.folder / f"{self.group}.shard-{secrets.token_hex(6)}.h5") as file:
+        with CACHE_FORMAT.writing(self.folder / self._new_shard_name()) as file:
             for name, spectrum in self._lay_out(file, rows, table).items():
                 spectrum[...] = table.columns[name]
+
+    def copy_to(self, folder: Path) -> None:
+        """Add these files to another bearing's, as shards."""
+        for path in self._paths():
+            copy_file(path, folder / self._new_shard_name())
 
     def delete(self) -> None:
         for path in self._paths():

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from rulcore.cache.group_files import GroupFiles
-from rulcore.cache.layout import bearing_folder, escape, folder_of, monitor_caches, write_access
+from rulcore.cache.layout import bearing_access, bearing_folder, escape, folder_of, monitor_caches
 from rulcore.cache.manifest import Manifest, read_manifests
 from rulcore.core.errors import RulcoreError
 
@@ -23,7 +23,7 @@ def rename_bearing(folder: Path, name: str) -> Path:
             f"{name!r} cannot name a bearing. Give a name without a slash; the data set stays {dataset}."
         )
     target = folder_of(cache, dataset, name)
-    with write_access(cache, [dataset]):
+    with bearing_access(folder):
         if target.exists():
             raise RulcoreError(f"The cache already holds {dataset}/{name}. Choose another name.")
         manifest = Manifest.read_previous(folder) or Manifest.read(folder)
@@ -52,7 +52,7 @@ def _monitored(folder: Path) -> list[Path]:
 
 
 def remove_groups(folder: Path, groups: Iterable[str]) -> None:
-    with write_access(folder.parent.parent, [unquote(folder.parent.name)]):
+    with bearing_access(folder):
         manifest = Manifest.read_previous(folder) or Manifest.read(folder)
         removable = [name for name in manifest.keys if name != "statistics"]
         known = ", ".join(removable) or "none"
@@ -72,7 +72,7 @@ def remove_bearing(folder: Path) -> None:
     for twin in _monitored(folder):
         remove_bearing(twin)
     discarded = cache / _REMOVED / folder.parent.name
-    with write_access(cache, [unquote(folder.parent.name)]):
+    with bearing_access(folder):
         shutil.rmtree(discarded, ignore_errors=True)
         discarded.parent.mkdir(exist_ok=True)
         shutil.move(folder, discarded)

@@ -3,9 +3,10 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
+from urllib.parse import unquote
 
 from filelock import FileLock, Timeout
 
@@ -64,3 +65,8 @@ def write_access(cache: Path, datasets: Iterable[str]) -> Iterator[None]:
                 logging.getLogger("rulcore").info("Waiting for another rulcore that is writing to %s.", folder)
                 locks.enter_context(lock.acquire())
         yield
+
+
+def bearing_access(folder: Path) -> AbstractContextManager[None]:
+    """`write_access` to the data set of the bearing in `folder`."""
+    return write_access(folder.parent.parent, [unquote(folder.parent.name)])

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ import numpy as np
 from rulcore.cache.layout import CACHE_FORMAT, MANIFEST_FILE, bearing_folders
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, Geometry
-from rulcore.core.files import replacing
+from rulcore.core.files import copy_file
 from rulcore.core.hdf5 import DamagedFileError
 from rulcore.core.released import completed_settings
 
@@ -90,6 +89,11 @@ class Manifest:
     def skipped(self) -> np.ndarray:
         return self.problem != ""
 
+    @property
+    def row_fields(self) -> dict[str, Any]:
+        """The arrays, by name."""
+        return {name: getattr(self, name) for name in (*_NUMBER_FIELDS, *_TEXT_FIELDS)}
+
     def is_run_of(self, other: "Manifest") -> bool:
         """Whether both record one run in one folder, by their first snapshots that were read."""
         ours, theirs = (one.digest[one.digest != UNREAD][:1].tolist() for one in (self, other))
@@ -121,7 +125,7 @@ class Manifest:
                 file.create_dataset(name, data=getattr(self, name)).attrs["units"] = units
             for name in _TEXT_FIELDS:
                 file.create_dataset(name, data=getattr(self, name), dtype=h5py.string_dtype())
-        _copy(folder / MANIFEST_FILE, folder / SPARE_FILE)
+        copy_file(folder / MANIFEST_FILE, folder / SPARE_FILE)
 
     @classmethod
     def read(cls, folder: Path, name: str = MANIFEST_FILE) -> "Manifest":
@@ -163,10 +167,10 @@ class Manifest:
             if path.exists():
                 report_rebuild(path)
             if recovered := cls.read_either(folder):
-                _copy(spare, path)
+                copy_file(spare, path)
             return recovered
         if not (spare.exists() and spare.read_bytes() == path.read_bytes()):
-            _copy(path, spare)
+            copy_file(path, spare)
         return manifest
 
 
@@ -191,11 +195,6 @@ def _upgrade(fields: dict[str, Any]) -> None:
         given = {name: value for name, value in key["settings"].items() if name == "samples"}
         fields["choices"][group] = {"kind": group, "given": given, "described": {}, "absent": False}
     fields["stamp"][fields["problem"] != ""] = NO_STAMP
-
-
-def _copy(source: Path, target: Path) -> None:
-    with replacing(target) as path:
-        shutil.copyfile(source, path)
 
 
 def report_rebuild(path: Path) -> None:

@@ -180,8 +180,7 @@ def _manifest_of(run: "TableRun", source: str, snapshots: np.ndarray, ages: np.n
 
 
 def _without_end(manifest: Manifest) -> Manifest:
-    rows = {name: value[~manifest.skipped] for name, value in vars(manifest).items() if isinstance(value, np.ndarray)}
-    return replace(manifest, **rows)
+    return replace(manifest, **{name: values[~manifest.skipped] for name, values in manifest.row_fields.items()})
 
 
 def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.ndarray]:

@@ -25,7 +25,7 @@ class Listing:
     def __init__(self, recording: Recording, request: Request, old: Manifest | None, folder: Path) -> None:
         self.recording = recording
         self._source = str(recording.folder.resolve()) if request.data else ""
-        at_hand = {snapshot.file for snapshot in recording.snapshots}
+        at_hand = recording.files
         if old:
             check_same_kind(old, self._source, is_table=False)
             old_rows = self._match_files(old, at_hand) if recording.relist else self._match_numbers(old)

@@ -147,7 +147,7 @@ def _adopt_monitored(
     """Take over the snapshots that a monitor saw, and that were archived before any extraction."""
     for recording in recordings:
         theirs = monitored.manifest(recording.folder)
-        if theirs and not theirs.renamed_from and set(theirs.file) - {one.file for one in recording.snapshots}:
+        if theirs and not theirs.renamed_from and set(theirs.file) - recording.files:
             origin = bearing_folder(state, theirs.facts)
             with suppress(OtherRunError):
                 Listing(recording, replace(request, states_outcome=True), theirs, origin)

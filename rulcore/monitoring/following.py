@@ -157,7 +157,7 @@ class _History:
 
     def catch_up(self, recording: Recording) -> Iterator[Reading]:
         """Yield the readings of the files that are whole, up to the first that may not be."""
-        at_hand = {snapshot.file for snapshot in recording.snapshots}
+        at_hand = recording.files
         whole = self._with_archived(recording, at_hand)
         taken = self._rows_taken(whole, at_hand)
         if taken == len(whole.snapshots):

@@ -104,7 +104,7 @@ class State:
         origin = bearing_folder(self._cache, theirs.facts)
         if not (theirs := Manifest.read_either(origin)):
             return
-        if read_mark(origin).startswith("failed") or set(theirs.file) - {one.file for one in recording.snapshots}:
+        if read_mark(origin).startswith("failed") or set(theirs.file) - recording.files:
             adopt(folder, origin, replace(theirs, facts=recording.facts))
         if (ours := Manifest.read_either(folder)) and ours.is_run_of(theirs):
             copy_mark(origin, folder)
@@ -147,10 +147,10 @@ class State:
 
     def note_reported(self, number: int) -> None:
         assert self.manifest, "extract comes first"
-        self._reported.append(str(_marks(self.manifest)[np.searchsorted(self.manifest.snapshot, number)]))
+        self._reported.append(str(_marks(self.manifest, int(np.searchsorted(self.manifest.snapshot, number)))))
         with replacing(self._progress) as partial:
             partial.write_text("\n".join(self._reported))
 
 
-def _marks(manifest: Manifest) -> np.ndarray:
-    return manifest.digest ^ manifest.snapshot.astype(np.uint64)
+def _marks(manifest: Manifest, rows: int | slice = slice(None)) -> np.ndarray:
+    return manifest.digest[rows] ^ manifest.snapshot[rows].astype(np.uint64)

@@ -102,5 +102,9 @@ class Recording:
     features: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The settings of feature groups that ``rulcore.toml`` states, by group."""
 
+    @property
+    def files(self) -> set[str]:
+        return {snapshot.file for snapshot in self.snapshots}
+
     def read(self, snapshot: Snapshot) -> np.ndarray:
         return self.reader(self.folder / snapshot.file, snapshot.start)
