@@ -260,11 +260,49 @@ class _Search:
                     )
 
 
+class Survey(_Search):
+    """A search for a monitor, in which a folder that is refused joins the `unreadable` and stops no other."""
+
+    def find(self, root: Path, place: Path) -> list[Recording]:
+        """The bearings in and below `place`, as a search from `root` finds them."""
+        try:
+            found = self.from_root(root) if place == root else self._walk(place, _descriptions_above(place), ())
+        except RulcoreError as error:
+            self.unreadable.append(error)
+            return []
+        try:
+            self.refuse_unused_tables()
+            _refuse_namesakes(found)
+        except RulcoreError as error:
+            logger.warning(error)  # The bearing of a table may be yet to come.
+        return found
+
+    def _walk(self, path: Path, above: list[Description], ancestors: tuple[Path, ...]) -> list[Recording]:
+        try:
+            found = super()._walk(path, above, ancestors)
+            _refuse_garbled_names([one for one in found if one.folder == path])
+        except RulcoreError as error:
+            self.unreadable.append(error)
+            return []
+        return found
+
+
 def _find_public(folder: Folder) -> list[Recording]:
     for find in PUBLIC_DATASETS:
         if found := find(folder):
-            return [replace(one, relist=partial(_relist_public, folder, one)) for one in found]
+            return [
+                replace(one, relist=partial(_relist_public, folder, one), among=partial(_among_public, folder, one))
+                for one in found
+            ]
     return []
+
+
+def _among_public(folder: Folder, recording: Recording, names: Sequence[str]) -> Recording:
+    gone = frozenset(name for name in names if not (folder.path / name).exists())
+    for part in _find_public(replace(folder, files=names, archived=gone)):
+        if part.reader == recording.reader and part.facts.name == recording.facts.name:
+            return part
+    raise not_one_series(folder.path, names)
 
 
 def _relist_public(folder: Folder, recording: Recording, archived: Sequence[str]) -> Recording:

@@ -85,8 +85,13 @@ def _series_recording(
             raise not_one_series(folder.path, gone)
         return _series_recording(folder.with_archived(gone), name, parent, files + gone, channels, contents)
 
+    def among(names: Sequence[str]) -> Recording:
+        part = replace(folder, files=names, archived=frozenset())
+        own = [file for file in find_series(part, stated.get("files"), is_long=False) if file in channels]
+        return _series_recording(part, name, parent, own, channels, contents)
+
     recording = folder.recording(facts, snapshots, contents.reader, outcome_known=False)
-    return replace(recording, relist=relist, notes=timeline.notes)
+    return replace(recording, relist=relist, among=among, notes=timeline.notes)
 
 
 def _with_channels(snapshot: Snapshot, channels: Channels, present: set[str]) -> Snapshot:

@@ -87,7 +87,8 @@ class Recording:
 
     `relist` takes the `Snapshot.file` of snapshots that have since been archived. It gives the recording that would be
     found if they were still there, without opening them. `notes` are for whoever has done that to log, since they may
-    be untrue of a bearing whose files have been archived.
+    be untrue of a bearing whose files have been archived. `among` likewise gives the recording that would be found if
+    the folder held just the names given, so that a monitor can place a new file without listing the old ones.
     """
 
     facts: Facts
@@ -101,6 +102,7 @@ class Recording:
     notes: tuple[str, ...] = field(default=(), compare=False)
     features: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The settings of feature groups that ``rulcore.toml`` states, by group."""
+    among: Callable[[Sequence[str]], "Recording"] | None = field(default=None, compare=False, repr=False)
 
     @property
     def files(self) -> set[str]:
