@@ -5,6 +5,7 @@ from .cache import join_table as join_table
 from .core.bearing import Bearing as Bearing
 from .core.errors import RulcoreError as RulcoreError
 from .core.facts import Facts as Facts
+from .core.facts import FaultOrders as FaultOrders
 from .core.facts import Geometry as Geometry
 from .diagnosis import diagnose as diagnose
 from .diagnosis import fault_frequencies as fault_frequencies

@@ -12,6 +12,7 @@ from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.marks import read_marked_manifest
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
+from rulcore.core.operation import Operation, as_datetimes
 
 _ATTEMPTS = 5
 
@@ -54,6 +55,7 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
         may_lack_rows = unfinished or manifest.is_joined(name) or manifest.choices.get(name, {}).get("absent")
         if held.any() and (may_lack_rows or held[finished & ~manifest.archived].all()):
             groups[name] = replace(table, columns=_Columns(table, files, held & finished, held[finished]))
+    times = manifest.start_time + 60 * manifest.age_minutes if (manifest.start_time or 0) > 1e8 else None
     return Bearing(
         manifest.facts,
         manifest.snapshot[finished],
@@ -62,6 +64,10 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
         manifest.source,
         None if finished[-1] else float(manifest.age_minutes[-1]),
         manifest.request,
+        Operation.of(len(finished), time=as_datetimes(times), elapsed_minutes=manifest.age_minutes).each(
+            lambda values: values[finished]
+        ),
+        str(folder.parent.parent.absolute()),
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from rulcore.cache.layout import CACHE_FORMAT, MANIFEST_FILE, bearing_folders
 from rulcore.core.errors import RulcoreError
-from rulcore.core.facts import Facts, Geometry
+from rulcore.core.facts import Facts, restored_facts
 from rulcore.core.files import copy_file
 from rulcore.core.hdf5 import DamagedFileError
 from rulcore.core.released import completed_settings
@@ -130,9 +130,6 @@ class Manifest:
     @classmethod
     def read(cls, folder: Path, name: str = MANIFEST_FILE) -> "Manifest":
         with CACHE_FORMAT.reading(folder / name) as file:
-            facts = json.loads(file.attrs["facts"])
-            facts["channels"] = tuple(facts["channels"])
-            facts["geometry"] = facts["geometry"] and Geometry(**facts["geometry"])
             fields = {name: json.loads(file.attrs[name]) for name in _JSON_FIELDS if name in file.attrs}
             fields |= {name: file[name][()] for name in _NUMBER_FIELDS if name in file}
             fields |= {name: file[name].asstr()[()] for name in _TEXT_FIELDS}
@@ -140,7 +137,7 @@ class Manifest:
                 _upgrade(fields)
             known_running = "known_running" in file.attrs
             return cls(
-                facts=Facts(**facts),
+                facts=restored_facts(json.loads(file.attrs["facts"])),
                 source=file.attrs["source"],
                 known_running=known_running,
                 version=version,

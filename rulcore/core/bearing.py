@@ -12,6 +12,7 @@ from rulcore.core.extraction_advice import extraction_advice
 from rulcore.core.facts import Facts
 from rulcore.core.lengths import similar_length
 from rulcore.core.offsets import AMPLITUDES, without_offset
+from rulcore.core.operation import Operation, filled
 from rulcore.core.signal_quality import carries_signal, repair
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Bearing:
     snapshots : array of int
         The snapshots' numbers, which count from 1 and skip missing ones.
     age_minutes : array
-        The running time at each snapshot.
+        The running time at each snapshot, with any prior hours. It stands still while the machine does.
     groups : mapping of str to FeatureTable
     source : str
         The folder or table that the features came from.
@@ -73,6 +74,10 @@ class Bearing:
         The age at the end of the run, where its last snapshot is missing.
     request : mapping
         The path and options with which `extract` found the recordings.
+    logged : Operation, optional
+        What is known of each snapshot by itself. Read it through `operation`.
+    cache : str
+        The folder of the cache that the bearing was loaded from.
 
     Examples
     --------
@@ -90,6 +95,8 @@ class Bearing:
     source: str = ""
     end_minutes: float | None = None
     request: Mapping[str, Any] = field(default_factory=dict)
+    logged: Operation | None = None
+    cache: str = ""
 
     def __repr__(self) -> str:
         return f"<Bearing {self.facts.full_name}: {len(self)} snapshots; {', '.join(self.groups)}>"
@@ -112,6 +119,20 @@ class Bearing:
                 return table.columns[column]
         known = ", ".join(name for table in self.groups.values() for name in table.columns)
         raise RulcoreError(f"{self.facts.full_name} has no feature {column!r}. It has: {known}.")
+
+    @cached_property
+    def operation(self) -> Operation:
+        """Each snapshot's `time`, `speed_rpm` and `load_newtons`: its own, or else the facts', or else NaT or NaN."""
+        speed, load = self.facts.speed_rpm, self.facts.load_newtons
+        usual = Operation.of(len(self), speed_rpm=speed, load_newtons=load, elapsed_minutes=self.age_minutes)
+        if self.logged is None:
+            return usual
+        return self.logged.each(filled, usual)
+
+    @cached_property
+    def running(self) -> np.ndarray:
+        """Whether the machine was running at each snapshot."""
+        return self.operation.speed_rpm != 0
 
     @property
     def scalars(self) -> list[str]:
@@ -284,9 +305,10 @@ class Bearing:
         rows = slice(int(np.searchsorted(self.snapshots, snapshot, side="right")))
         return replace(
             self,
-            facts=replace(self.facts, failed=self.facts.failed and rows.stop == len(self)),
+            facts=self.facts if rows.stop == len(self) else replace(self.facts, failed=False, replaced=False),
             snapshots=self.snapshots[rows],
             age_minutes=self.age_minutes[rows],
+            logged=self.logged and self.logged.each(lambda values: values[rows]),
             end_minutes=self.end_minutes if rows.stop == len(self) else None,
             groups={
                 name: replace(table, columns={column: values[rows] for column, values in table.columns.items()})

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from rulcore.core.errors import RulcoreError
-from rulcore.core.facts import Geometry
+from rulcore.core.facts import FaultOrders, Geometry
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class FaultFrequencies:
         return {"outer_race": self.bpfo, "inner_race": self.bpfi, "ball": 2 * self.bsf, "cage": self.ftf}
 
 
-def fault_frequencies(geometry: Geometry, speed_rpm: float) -> FaultFrequencies:
+def fault_frequencies(geometry: Geometry | FaultOrders, speed_rpm: float) -> FaultFrequencies:
     """The fault frequencies in Hz (`bpfo`, `bpfi`, `bsf`, `ftf`) of a bearing whose balls roll without slip.
 
     Parameters
     ----------
-    geometry : Geometry
-        The bearing's dimensions.
+    geometry : Geometry or FaultOrders
+        The bearing's dimensions, or the orders that its maker publishes.
     speed_rpm : float
         The speed of the inner race. The outer race stands still.
 
@@ -40,13 +40,15 @@ def fault_frequencies(geometry: Geometry, speed_rpm: float) -> FaultFrequencies:
     """
     if not 0 < speed_rpm < math.inf:
         raise RulcoreError(f"speed_rpm must be a positive number, got {speed_rpm!r}.")
+    shaft = speed_rpm / 60
+    if isinstance(geometry, FaultOrders):
+        return FaultFrequencies(shaft, **{name: shaft * order for name, order in vars(geometry).items()})
     ball, pitch = geometry.ball_diameter_mm, geometry.pitch_diameter_mm
     if not (geometry.balls >= 1 and 0 < ball < pitch < math.inf and 0 <= geometry.contact_angle_degrees <= 90):
         raise RulcoreError(
             "A bearing needs at least one ball, a ball diameter above 0 and below the pitch diameter, and a contact "
             f"angle from 0 to 90 degrees, got {geometry}."
         )
-    shaft = speed_rpm / 60
     ratio = ball / pitch * math.cos(math.radians(geometry.contact_angle_degrees))
     cage = shaft * (1 - ratio) / 2
     return FaultFrequencies(

@@ -18,8 +18,8 @@ def predict_blind(estimator: Estimator, bearing: Bearing, labels: Iterable[str] 
 
     `labels` are the columns that were labels in training. They are withheld, as is any column with a label's name.
     """
-    facts = replace(bearing.facts, failed=False)
-    shown = replace(without_labels(bearing, labels), facts=facts, end_minutes=None, source="", request={})
+    facts = replace(bearing.facts, failed=False, replaced=False)
+    shown = replace(without_labels(bearing, labels), facts=facts, end_minutes=None, source="", request={}, cache="")
     # A view of a life that was cut short still leads to the rest of it.
     answer = estimator.predict(read_only(shown, np.ndarray.view if estimator.is_built_in else np.array))
 
@@ -52,7 +52,8 @@ def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray
         )
         for name, table in bearing.groups.items()
     }
-    return replace(bearing, snapshots=locked(bearing.snapshots), age_minutes=locked(bearing.age_minutes), groups=groups)
+    snapshots, ages, logged = locked(bearing.snapshots), locked(bearing.age_minutes), bearing.logged
+    return replace(bearing, snapshots=snapshots, age_minutes=ages, groups=groups, logged=logged and logged.each(locked))
 
 
 def _checked(answer: Any, bearing: Bearing, what: str) -> np.ndarray:

@@ -2,14 +2,15 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from rulcore.core.errors import RulcoreError
-from rulcore.core.facts import Facts, Geometry
+from rulcore.core.facts import Facts, MachineClass
+from rulcore.core.geometry import geometry_from
 from rulcore.core.settings import check_keys, converted
 from rulcore.recordings.dates.spellings import is_time_format
 from rulcore.recordings.formats.delimited import read_decoded
@@ -34,6 +35,10 @@ _KEYS: dict[str, Any] = {
     "speed_rpm": _Positive,
     "load_newtons": _Positive,
     "load_rating_newtons": _Positive,
+    "machine": _Text,
+    "machine_class": MachineClass,
+    "prior_hours": Annotated[float, Meta(ge=0, le=10**7)],
+    "expected_life_hours": _Positive,
     "geometry": Annotated[dict[str, Any], Meta(description="a table, [geometry]")],
     "features": Annotated[dict[str, dict[str, Any]], Meta(description="a table per group, such as [features.entropy]")],
     "files": Annotated[str, Meta(pattern=r"\S", description='a pattern in quotes, such as "acc_*.csv"')],
@@ -42,12 +47,6 @@ _KEYS: dict[str, Any] = {
         tuple[_Text | _Count, ...], Meta(min_length=1, description="a list of headings or channel numbers from 1")
     ],
     "snapshot_samples": Annotated[int, Meta(ge=2, le=MAX_SAMPLES)],
-}
-_GEOMETRY_KEYS: dict[str, Any] = {
-    "balls": _Count,
-    "ball_diameter_mm": _Positive,
-    "pitch_diameter_mm": _Positive,
-    "contact_angle_degrees": Annotated[float, Meta(ge=0, le=90)],
 }
 
 
@@ -83,7 +82,8 @@ class Description:
 
 def check_facts(facts: Facts) -> None:
     """Hold facts given in Python to the rules of the file, except that names may hold slashes."""
-    table: dict[str, Any] = asdict(facts) | {"condition": facts.condition or None}
+    table: dict[str, Any] = asdict(facts) | {"replaced": None}
+    table |= {key: None for key in ("condition", "machine", "machine_class") if table[key] == ""}
     table |= {key: table[key].replace("/", "_") for key in ("dataset", "name") if isinstance(table[key], str)}
     for key, unit in (("interval", "seconds"), ("sample_rate", "Hz")):
         if table[key] is None:
@@ -101,12 +101,7 @@ def _checked_facts(table: dict[str, Any], where: str) -> dict[str, Any]:
     if "geometry" in facts:
         if misplaced := [key for key in facts["geometry"] if key in _KEYS]:
             raise RulcoreError(f"{where}: {misplaced[0]} is not part of the geometry. Move it above that heading.")
-        sizes = _checked(facts["geometry"], _GEOMETRY_KEYS, f"{where}, [geometry]")
-        if missing := [size.name for size in fields(Geometry) if size.default is MISSING and size.name not in sizes]:
-            raise RulcoreError(f"{where}: [geometry] also needs {' and '.join(missing)}.")
-        if sizes["ball_diameter_mm"] >= sizes["pitch_diameter_mm"]:
-            raise RulcoreError(f"{where}: ball_diameter_mm must be less than pitch_diameter_mm.")
-        facts["geometry"] = Geometry(**sizes)
+        facts["geometry"] = geometry_from(facts["geometry"], f"{where}: [geometry]")
     return facts
 
 

@@ -62,6 +62,7 @@ def _facts(test: _Test, bearing: int) -> Facts:
         speed_rpm=2000.0,
         load_newtons=26_689.0,
         geometry=Geometry(balls=16, ball_diameter_mm=8.407, pitch_diameter_mm=71.501, contact_angle_degrees=15.17),
+        machine=test.dataset,
         failed=bearing in test.failed,
     )
 

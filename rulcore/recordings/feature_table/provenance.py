@@ -6,7 +6,7 @@ from typing import Any
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
-from rulcore.core.facts import Facts, Geometry
+from rulcore.core.facts import Facts, restored_facts
 from rulcore.recordings.description import check_facts, checked_options
 
 HEADING = "rulcore"
@@ -39,15 +39,13 @@ class Provenance:
         """None if the text is not what `as_text` writes."""
         try:
             fields = json.loads(text)
-            geometry = fields["facts"].pop("geometry")
-            facts = Facts(dataset="table", name="run", geometry=geometry and Geometry(**geometry), **fields["facts"])
+            facts = restored_facts(fields["facts"] | {"dataset": "table", "name": "run"})
             check_facts(replace(facts, sample_rate=facts.sample_rate or 1.0))
             checked_options(interval=fields["end_minutes"] or None)
             units = {group: {key: str(unit) for key, unit in own.items()} for group, own in fields["units"].items()}
             if not all(map(str.isidentifier, units)):  # A group's name becomes a file's.
                 return None
             settings = {group: dict(fields["settings"][group]) for group in units}
-            facts = replace(facts, channels=tuple(facts.channels))
             return cls(facts, fields["end_minutes"], settings, units, list(fields["unfinished"]))
         except (RulcoreError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
             return None

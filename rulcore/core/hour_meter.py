@@ -1,0 +1,70 @@
+"""A bearing's age as running time, from the time that has elapsed. Each age rests on the past alone.
+
+A logger that falls silent has stopped with its machine. A machine that is visited now and then runs on in between.
+So a gap is a pause only if steady logging came before it.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+GAP = 3.0
+"""A step is a gap if it is more than this many times the pace."""
+PACE_STEPS = 5
+"""The pace is the median of so many steps."""
+FEWEST_STEPS, FEWEST_MINUTES = 4, 10.0
+"""Logging lasts at least this long without a gap. A few measurements on one visit do not."""
+SLOWEST_PACE = 6 * 60.0
+"""In minutes. Anything rarer cannot tell a night's stop, and is taken for visits."""
+
+
+@dataclass(frozen=True)
+class HourMeter:
+    """Fed a life in pieces, it gives exactly the ages that it gives for the whole, and its state does not grow.
+
+    Start with ``HourMeter(facts.prior_hours)``.
+    """
+
+    prior_hours: float = 0.0
+    _last: tuple[float, float, float] | None = None
+    """The number, elapsed minutes and age of the last snapshot."""
+    _uncounted: float = 0.0
+    _steps: tuple[float, ...] = (np.inf,) * PACE_STEPS
+    _stretch: tuple[float, float] = (0.0, 0.0)
+    """The number and elapsed minutes of the first snapshot since the last gap."""
+    _was_logging: bool = False
+    """Whether the stretch before that one was logging. A restart may fail, and be followed by a second pause."""
+
+    def advanced(
+        self, snapshots: np.ndarray, elapsed_minutes: np.ndarray, running: np.ndarray
+    ) -> tuple[np.ndarray, "HourMeter"]:
+        """The ages in minutes of further snapshots, and the meter after them.
+
+        The time up to a stopped snapshot does not count. A pause counts as one step, and so does each missing number.
+        """
+        if not len(snapshots):
+            return np.empty(0), self
+        prior, first = 60 * self.prior_hours, (float(snapshots[0]), float(elapsed_minutes[0]))
+        if self._last is None:
+            started = replace(self, _last=(*first, first[1] + prior), _stretch=first)
+            ages, meter = started.advanced(snapshots[1:], elapsed_minutes[1:], running[1:])
+            return np.append(first[1] + prior, ages), meter
+
+        numbers, elapsed = np.append(self._last[0], snapshots), np.append(self._last[1], elapsed_minutes)
+        counts, minutes = np.diff(numbers), np.diff(elapsed)
+        steps = np.append(self._steps, minutes / counts)
+        pace = np.sort(sliding_window_view(steps[:-1], PACE_STEPS))[:, PACE_STEPS // 2]
+        idle = np.where(running, 0.0, minutes)
+        stretch, was_logging = self._stretch, self._was_logging
+        for row in np.flatnonzero(steps[PACE_STEPS:] > GAP * pace).tolist():
+            is_logging = numbers[row] - stretch[0] >= FEWEST_STEPS and elapsed[row] - stretch[1] >= FEWEST_MINUTES
+            if (is_logging or was_logging) and pace[row] <= SLOWEST_PACE and running[row]:
+                idle[row] = minutes[row] - counts[row] * pace[row]
+            stretch, was_logging = (numbers[row + 1], elapsed[row + 1]), bool(is_logging)
+
+        uncounted = np.cumsum(np.append(self._uncounted, idle))[1:]
+        # So that rounding can neither age a stopped bearing nor make one younger.
+        ages = np.maximum.accumulate(np.append(self._last[2], np.where(running, elapsed[1:] - uncounted + prior, 0)))
+        last, recent = (numbers[-1], elapsed[-1], ages[-1]), tuple(steps[-PACE_STEPS:])
+        return ages[1:], HourMeter(self.prior_hours, last, uncounted[-1], recent, stretch, was_logging)
