@@ -137,11 +137,11 @@ def default_model(study: Study) -> Iterator[Table]:
 
     if groups := [group for group in ("entropy", "envelope", "ceemdan") if study.has(group)]:
         combinations = [{"features": features} for features in ("statistics", *groups, groups)]
-        ablation = study.evaluate(settings={"use_all": True}, sweep=combinations)
+        ablation = study.evaluate(models="similarity", settings={"use_all": True}, sweep=combinations)
         rows = [
-            _headline(label.removeprefix("default features="), summary) | _pick(summary, MINUTES)
+            _headline(label.removeprefix("similarity features="), summary) | _pick(summary, MINUTES)
             for label, summary in ablation.items()
-            if summary["model"] == "default"
+            if summary["model"] == "similarity"
         ]
         note = "Each group is forced in beside the statistics. Unforced, the model takes one only if it clearly helps."
         yield Table("The default model, by feature group", rows, note)

@@ -24,7 +24,7 @@ from rulcore.core.errors import RulcoreError
 @click.option(
     "--model", default="default", show_default=True, metavar="NAME", help="Such as gru, or your own as MODULE:NAME."
 )
-@bearings_option("Train on these. By default, on every failed bearing of the data set.")
+@bearings_option("Train on these. By default, on every bearing of the data set.")
 @dataset_option("The data set to train on, if the cache has several.")
 @preset_option
 @set_option
@@ -43,7 +43,7 @@ def train(
     as_json: bool,
 ) -> None:
     """Train a model of remaining life and save it to FILE."""
-    from rulcore.core.selection import failed_runs
+    from rulcore.core.selection import Selection, list_names
     from rulcore.prognosis.model import check_replaceable, check_savable
     from rulcore.prognosis.registry import as_estimator
 
@@ -53,10 +53,13 @@ def train(
     named = find_bearings(store, bearings, dataset)
     chosen = named or store.bearings(dataset)
     datasets = sorted({bearing.facts.dataset for bearing in chosen if bearing.facts.failed})
+    datasets = datasets or sorted({bearing.facts.dataset for bearing in chosen if estimator.learns_from_running})
     if len(datasets) > 1 and not named:
         raise RulcoreError(f"The cache has several data sets: {', '.join(datasets)}. Choose one with --dataset.")
-    runs = failed_runs(chosen, store.bearings() if named or dataset else (), required=named)
-    trained = rulcore.train(runs, model=estimator, seed=seed)
+    chosen = named or [bearing for bearing in chosen if bearing.facts.dataset in datasets] or chosen
+    selection = Selection(chosen, store.bearings())
+    runs, running = selection.lives(chosen, censored=estimator.learns_from_running, required=named)
+    trained = rulcore.train([*runs, *running], model=estimator, seed=seed)
     replace(trained, cache=str(cache.resolve())).save(file)
     if as_json:
         about = {
@@ -66,9 +69,18 @@ def train(
             "settings": trained.settings,
             "seed": seed,
         }
-        print_json(about | {"bearings": trained.bearings, "feature_settings": trained.feature_settings})
-    else:
-        click.echo(f"Trained the {trained.name} model on {', '.join(trained.bearings)}.\nSaved it to {file}.")
+        about |= {"bearings": trained.bearings, "running": [run.name for run in trained.running]}
+        print_json(about | {"feature_settings": trained.feature_settings})
+        return
+    click.echo(f"Trained the {trained.name} model on {', '.join(trained.bearings) or 'no failed bearing'}.")
+    if running:
+        click.echo(f"Counted as still running (see `rulcore mark`): {list_names(running)}.")
+    if not runs and trained.settings.get("expected_life_hours") is None:
+        click.echo(
+            "With no failure to learn from, it goes by a bearing's expected_life_hours or its rated life (L10), and "
+            "else gives a time only once damage grows. To state a life for all, add --set expected_life_hours=HOURS."
+        )
+    click.echo(f"Saved it to {file}.")
 
 
 @click.command()
@@ -80,6 +92,8 @@ def train(
 @json_option
 def predict(file: Path, bearing: str, own: str | None, plot: Path | None, cache: Path, as_json: bool) -> None:
     """Predict BEARING's remaining life at each snapshot with the model in FILE."""
+    import numpy as np
+
     from rulcore.evaluation.metrics import rmse
 
     store = rulcore.Cache(cache)
@@ -93,7 +107,7 @@ def predict(file: Path, bearing: str, own: str | None, plot: Path | None, cache:
     error = None
     if subject.facts.failed:
         columns["true_fraction"] = subject.fraction
-        error = rmse(subject.fraction, prediction.fraction)
+        error = None if np.isnan(prediction.fraction).any() else rmse(subject.fraction, prediction.fraction)
     if plot:
         from rulcore.reporting import save_prediction_plot
 
@@ -102,6 +116,7 @@ def predict(file: Path, bearing: str, own: str | None, plot: Path | None, cache:
     rows, notes = list(zip(*columns.values(), strict=True)), subject.signal_notes()
     if as_json:
         about = {"bearing": subject.facts.full_name, "model": model.name, "calibrated": prediction.calibrated}
+        about |= {"basis": prediction.basis}
         named_rows = [dict(zip(columns, row, strict=True)) for row in rows]
         print_json(about | {"rmse": error, "notes": notes, "rows": named_rows})
         return

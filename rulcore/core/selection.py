@@ -25,6 +25,22 @@ class Selection:
     def is_same_run(self, a: Bearing, b: Bearing) -> bool:
         return a.facts.full_name == b.facts.full_name or (a, b) in self._copies
 
+    def lives(
+        self, bearings: Sequence[Bearing], *, censored: bool, required: Sequence[Bearing] = ()
+    ) -> tuple[list[Bearing], list[Bearing]]:
+        """The failed runs and, for a model that learns from `censored` lives, the running ones, which are enough."""
+        running = self.running(bearings) if censored else []
+        rest = [bearing for bearing in bearings if not censored or bearing.facts.failed]
+        if running and not (rest and (required or any(self._why_unlabelled(bearing) is None for bearing in rest))):
+            return [], running
+        return self.failed_runs(rest or bearings, required=[run for run in required if run in rest]), running
+
+    def running(self, bearings: Sequence[Bearing]) -> list[Bearing]:
+        """The bearings that have not failed, each run once, and none whose failure is among the `bearings`."""
+        failed = [bearing for bearing in bearings if bearing.facts.failed]
+        going = [b for b in bearings if not (b.facts.failed or any(self.is_same_run(b, other) for other in failed))]
+        return self.distinct(going)
+
     def failed_runs(self, bearings: Iterable[Bearing], *, required: Sequence[Bearing] = ()) -> list[Bearing]:
         """The bearings that ran to failure, each run once; the rest are left out with a note.
 

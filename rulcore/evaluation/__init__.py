@@ -1,6 +1,8 @@
 """Scoring models on bearings that they have not seen, and the measures of the field."""
 
-from rulcore.evaluation.experiments import evaluate, held_out_prediction
+from rulcore.core.rated_life import rated_life_hours
+from rulcore.evaluation.experiments import evaluate
+from rulcore.evaluation.held_out import held_out_prediction
 from rulcore.evaluation.indicators import monotonicity, prognosability, rate_indicators, trendability
 from rulcore.evaluation.metrics import (
     alpha_lambda,
@@ -16,7 +18,6 @@ from rulcore.evaluation.metrics import (
     rmse,
 )
 from rulcore.evaluation.onsets import score_onsets
-from rulcore.evaluation.rated_life import rated_life_hours
 from rulcore.evaluation.results import Evaluation, Trial
 
 __all__ = [

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.errors import RulcoreError
-from rulcore.core.selection import Selection, list_names, of_dataset
+from rulcore.core.selection import list_names
 from rulcore.core.settings import Seed, converted
 from rulcore.evaluation.challenge import official_life, score_cut_off
 from rulcore.evaluation.fitting import FoldRunner
@@ -25,11 +25,10 @@ from rulcore.evaluation.store import FoldStore
 from rulcore.evaluation.variants import Models, Split, Sweep, Variant, list_variants
 from rulcore.health import alarm_onset
 from rulcore.prognosis.columns import labels_of, note_unused_columns, without_labels
-from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.prediction import Subject
-from rulcore.prognosis.registry import as_estimator
 
 log = logging.getLogger("rulcore")
 MAX_SEEDS = 1000
@@ -158,49 +157,14 @@ def evaluate(
     return Evaluation(trials, within_bearing, "within-bearing" if within_bearing else label, runs, notes)
 
 
-def held_out_prediction(
-    bearing: Bearing,
-    bearings: Iterable[Bearing],
-    model: str | Estimator = "default",
-    *,
-    cache: str | Path | None = None,
-) -> Prediction:
-    """Predict a bearing with a model that is trained on the others of its data set, but on no copy of it.
-
-    Parameters
-    ----------
-    bearing : Bearing
-        The bearing to predict, failed or running.
-    bearings : iterable of Bearing
-        Those that may train.
-    model : str or Estimator
-        As for `evaluate`.
-    cache : path, optional
-        A cache folder in which to keep the result.
-
-    Examples
-    --------
-    >>> bearings = rulcore.Cache("data_cache").bearings()
-    >>> len(held_out_prediction(bearings[0], bearings).fraction) == len(bearings[0])
-    True
-    """
-    everyone, estimator = list(bearings), as_estimator(model)
-    selection = Selection([bearing], everyone)
-    peers = [peer for peer in selection.others(bearing, of_dataset(bearing, everyone)) if peer.facts.failed]
-    runs = selection.training_bearings(bearing, selection.failed_runs(peers) if peers else [], estimator.default_pool)
-    labels = labels_of(runs)
-    lives = [LabelledLife.of(without_labels(run, labels)) for run in runs]
-    runner = FoldRunner(estimator, 0, None if cache is None else FoldStore(Path(cache)))
-    return replace(runner.outcome(lives, without_labels(bearing, labels)).prediction, subject=Subject.of(bearing))
-
-
 def _checked_fold(variant: Variant, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]) -> Fold:
     """Missing or mismatched features are reported here, before the first model trains."""
     test = lives[subject]
     if plan.protocols[subject] == WITHIN_BEARING:
         fold = split_life(test.bearing, variant.split.train_from, variant.split.train_until)
     else:
-        fold = Fold([lives[run] for run in plan.training_bearings(subject, variant.pool)], test)
+        runs = plan.training_bearings(subject, variant.pool)
+        fold = Fold([lives[run] for run in runs], test, plan.running_beside(subject, runs))
     try:
         Inputs.shared(variant.estimator, [life.bearing for life in (*fold.training, test)])
     except RulcoreError as error:
@@ -230,8 +194,10 @@ def _trial(
     variant: Variant, runner: FoldRunner, subject: Bearing, fold: Fold, onset: int | None, plan: Plan, label: str
 ) -> Trial:
     seen, test = fold.shuffled(runner.seed) if variant.shuffled else fold, fold.test
-    outcome = runner.outcome(seen.training, seen.test.bearing)
+    outcome = runner.outcome(seen.training, seen.test.bearing, seen.running)
     prediction, notes = outcome.prediction, []
+    if np.isnan(prediction.fraction).any():
+        raise RulcoreError(f"The {variant.model} model has no estimate for {subject.facts.full_name} to score.")
     linear = prediction
     if label == "onset":
         linear_points, onset_points = label_curve(fold.training)

@@ -11,6 +11,7 @@ from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
+from rulcore.prognosis.scope import Scope
 from rulcore.prognosis.training import fit
 
 
@@ -19,6 +20,7 @@ class _Fit:
     training: Sequence[object]
     model: Estimator
     inputs: Inputs
+    scope: Scope
     seconds: float
 
 
@@ -31,24 +33,26 @@ class FoldRunner:
         self.store = store if estimator.is_built_in and estimator.name not in BASELINES else None
         self._latest: _Fit | None = None
 
-    def outcome(self, training: Sequence[LabelledLife], test: Bearing) -> Outcome:
+    def outcome(self, training: Sequence[LabelledLife], test: Bearing, running: Sequence[Bearing] = ()) -> Outcome:
+        running = running if self.estimator.learns_from_running else ()
         lives = [_comparable(life, test, self.estimator.groups_needed([life.bearing])) for life in training]
-        identity = [(given.bearing, list(life.bearing.groups)) for given, life in zip(training, lives, strict=True)]
+        used = [(given.bearing, list(life.bearing.groups)) for given, life in zip(training, lives, strict=True)]
+        identity = [*used, *running]
 
         def compute() -> Outcome:
             is_first = self._latest is None
             if self._latest is None or self._latest.training != identity:
                 model, start = self.estimator.unfitted(), time.perf_counter()
-                inputs = fit(model, lives, self.seed)
-                self._latest = _Fit(identity, model, inputs, time.perf_counter() - start)
+                inputs = fit(model, lives, self.seed, running)
+                self._latest = _Fit(identity, model, inputs, Scope.of(lives), time.perf_counter() - start)
             model = self._latest.model
             self._latest.inputs.check(test)
             prediction = predict_blind(model, test) if model.is_built_in else checked_prediction(model, test, is_first)
-            return Outcome(prediction, self._latest.seconds, model.weight_count())
+            return Outcome(self._latest.scope.qualified(prediction, test), self._latest.seconds, model.weight_count())
 
         if self.store is None:
             return compute()
-        return self.store.remember(self.store.key(self.estimator, lives, test, self.seed), compute)
+        return self.store.remember(self.store.key(self.estimator, lives, [test, *running], self.seed), compute)
 
 
 def _comparable(life: LabelledLife, test: Bearing, required: Sequence[str]) -> LabelledLife:

@@ -16,10 +16,11 @@ PAPER_START, PAPER_SPLIT, PAPER_END = 2284, 2484, 2538
 
 @dataclass(frozen=True)
 class Fold:
-    """Lives to train on, and a life to score from its `first_row` on."""
+    """Lives to train on, and a life to score from its `first_row` on. Some models learn from the `running` too."""
 
     training: Sequence[LabelledLife]
     test: LabelledLife
+    running: Sequence[Bearing] = ()
 
     def shuffled(self, seed: int) -> "Fold":
         """The control: every bearing's features in random order, under the same ages and labels."""

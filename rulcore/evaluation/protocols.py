@@ -27,12 +27,16 @@ PART_OF_CHALLENGE = "phm2012 (incomplete): bearings are missing, so this is not 
 
 @dataclass(frozen=True)
 class Plan:
-    """For each test bearing, the failed runs from which its pool is drawn, and the name of that protocol."""
+    """For each test bearing, the failed runs from which its pool is drawn, and the name of that protocol.
+
+    `running` are the bearings that may train as censored lives, beside failed runs of their data set.
+    """
 
     selection: Selection
     runs: Mapping[Bearing, Sequence[Bearing]]
     protocols: Mapping[Bearing, str]
     notes: Sequence[str] = ()
+    running: Sequence[Bearing] = ()
 
     @property
     def is_challenge(self) -> bool:
@@ -40,6 +44,14 @@ class Plan:
 
     def training_bearings(self, test: Bearing, pool: str) -> list[Bearing]:
         return self.selection.training_bearings(test, self.runs[test], pool)
+
+    def running_beside(self, test: Bearing, training: Sequence[Bearing]) -> list[Bearing]:
+        """The censored lives of a fold. A pool that leaves out a condition's failed bearings leaves out these too."""
+        datasets = {run.facts.dataset for run in training}
+        left_out = {run.facts.condition for run in (test, *self.runs[test])} - {run.facts.condition for run in training}
+        narrowed = len(training) < len(self.selection.others(test, self.runs[test]))
+        running = [run for run in self.selection.others(test, self.running) if run.facts.dataset in datasets]
+        return [run for run in running if not (narrowed and run.facts.condition in left_out)]
 
     def note_lone_bearings(self) -> None:
         """Say which bearings cannot train within their condition."""
@@ -69,7 +81,8 @@ def plan_evaluation(
         return Plan(selection, {run: [run] for run in tests}, dict.fromkeys(tests, WITHIN_BEARING))
     if protocol == "cross-dataset":
         pools = {name: _other_rigs(selection, runs, bearings) for name, runs in datasets.items()}
-        return Plan(selection, {run: pools[run.facts.dataset] for run in tests}, dict.fromkeys(tests, CROSS_DATASET))
+        runs = {run: pools[run.facts.dataset] for run in tests}
+        return Plan(selection, runs, dict.fromkeys(tests, CROSS_DATASET), running=selection.running(bearings))
 
     names = {bearing.facts.full_name for bearing in bearings}
     if protocol == "leave-one-out" and (outside := [run for run in tests if run.facts.full_name not in names]):
@@ -98,7 +111,7 @@ def plan_evaluation(
             protocols[subject] = HOLDOUT if of_dataset(subject, runs[subject]) else CROSS_DATASET
     if len(apart := [name for name in usable if name is not None]) > 1:
         log.info(f"Evaluating each data set apart: {', '.join(apart)}.")
-    return Plan(selection, runs, protocols)
+    return Plan(selection, runs, protocols, running=selection.running(bearings))
 
 
 def _apart_from(selection: Selection, test: Sequence[Bearing], bearings: Sequence[Bearing]) -> Sequence[Bearing]:

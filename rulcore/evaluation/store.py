@@ -12,12 +12,15 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.hdf5 import FileFormat
 from rulcore.evaluation.digests import bearing_digest, code_digest
 from rulcore.prognosis.archive import checksum, read_archive, write_archive
-from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimator import Estimator, LabelledLife
+from rulcore.prognosis.prediction import Grounds, Prediction
 
 log = logging.getLogger("rulcore")
 
@@ -44,11 +47,12 @@ class FoldStore:
         self.writable = True
         self._digests: WeakKeyDictionary[Bearing, str] = WeakKeyDictionary()
 
-    def key(self, estimator: Estimator, training: Sequence[LabelledLife], test: Bearing, seed: int) -> str:
+    def key(self, estimator: Estimator, training: Sequence[LabelledLife], others: Sequence[Bearing], seed: int) -> str:
+        """The `others` are the test bearing and then those that train as censored lives."""
         lives = [(self._digest(life.bearing), life.first_row) for life in training]
         labels = {str(index): {"f": life.fraction, "m": life.minutes_left} for index, life in enumerate(training)}
         facts = [code_digest(), _libraries(), repr(type(estimator)), estimator.setting_values(), seed, lives]
-        return checksum(json.dumps([*facts, self._digest(test)]), labels)[:32]
+        return checksum(json.dumps([*facts, *map(self._digest, others)]), labels)[:32]
 
     def remember(self, key: str, compute: Callable[[], Outcome]) -> Outcome:
         """The outcome kept under `key`, which is computed if it is missing or damaged."""
@@ -68,14 +72,21 @@ class FoldStore:
         with suppress(OSError):
             os.utime(path)
         values: dict[str, Any] = {**arrays["prediction"], "calibrated": about.pop("calibrated")}
+        if wordings := about.pop("wordings"):
+            values["grounds"] = Grounds(
+                np.array(wordings, object)[arrays["grounds"]["words"]], arrays["grounds"]["calibrated"]
+            )
         return Outcome(Prediction(**values), **about)
 
     def _save(self, path: Path, outcome: Outcome) -> None:
         prediction = outcome.prediction
         about = {"seconds": outcome.seconds, "weights": outcome.weights, "calibrated": prediction.calibrated}
-        arrays = {"snapshots": prediction.snapshots} | prediction.values
+        arrays, wordings = {"prediction": {"snapshots": prediction.snapshots} | prediction.values}, dict[str, int]()
+        if grounds := prediction.grounds:
+            words = np.array([wordings.setdefault(text, len(wordings)) for text in grounds.words], np.uint16)
+            arrays["grounds"] = {"words": words, "calibrated": grounds.calibrated}
         try:
-            write_archive(path, FOLD_FORMAT, about, {"prediction": arrays})
+            write_archive(path, FOLD_FORMAT, about | {"wordings": list(wordings)}, arrays)
         except RulcoreError:
             log.info(f"Cannot write to {self.folder}, so finished folds are not kept.")
             self.writable = False

@@ -8,6 +8,7 @@ import numpy as np
 from rulcore.evaluation.challenge import PER_BEARING, discrepancy
 from rulcore.evaluation.differences import paired_difference
 from rulcore.evaluation.protocols import CHALLENGE, WITHIN_BEARING
+from rulcore.prognosis.prediction import Prediction
 
 if TYPE_CHECKING:
     from rulcore.evaluation.results import Trial
@@ -45,7 +46,7 @@ def _of_model(trials: list["Trial"]) -> dict[str, Any]:
     variant, protocol = trials[0].variant, trials[0].protocol
     bearings = grouped(trials, lambda trial: trial.bearing.facts.full_name)
     means = {name: mean_scores(trial.scores for trial in own) for name, own in bearings.items()}
-    flags = [trial.prediction.calibrated for trial in trials if trial.prediction.minutes_low is not None]
+    flags = [_is_calibrated(trial.prediction) for trial in trials if trial.prediction.minutes_low is not None]
     summary = {key: mean for key, mean in mean_scores(means.values()).items() if key not in PER_BEARING}
     if "challenge_score" in summary:
         key = "challenge_score" if protocol == CHALLENGE else "partial_score"
@@ -66,6 +67,11 @@ def _of_model(trials: list["Trial"]) -> dict[str, Any]:
         "pool": None if protocol == WITHIN_BEARING else variant.pool,
         "bearings": {name: means[name] | _of_bearing(own) for name, own in bearings.items()},
     }
+
+
+def _is_calibrated(prediction: Prediction) -> bool:
+    """Whether it claims so anywhere. The longest life of a data set often outlasts the claim."""
+    return bool(prediction.calibrated if prediction.grounds is None else prediction.grounds.calibrated.any())
 
 
 def _of_bearing(trials: list["Trial"]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.settings import converted, setting_text
 from rulcore.prognosis.estimator import Estimator
 from rulcore.prognosis.estimators.baselines import BASELINES
-from rulcore.prognosis.registry import as_estimator, registered_name
+from rulcore.prognosis.registry import as_estimator, check_not_moved, registered_name
 
 Models = str | Estimator | Sequence[str | Estimator]
 Sweep = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]]
@@ -67,6 +67,7 @@ def list_variants(
     keys = {name: list(estimator.setting_values()) for name, estimator in estimators.items()}
     known = list(dict.fromkeys(key for own in keys.values() for key in own))
     for key in [*settings, *(key for combination in combinations for key in combination if key not in _SPLIT_KEYS)]:
+        check_not_moved([key], estimators.values())
         if key not in known:
             raise RulcoreError(f"{key!r} is no setting of {', '.join(keys)}. There are: {', '.join(known) or 'none'}.")
     with_preset = [name for name, estimator in estimators.items() if preset in estimator.presets] or list(estimators)
@@ -74,6 +75,8 @@ def list_variants(
     variants = []
     for name, combination in product(estimators, combinations):
         own = {key: value for key, value in {**settings, **combination}.items() if key in keys[name]}
+        if registered_name(estimators[name]) == "default":  # No estimate cannot be scored.
+            own = {"other_rigs": True} | own
         estimator = as_estimator(estimators[name], preset if name in with_preset else "compact", own)
         choices = {
             key: converted(key, combination[key], kind) for key, kind in _SPLIT_KEYS.items() if key in combination

@@ -5,7 +5,7 @@ from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.model import Model, load_model
 from rulcore.prognosis.prediction import Prediction
 from rulcore.prognosis.registry import ESTIMATORS, as_estimator
-from rulcore.prognosis.training import train
+from rulcore.prognosis.training import prior_model, train
 
 __all__ = [
     "ESTIMATORS",
@@ -16,5 +16,6 @@ __all__ = [
     "as_estimator",
     "load_model",
     "predict_blind",
+    "prior_model",
     "train",
 ]

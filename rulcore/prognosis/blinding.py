@@ -9,30 +9,36 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.columns import without_labels
-from rulcore.prognosis.estimator import Estimator
+from rulcore.prognosis.estimator import Estimator, Follower
 from rulcore.prognosis.prediction import Prediction, Subject
 
 
-def predict_blind(estimator: Estimator, bearing: Bearing, labels: Iterable[str] = ()) -> Prediction:
+def predict_blind(
+    estimator: Estimator, bearing: Bearing, labels: Iterable[str] = (), follower: Follower | None = None
+) -> Prediction:
     """What a fitted estimator predicts for a bearing that seems to be still running.
 
     `labels` are the columns that were labels in training. They are withheld, as is any column with a label's name.
+    With a `follower` of the estimator, the bearing holds only the rows that are new to that.
     """
     facts = replace(bearing.facts, failed=False, replaced=False)
     shown = replace(without_labels(bearing, labels), facts=facts, end_minutes=None, source="", request={}, cache="")
     # A view of a life that was cut short still leads to the rest of it.
-    answer = estimator.predict(read_only(shown, np.ndarray.view if estimator.is_built_in else np.array))
-
-    def checked(name: str, values: Any) -> np.ndarray:
-        return _checked(values, bearing, f"The {estimator.name} model's {name} for {facts.full_name}")
+    answer = (follower or estimator.predict)(read_only(shown, np.ndarray.view if estimator.is_built_in else np.array))
 
     prediction = answer if isinstance(answer, Prediction) else Prediction(bearing.snapshots, np.asarray(answer))
+    grounds = prediction.grounds
+
+    def checked(name: str, values: Any) -> np.ndarray:
+        what = f"The {estimator.name} model's {name} for {facts.full_name}"
+        return _checked(values, bearing, what, may_abstain=grounds is not None)
+
     values: dict[str, Any] = {"fraction": None} | prediction.values
     values = {name: checked(name, own) for name, own in values.items()}
     if not np.array_equal(prediction.snapshots, bearing.snapshots):
         raise RulcoreError(f"The {estimator.name} model must give a Prediction the bearing's own `snapshots`.")
     calibrated = None if prediction.calibrated is None else bool(prediction.calibrated)
-    return Prediction(bearing.snapshots, **values, calibrated=calibrated, subject=Subject.of(bearing))
+    return Prediction(bearing.snapshots, **values, calibrated=calibrated, subject=Subject.of(bearing), grounds=grounds)
 
 
 def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray.view) -> Bearing:
@@ -56,13 +62,13 @@ def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray
     return replace(bearing, snapshots=snapshots, age_minutes=ages, groups=groups, logged=logged and logged.each(locked))
 
 
-def _checked(answer: Any, bearing: Bearing, what: str) -> np.ndarray:
+def _checked(answer: Any, bearing: Bearing, what: str, *, may_abstain: bool) -> np.ndarray:
     values, rows = np.asarray(answer), len(bearing)
     if values.dtype.kind not in "biuf" or values.shape not in ((rows,), (rows, 1)):
         found = f"has the shape {values.shape}" if values.dtype.kind in "biuf" else "is no array of numbers"
         raise RulcoreError(f"{what} {found}. Its `predict` must return one number for each of the {rows} snapshots.")
     values = values.astype(float).ravel()
-    if not (finite := np.isfinite(values)).all():
+    if not (finite := np.isfinite(values) | (may_abstain & np.isnan(values))).all():
         raise RulcoreError(
             f"{what} is {values[~finite][0]} at snapshot {bearing.snapshots[~finite][0]}. It must be finite at every "
             "snapshot. Where a feature has gaps, `bearing.trend(column)` holds its last value."

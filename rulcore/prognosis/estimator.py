@@ -1,7 +1,7 @@
 """What every way of predicting remaining life provides, from the baselines to a user's own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -10,9 +10,13 @@ from numpy.typing import ArrayLike
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.core.settings import Settings, annotations_of, check_keys, converted
 from rulcore.prognosis.parameters import constructor_call, from_shell, json_value, named_arguments, unfitted_copy
 from rulcore.prognosis.prediction import Prediction
+
+Follower = Callable[[Bearing], Prediction]
+"""Takes the next rows of one bearing, as a `Bearing` that holds those alone, and predicts at them."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ class Estimator(ABC):
     """Which of the other bearings train it in an evaluation."""
     channels_by_name: ClassVar[bool] = True
     """Whether a bearing must have the channels that the training bearings shared."""
+    learns_from_running: ClassVar[bool] = False
+    """Whether `fit` takes the bearings that have not failed as its keyword ``running``. It may then get no life."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -124,6 +130,10 @@ class Estimator(ABC):
     @abstractmethod
     def predict(self, bearing: Bearing) -> Prediction | ArrayLike:
         """The life fraction at every snapshot, each from that snapshot and earlier ones, or a whole `Prediction`."""
+
+    def follow(self, facts: Facts) -> Follower | None:
+        """A way to predict new rows as `predict` would, at a cost that does not grow with the past, if it has one."""
+        return None
 
     def groups(self) -> tuple[str, ...]:
         """The feature groups it reads: before fitting, those it cannot do without; after, all that it uses.

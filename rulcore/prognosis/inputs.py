@@ -33,6 +33,8 @@ class Inputs:
         for group, merged in settings.items():
             for bearing in bearings:
                 merged.update({key: value for key, value in bearing.group(group).settings.items() if key not in merged})
+        if not bearings:
+            return cls(settings, UNKNOWN_UNITS, [])
         channels = [name for name in bearings[0].facts.channels if all(name in b.facts.channels for b in bearings)]
         if channels_by_name and not channels:
             raise RulcoreError("The bearings have no channel name in common. Choose bearings of one rig.")

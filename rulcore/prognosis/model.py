@@ -3,7 +3,8 @@
 import csv
 import io
 import shlex
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.copies import Fingerprint
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.core.frames import html_table
 from rulcore.core.hdf5 import DamagedFileError, FileFormat
 from rulcore.core.labels import label_columns
@@ -20,14 +22,17 @@ from rulcore.core.settings import setting_text
 from rulcore.prognosis.archive import read_archive, write_archive
 from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.copies import original_of
-from rulcore.prognosis.estimator import Estimator
+from rulcore.prognosis.estimator import Estimator, Follower
 from rulcore.prognosis.estimators.keras_regressor import KerasRegressor
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.prediction import Prediction
 from rulcore.prognosis.registry import ESTIMATORS, as_estimator, registered_name
+from rulcore.prognosis.scope import Scope
 
 MODEL_FORMAT = FileFormat("rulcore model", 2, "Make one with `rulcore train`.")
 KERAS = "KerasRegressor"
+NAMES_OF_KINDS = {"survival": "default", "default": "similarity"}
+"""Where a file's word for a model is not its name. The similarity model was the default of release 0.1.0."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +45,8 @@ class Model:
         How it was trained. `settings` has the rest.
     estimator : Estimator
         The fitted estimator.
+    running : tuple
+        The training bearings that had not failed. Each has a `name`.
     cache, path : optional
         The cache that held its training bearings, and its own file, if known.
     """
@@ -52,9 +59,12 @@ class Model:
     runs: tuple[Fingerprint, ...]
     cache: str | None = None
     path: Path | None = None
+    scope: Scope = field(default_factory=Scope)
+    running: tuple[Fingerprint, ...] = ()
 
     def __repr__(self) -> str:
-        return f"<Model {self.name}, trained on {len(self.runs)} bearings>"
+        running = f" and {len(self.running)} running" if self.running else ""
+        return f"<Model {self.name}, trained on {len(self.runs)} bearings{running}>"
 
     def _repr_html_(self) -> str:
         rows = {"Trained on": ", ".join(self.bearings), "Feature groups": ", ".join(self.feature_settings) or "none"}
@@ -72,26 +82,57 @@ class Model:
 
     @property
     def bearings(self) -> list[str]:
-        """The full names of the training bearings."""
+        """The full names of the training bearings that ran to failure."""
         return [run.name for run in self.runs]
 
     def predict(self, bearing: Bearing) -> Prediction:
-        """Predict at every snapshot. A training bearing is refused, and so are features made in another way.
+        """Predict at every snapshot. A failed training bearing is refused, and so are features made in another way.
 
         Parameters
         ----------
         bearing : Bearing
             Failed or still running. The estimator is not shown which.
         """
-        self._check_unseen(*as_bearings([bearing]))
+        self.check(*as_bearings([bearing]))
+        return self.scope.qualified(predict_blind(self.estimator, bearing, self.inputs.labels or ()), bearing)
+
+    def follow(self, facts: Facts) -> Follower | None:
+        """A function that is given a bearing's next rows and predicts at them, if the model has one.
+
+        Its answers are those of `predict`, at a cost that does not grow with the past. It cannot tell a training
+        bearing, so `check` the bearing once it has some history.
+
+        Parameters
+        ----------
+        facts : Facts
+            Those of the bearing.
+        """
+        if (follower := self.estimator.follow(replace(facts, failed=False))) is None:
+            return None
+
+        def update(rows: Bearing) -> Prediction:
+            self.inputs.check(rows)
+            return self.scope.qualified(predict_blind(self.estimator, rows, self.inputs.labels or (), follower), rows)
+
+        return update
+
+    def check(self, bearing: Bearing) -> None:
+        """Raise what `predict` would.
+
+        Parameters
+        ----------
+        bearing : Bearing
+            It takes about ten snapshots to tell a copy of a training bearing.
+        """
+        self._check_unseen(bearing)
         self.inputs.check(bearing)
         if self.inputs.labels is None:
             self._check_reads_no_label(bearing)
-        return predict_blind(self.estimator, bearing, self.inputs.labels or ())
 
     def training_run(self, bearing: Bearing) -> str | None:
         """The name of the training bearing of which this one is a copy, if there is one."""
-        return original_of(bearing, self.runs)
+        # A model leaves out by itself what it learnt from a running bearing of the same name.
+        return original_of(bearing, [*self.runs, *(run for run in self.running if run.name != bearing.facts.full_name)])
 
     def _check_reads_no_label(self, bearing: Bearing) -> None:
         """A network of release 0.1.0 took a table whole if that had no usual statistic."""
@@ -142,8 +183,9 @@ class Model:
         description = {"model": _kind(self.estimator), "name": self.name, "preset": self.preset, "seed": self.seed}
         description |= {"settings": self.settings}
         description |= {"inputs": asdict(self.inputs), "bearings": self.bearings, "cache": self.cache}
+        description |= {"scope": asdict(self.scope), "running": [run.name for run in self.running]}
         arrays = {"state": _state(self.estimator)}
-        for index, run in enumerate(self.runs):
+        for index, run in enumerate((*self.runs, *self.running)):
             arrays[f"fingerprint_{index}"] = {"snapshots": run.snapshots, "trends": run.trends}
         write_archive(Path(path), MODEL_FORMAT, description, arrays)
 
@@ -170,6 +212,7 @@ def load_model(path: str | Path, model: str | Estimator | type[Estimator] | None
     description, arrays = read_archive(path, MODEL_FORMAT)
     try:
         name, preset = description.get("name", description["model"]), description["preset"]
+        name = "similarity" if name == description["model"] == "default" else name
         estimator = _unfitted(description["model"], model)
         present = estimator.setting_values()
         estimator = estimator.with_settings(
@@ -178,12 +221,15 @@ def load_model(path: str | Path, model: str | Estimator | type[Estimator] | None
         vars(estimator).update(name=name, preset=preset)
         vars(estimator)["_before_fit"] = estimator.unfitted()
         estimator.restore(arrays["state"])
-        runs = [Fingerprint(run, **arrays[f"fingerprint_{i}"]) for i, run in enumerate(description["bearings"])]
+        failed, running = description["bearings"], description.get("running", [])
+        runs = tuple(Fingerprint(run, **arrays[f"fingerprint_{i}"]) for i, run in enumerate([*failed, *running]))
+        scope = Scope(**description.get("scope", {"datasets": [run.partition("/")[0] for run in failed]}))
         inputs = Inputs(**description["inputs"])
         if inputs.labels is None:
             completed = {group: completed_settings(group, own) for group, own in inputs.feature_settings.items()}
             inputs = replace(inputs, feature_settings=completed)
-        return Model(name, preset, description["seed"], estimator, inputs, tuple(runs), description["cache"], path)
+        model_of = partial(Model, name, preset, description["seed"], estimator, inputs, runs[: len(failed)])
+        return model_of(description["cache"], path, scope, runs[len(failed) :])
     except RulcoreError as error:
         raise RulcoreError(f"Cannot load {path}. {error}") from error
     except (KeyError, TypeError, ValueError) as error:
@@ -192,15 +238,15 @@ def load_model(path: str | Path, model: str | Estimator | type[Estimator] | None
 
 def _kind(estimator: Estimator) -> str:
     """What a file calls the estimator's class. It is looked up or compared, never imported."""
-    kind = type(estimator)
-    return registered_name(estimator) or (KERAS if kind is KerasRegressor else f"class {kind.__name__}")
+    kind, name = type(estimator), registered_name(estimator)
+    return "survival" if name == "default" else name or (KERAS if kind is KerasRegressor else f"class {kind.__name__}")
 
 
 def _unfitted(kind: str, given: str | Estimator | type[Estimator] | None) -> Estimator:
     if kind == KERAS:
         return KerasRegressor.awaiting_restore()
-    if kind in ESTIMATORS:
-        return as_estimator(kind)
+    if (name := NAMES_OF_KINDS.get(kind, kind)) in ESTIMATORS:
+        return as_estimator(name)
     if given is None or _kind(estimator := as_estimator(given)) != kind:
         raise RulcoreError(
             f"It holds a model of {kind}, whose code is not in the file. Supply that, as in "

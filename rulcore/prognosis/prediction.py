@@ -1,11 +1,12 @@
 """What a model says of a bearing, and the one place that puts it in words."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.durations import fitting_unit
 from rulcore.core.errors import RulcoreError
 from rulcore.core.frames import html_table, to_frame
 
@@ -31,9 +32,35 @@ class Subject:
         return cls(bearing.facts.full_name, bearing.snapshots, bearing.age_minutes, labels)
 
 
+@dataclass(frozen=True)
+class Grounds:
+    """For each snapshot, what the prediction rests on in `words`, and whether its interval is `calibrated`."""
+
+    words: np.ndarray
+    calibrated: np.ndarray
+
+    @classmethod
+    def throughout(cls, rows: int, words: str, calibrated: bool) -> "Grounds":
+        return cls(np.repeat(np.array([words], object), rows), np.full(rows, calibrated))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A `Prediction` at one snapshot. What the model does not predict is None, and so is all of no estimate."""
+
+    fraction: float | None
+    minutes_left: float | None = None
+    minutes_low: float | None = None
+    minutes_high: float | None = None
+    calibrated: bool | None = None
+    basis: str = ""
+
+
 @dataclass(frozen=True, repr=False)
 class Prediction:
     """One value per snapshot, each from that snapshot and earlier ones alone. What a model does not predict is None.
+
+    Where the model has no estimate, every value is NaN and `basis` says why.
 
     Parameters
     ----------
@@ -48,9 +75,11 @@ class Prediction:
     minutes_low, minutes_high : array, optional
         The bounds of its 90% interval.
     calibrated : bool, optional
-        Whether enough training bearings could be held out to set that interval.
+        Whether that interval held on training bearings like this one, at the latest snapshot.
     subject : optional
         The bearing's name, ages and labels, which rulcore adds once the model has answered.
+    grounds : optional
+        `basis` and `calibrated` at every snapshot, which `at` reads.
 
     Examples
     --------
@@ -71,6 +100,7 @@ class Prediction:
     minutes_high: np.ndarray | None = None
     calibrated: bool | None = None
     subject: Subject | None = field(default=None, compare=False)
+    grounds: Grounds | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"<Prediction{self._headline()}>"
@@ -91,10 +121,31 @@ class Prediction:
         names = ("fraction", "raw_fraction", "minutes_left", "minutes_low", "minutes_high")
         return {name: values for name in names if (values := getattr(self, name)) is not None}
 
+    @property
+    def basis(self) -> str:
+        """What the latest prediction rests on and why to doubt it, in words, or "" if the model does not say."""
+        return self.at(-1).basis
+
+    def at(self, row: int = -1) -> Estimate:
+        """One snapshot's values as plain numbers, with None for NaN, and its `calibrated` and `basis`.
+
+        Parameters
+        ----------
+        row : int
+            The position among `snapshots`. By default, the latest.
+        """
+        numbers = {name: float(values[row]) for name, values in self.values.items() if name != "raw_fraction"}
+        known: dict[str, Any] = {name: None if np.isnan(value) else value for name, value in numbers.items()}
+        if self.grounds is None:
+            return Estimate(**known, calibrated=self.calibrated)
+        calibrated = None if self.calibrated is None else bool(self.grounds.calibrated[row])
+        return Estimate(**known, calibrated=calibrated, basis=self.grounds.words[row])
+
     def since(self, row: int) -> "Prediction":
         """The same without the rows before `row`."""
         rows: dict[str, Any] = {name: values[row:] for name, values in self.values.items()}
-        return replace(self, snapshots=self.snapshots[row:], **rows)
+        grounds = self.grounds and Grounds(self.grounds.words[row:], self.grounds.calibrated[row:])
+        return replace(self, snapshots=self.snapshots[row:], grounds=grounds, **rows)
 
     def describe(self, row: int = -1) -> str:
         """The prediction in words.
@@ -104,8 +155,7 @@ class Prediction:
         row : int
             The position among `snapshots`. By default, the latest.
         """
-        values = {name: values[row] for name, values in self.values.items() if name != "raw_fraction"}
-        return in_words(**values, calibrated=self.calibrated)
+        return in_words(*astuple(self.at(row)))
 
     def to_frame(self, labels: bool = False) -> "pd.DataFrame":
         """A pandas frame with a row per snapshot.
@@ -131,23 +181,35 @@ class Prediction:
 
 
 def in_words(
-    fraction: float,
+    fraction: float | None,
     minutes_left: float | None = None,
     minutes_low: float | None = None,
     minutes_high: float | None = None,
     calibrated: bool | None = None,
+    basis: str = "",
 ) -> str:
     """One snapshot's prediction as commands and reports give it.
 
     >>> in_words(0.25, 31.4, 8.25, 1200, calibrated=True)
     '25% of the life left, about 31 min (90% interval: 8.2 to 1,200)'
+    >>> in_words(0.5, 90_000, 4000, 400_000, basis="from 2 failed bearings")
+    '50% of the life left, about 62 days (uncalibrated 90% interval: 2.8 to 278), from 2 failed bearings'
     """
+    if fraction is None:
+        return f"no estimate: {basis}" if basis else "no estimate"
+    unit, size = fitting_unit(minutes_left or 0)
     text = f"{fraction:.0%} of the life left"
     if minutes_left is not None:
-        text += f", about {minutes_text(minutes_left)} min"
+        text += f", about {minutes_text(minutes_left / size)} {unit}"
     if minutes_low is not None and minutes_high is not None:
-        text += f" ({interval_name(calibrated)}: {minutes_text(minutes_low)} to {minutes_text(minutes_high)})"
-    return text
+        text += (
+            f" ({interval_name(calibrated)}: {minutes_text(minutes_low / size)} to {minutes_text(minutes_high / size)})"
+        )
+    return f"{text}, {basis}" if basis else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def interval_name(calibrated: bool | None) -> str:

@@ -1,7 +1,7 @@
 """The models' names, and the one door through which any model comes."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from rulcore.core.errors import RulcoreError
@@ -9,7 +9,8 @@ from rulcore.core.optional import import_extra, import_object
 from rulcore.prognosis.estimator import Estimator
 
 ESTIMATORS = {
-    "default": "rulcore.prognosis.estimators.default_model:DefaultModel",
+    "default": "rulcore.prognosis.estimators.survival.model:SurvivalModel",
+    "similarity": "rulcore.prognosis.estimators.similarity:SimilarityModel",
     "exponential": "rulcore.prognosis.estimators.exponential:ExponentialModel",
     "constant": "rulcore.prognosis.estimators.baselines:Constant",
     "age": "rulcore.prognosis.estimators.baselines:AgeOnly",
@@ -41,8 +42,8 @@ def as_estimator(
 
     Examples
     --------
-    >>> as_estimator("default", settings={"use_all": "true"})
-    DefaultModel(use_all=True)
+    >>> as_estimator("similarity", settings={"use_all": "true"})
+    SimilarityModel(use_all=True)
     """
     found: Any = model
     if isinstance(model, str):
@@ -51,7 +52,17 @@ def as_estimator(
         found = _built(found)
     if not isinstance(found, Estimator):
         raise RulcoreError(f"A {type(found).__name__} is no model that rulcore can train. {_remedy(found)}")
+    check_not_moved(settings or {}, [found])
     return found.with_settings(settings or {}, None if preset == "compact" else preset)
+
+
+def check_not_moved(keys: Iterable[str], estimators: Collection[Estimator]) -> None:
+    """Say where the setting went that the default model had in release 0.1.0."""
+    if "use_all" in keys and all(registered_name(own) == "default" for own in estimators):
+        raise RulcoreError(
+            "use_all is a setting of the similarity model, which was the default in release 0.1.0. Name that model, as "
+            'in model="similarity" or --model similarity, or leave the setting out.'
+        )
 
 
 def registered_name(estimator: Estimator) -> str | None:

@@ -49,7 +49,7 @@ def test_a_running_bearing_is_predicted_but_never_trained_on(cache):
     result = run_json("predict m.h5 B60")
     assert result["rmse"] is None
     assert list(result["rows"][0]) == ["snapshot", "age_minutes", "fraction", "raw_fraction"]
-    assert "rulcore mark rig/B60 --failed" in run("train m.h5 --bearings B40,B60", status=1).stderr
+    assert "rulcore mark rig/B60 --failed" in run("train m.h5 --model similarity --bearings B40,B60", status=1).stderr
 
 
 def test_the_command_in_the_refusal_works(tmp_path):

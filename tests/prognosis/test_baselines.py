@@ -25,7 +25,7 @@ def test_age_intervals_stay_ordered_far_beyond_every_training_life(count, calibr
     bounds = np.array([prediction.minutes_low, prediction.minutes_left, prediction.minutes_high])
     assert np.isfinite(bounds).all()
     assert (np.diff(bounds, axis=0, prepend=0) > 0).all()
-    assert prediction.calibrated is calibrated
+    assert (prediction.at(0).calibrated, prediction.calibrated) == (calibrated, False)
 
 
 def test_age_intervals_cover_nine_in_ten_of_log_normal_lives():

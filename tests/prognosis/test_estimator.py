@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 import rulcore
 from rulcore import Estimator, Prediction, RulcoreError
 from rulcore.prognosis import ESTIMATORS, as_estimator
-from rulcore.prognosis.estimators.default_model import DefaultModel
+from rulcore.prognosis.estimators.similarity import SimilarityModel
 from tests.lives import with_facts, with_group, worn_bearing
 
 A, B, C = (worn_bearing(name, length) for name, length in zip("ABC", (40, 50, 60), strict=True))
@@ -98,13 +98,13 @@ def test_a_subclass_as_release_0_1_0_described_it(monkeypatch, tmp_path):
 
 
 def test_a_built_in_class_is_its_name_spelt_out(tmp_path):
-    assert (predicted(DefaultModel(use_all=True)) == predicted("default", settings={"use_all": True})).all()
-    rulcore.train([A, B], model=DefaultModel(features=[], name="plain")).save(tmp_path / "model.h5")
+    assert (predicted(SimilarityModel(use_all=True)) == predicted("similarity", settings={"use_all": True})).all()
+    rulcore.train([A, B], model=SimilarityModel(features=[], name="plain")).save(tmp_path / "model.h5")
     model = rulcore.load_model(tmp_path / "model.h5")
     assert (model.name, model.settings["features"], model.estimator.is_built_in) == ("plain", [], True)
-    assert not type("Mine", (DefaultModel,), {})().is_built_in
+    assert not type("Mine", (SimilarityModel,), {})().is_built_in
     with pytest.raises(RulcoreError, match="use_all must be true or false"):
-        DefaultModel(use_all="often")
+        SimilarityModel(use_all="often")
 
 
 def test_training_changes_neither_the_object_nor_a_later_training():

@@ -39,27 +39,29 @@ def late(bearings):
     return [starting_at(bearing, row) for bearing, row in zip(bearings, (12, 30, 0), strict=True)]
 
 
-@pytest.mark.parametrize("name", ["default", "spectrum-bilstm"])
+@pytest.mark.parametrize("name", ["similarity", "spectrum-bilstm"])
 def test_models_train_and_predict(bearings, late, name):
     settings = {
         key: value for key, value in (TINY | {"use_all": True}).items() if key in as_estimator(name).setting_values()
     }
     model = rulcore.train(late[1:], model=name, settings=settings)
     assert "envelope" in model.feature_settings
-    assert name != "default" or model.feature_settings["entropy"]["samples"] == 4096
+    assert name != "similarity" or model.feature_settings["entropy"]["samples"] == 4096
     for subject in (bearings[0], late[0], late[0].until(5), starting_at(bearings[0], 43)):
         assert np.isfinite(model.predict(subject).fraction).all()
 
 
 def test_an_evaluation_keeps_a_group_of_nearly_equal_lengths(bearings):
     sweep = {"features": ["statistics", "entropy"]}
-    plain, richer, *_ = rulcore.evaluate(bearings, settings={"use_all": True}, sweep=sweep).summary().values()
+    plain, richer, *_ = (
+        rulcore.evaluate(bearings, models="similarity", settings={"use_all": True}, sweep=sweep).summary().values()
+    )
     assert plain["rmse"] != richer["rmse"]
 
 
 def test_a_real_difference_in_length_is_refused(bearings):
     with pytest.raises(RulcoreError, match="samples 2048"):
-        rulcore.train(bearings, settings={"use_all": True}).predict(simulated(12, 2048))
+        rulcore.train(bearings, model="similarity", settings={"use_all": True}).predict(simulated(12, 2048))
 
 
 def test_the_entropy_index_starts_with_its_features(late):

@@ -14,9 +14,10 @@ def without_offset(bearing):
     return replace(bearing, groups={**bearing.groups, "statistics": replace(table, columns=columns)})
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "similarity"])
 def test_a_released_model_predicts_as_it_did(released, name):
     model, bearing = rulcore.load_model(released / "models" / f"{name}.h5"), rulcore.Cache(released / "cache")["pump"]
+    assert model.name == ("similarity" if name == "default" else name)
     expected = {
         key.partition(":")[2]: v for key, v in np.load(released / "predicted.npz").items() if key.startswith(f"{name}:")
     }

@@ -1,4 +1,4 @@
-"""Degradation features, which the default and exponential models read: slow measures of damage, from the past alone.
+"""Degradation features of the similarity and exponential models: slow measures of damage, from the past alone.
 
 Each is a mean over whatever channels there are, and none depends on the units or the sensor's gain and offset.
 """

@@ -1,4 +1,4 @@
-"""The default model's ensemble: a logistic regression and two kernel regressions on degradation features.
+"""The similarity model's ensemble: a logistic regression and two kernel regressions on degradation features.
 
 All three predict the share of life that is ahead, left / (left + clock), which stretching a life does not change.
 """

@@ -1,4 +1,4 @@
-"""The default model: an ensemble of three regressions, weighted and calibrated on held-out training lives."""
+"""The similarity model: an ensemble of three regressions, weighted and calibrated on held-out training lives."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -28,12 +28,12 @@ STORED_AS = {"features": "symptoms", "samples": "library"}
 """The keys in model files, where they differ from the names of the ensemble's fields."""
 
 
-class DefaultSettings(Settings):
+class SimilaritySettings(Settings):
     features: tuple[Literal["statistics", "entropy", "envelope", "ceemdan"], ...] = ("entropy", "envelope", "ceemdan")
     use_all: bool = False
 
 
-class DefaultModel(Estimator):
+class SimilarityModel(Estimator):
     """Minutes left with a 90% interval, and the life fraction that follows from them. It draws no random numbers.
 
     Parameters
@@ -45,12 +45,12 @@ class DefaultModel(Estimator):
 
     Examples
     --------
-    >>> rulcore.train(rulcore.Cache("data_cache").bearings(), model=DefaultModel(features=["entropy"], use_all=True))
-    <Model default, trained on 5 bearings>
+    >>> rulcore.train(rulcore.Cache("data_cache").bearings(), model=SimilarityModel(features=["entropy"]))
+    <Model similarity, trained on 5 bearings>
     """
 
-    name = "default"
-    presets: ClassVar = {"compact": DefaultSettings()}
+    name = "similarity"
+    presets: ClassVar = {"compact": SimilaritySettings()}
     channels_by_name = False
     ensemble: Ensemble | None = None
 

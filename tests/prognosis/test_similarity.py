@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,10 +11,12 @@ from rulcore.evaluation.metrics import coverage, rmse
 from rulcore.prognosis.estimators.kernel_regression import kernel_regression
 from tests.lives import bearing_of, fleet, noisy, wearing_out, with_group, xjtu_sy_table
 
+train = partial(rulcore.train, model="similarity")
+
 
 @pytest.fixture(scope="module")
 def model():
-    return rulcore.train(fleet(12))
+    return train(fleet(12))
 
 
 def assert_sound(prediction):
@@ -36,7 +39,7 @@ def test_kernel_regression_weighs_by_student_densities():
 
 def test_it_beats_age_and_covers_on_unseen_simulated_lives(model):
     unseen = fleet(40, seed=1)
-    assert mean_rmse(model, unseen) < 0.75 * mean_rmse(rulcore.train(fleet(12), model="age"), unseen)
+    assert mean_rmse(model, unseen) < 0.75 * mean_rmse(train(fleet(12), model="age"), unseen)
     predictions = [(bearing, model.predict(bearing)) for bearing in unseen]
     covered = [coverage(bearing.minutes_left, p.minutes_low, p.minutes_high) for bearing, p in predictions]
     assert 0.85 <= np.mean(covered) <= 0.95
@@ -56,7 +59,7 @@ def test_a_new_bearing_has_the_typical_life(model):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4, 25])
 def test_intervals_are_calibrated_from_four_bearings(count):
-    prediction = rulcore.train(fleet(count)).predict(wearing_out(150, seed=99))
+    prediction = train(fleet(count)).predict(wearing_out(150, seed=99))
     assert prediction.calibrated is (count >= 4)
     assert_sound(prediction)
 
@@ -93,10 +96,10 @@ AWKWARD = {
 @pytest.mark.parametrize("bearing", AWKWARD.values(), ids=AWKWARD)
 def test_awkward_bearings_can_be_predicted_and_learnt_from(model, bearing):
     assert_sound(model.predict(bearing))
-    assert (rulcore.train(fleet(2), model="exponential").predict(bearing).minutes_left > 0).all()
+    assert (train(fleet(2), model="exponential").predict(bearing).minutes_left > 0).all()
     for others in ([] if bearing.has_signal[bearing.facts.channels[-1]].any() else fleet(1), fleet(4)):
-        assert_sound(rulcore.train([bearing, *others]).predict(wearing_out(150, seed=99)))
-        exponential = rulcore.train([bearing, *others], model="exponential")
+        assert_sound(train([bearing, *others]).predict(wearing_out(150, seed=99)))
+        exponential = train([bearing, *others], model="exponential")
         assert np.isfinite(exponential.predict(wearing_out(150, seed=99)).fraction).all()
 
 
@@ -127,7 +130,7 @@ def test_one_odd_snapshot_hardly_moves_it(model):
 
 def test_conditions_count_only_if_their_lives_differ():
     def new_lives(slow_life):
-        model = rulcore.train(fleet(6, 1, condition="fast") + fleet(6, 2, typical=slow_life, condition="slow"))
+        model = train(fleet(6, 1, condition="fast") + fleet(6, 2, typical=slow_life, condition="slow"))
         return [model.predict(wearing_out(50, 99, condition=c)).minutes_left[0] for c in ("fast", "unseen", "slow")]
 
     fast, unseen, slow = new_lives(2000)
@@ -152,24 +155,24 @@ def with_entropy(bearings, telling):
     ],
 )
 def test_an_optional_group_is_used_where_it_helps(telling, settings, used):
-    model = rulcore.train(with_entropy(fleet(10), telling), settings=settings)
+    model = train(with_entropy(fleet(10), telling), settings=settings)
     assert ("entropy" in model.feature_settings) is used
 
 
 def test_a_telling_group_helps_on_unseen_lives():
     training, unseen = with_entropy(fleet(10), True), with_entropy(fleet(10, seed=1), True)
-    plain = rulcore.train(training, settings={"features": "statistics"})
-    assert mean_rmse(rulcore.train(training), unseen) < 0.95 * mean_rmse(plain, unseen)
+    plain = train(training, settings={"features": "statistics"})
+    assert mean_rmse(train(training), unseen) < 0.95 * mean_rmse(plain, unseen)
 
 
 def test_a_group_that_one_bearing_lacks_is_left_alone():
     first, *rest = with_entropy(fleet(10), True)
     lacking = replace(first, groups={"statistics": first.group("statistics")})
-    assert list(rulcore.train([lacking, *rest]).feature_settings) == ["statistics"]
+    assert list(train([lacking, *rest]).feature_settings) == ["statistics"]
 
 
 def test_accuracy_on_the_xjtu_sy_table(real_data):
     bearings = xjtu_sy_table(real_data)
-    held_out = [(b, rulcore.train(other for other in bearings if other is not b).predict(b)) for b in bearings]
+    held_out = [(b, train(other for other in bearings if other is not b).predict(b)) for b in bearings]
     assert np.mean([rmse(b.fraction, p.fraction) for b, p in held_out]) <= 0.19
     assert 0.85 <= np.mean([coverage(b.minutes_left, p.minutes_low, p.minutes_high) for b, p in held_out]) <= 0.95

@@ -1,0 +1,1 @@
+"""The survival model, which is the default."""

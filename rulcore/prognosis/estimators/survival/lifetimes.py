@@ -1,0 +1,72 @@
+"""How long a bearing is likely to live, from lives that ended, lives that go on, and what is expected of it."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.special import log_ndtr
+
+USUAL_SPREAD = 0.75
+"""The standard deviation of log life at one speed and load, before any life is known."""
+SPREAD_DOUBT = 0.35
+"""The standard deviation of the logarithm of that."""
+CONDITION_SPREAD = 0.5
+"""The standard deviation of the typical log life among the conditions of one rig."""
+_SPREADS = USUAL_SPREAD * np.exp(SPREAD_DOUBT * np.linspace(-5, 3.5, 12))[:, None]
+_OFFSETS = np.linspace(-6, 6, 97)
+_BETWEEN = np.exp(-0.5 * ((_OFFSETS - _OFFSETS[:, None]) / CONDITION_SPREAD) ** 2)
+
+
+@dataclass(frozen=True)
+class Lifetimes:
+    """An entry per training bearing. One that has not `failed` is censored: it lives at least its `minutes`.
+
+    `expected` is the life that was expected of it, in minutes, or NaN.
+    """
+
+    names: np.ndarray
+    machines: np.ndarray
+    conditions: np.ndarray
+    minutes: np.ndarray
+    expected: np.ndarray
+    failed: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Lifetimes":
+        return Lifetimes(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def log_life(self, condition: str, expected: float = np.nan, doubt: float = np.inf) -> tuple[float, float]:
+        """The mean and standard deviation of a new bearing's log life. It takes a failure or an `expected` life.
+
+        Log lives are normal about their condition's centre, and the centres about the rig's. The posterior is summed
+        on a grid of centres and spreads. `doubt` is the standard deviation of the logarithm of `expected`.
+        """
+        logs = np.log(self.minutes * np.nan_to_num(expected / self.expected, nan=1.0))
+        centres = _OFFSETS + (logs[self.failed].mean() if self.failed.any() else np.log(expected))
+        own = np.zeros((len(_SPREADS), len(centres))) - 0.5 * (np.log(_SPREADS / USUAL_SPREAD) / SPREAD_DOUBT) ** 2
+        if np.isfinite(expected):
+            own -= 0.5 * ((centres - np.log(expected)) / doubt) ** 2
+        rig = np.zeros_like(own)
+        for name in np.unique(self.conditions):
+            rows = self.conditions == name
+            likelihood = _log_likelihood(logs[rows & self.failed], logs[rows & ~self.failed], centres)
+            if name == condition:
+                own += likelihood
+            else:
+                rig += _across_conditions(likelihood)
+        posterior = own + _across_conditions(rig)
+        weights = np.exp(posterior - posterior.max())
+        weights /= weights.sum()
+        centre = np.sum(weights * centres)
+        return float(centre), float(np.sqrt(np.sum(weights * (_SPREADS**2 + (centres - centre) ** 2))))
+
+
+def _log_likelihood(ended: np.ndarray, censored: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Of these log lives, for each spread and centre."""
+    squares = ((ended[:, None] - centres) ** 2).sum(axis=0)
+    survival = log_ndtr((centres - censored[:, None, None]) / _SPREADS).sum(axis=0)
+    return survival - 0.5 * squares / _SPREADS**2 - len(ended) * np.log(_SPREADS)
+
+
+def _across_conditions(log_likelihood: np.ndarray) -> np.ndarray:
+    """From a condition's centre to the rig's, or back."""
+    peak = log_likelihood.max(axis=1, keepdims=True)
+    return peak + np.log(np.exp(log_likelihood - peak) @ (_BETWEEN / _BETWEEN.sum(axis=0)))

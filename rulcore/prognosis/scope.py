@@ -1,0 +1,98 @@
+"""What a model was trained on, and where a bearing lies outside that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing
+from rulcore.core.facts import Facts
+from rulcore.prognosis.estimator import LabelledLife
+from rulcore.prognosis.prediction import Grounds, Prediction
+
+OPERATION_MARGIN = 1.2
+"""A speed or load may lie this factor outside those of training. Life goes with the cube of the load."""
+TIME_MARGIN = 1.9
+"""The same for the snapshot interval, and for the age against the longest life: twice is outside."""
+
+Span = Sequence[float]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A span holds the least and the greatest value in training, or nothing if no bearing stated one."""
+
+    datasets: Sequence[str] = ()
+    channels: Sequence[str] = ()
+    intervals: Span = ()
+    speeds: Span = ()
+    loads: Span = ()
+    lives: Span = ()
+
+    @classmethod
+    def of(cls, lives: Sequence[LabelledLife]) -> "Scope":
+        bearings = [life.bearing for life in lives]
+        return cls(
+            sorted({bearing.facts.dataset for bearing in bearings}),
+            sorted({channel for bearing in bearings for channel in bearing.facts.channels}),
+            _span([[bearing.facts.interval] for bearing in bearings]),
+            _span([_speed(bearing) for bearing in bearings]),
+            _span([_load(bearing) for bearing in bearings]),
+            _span([life.bearing.age_minutes[-1:] + life.minutes_left[-1] for life in lives]),
+        )
+
+    def shares_time_scale(self, facts: Facts) -> bool:
+        """Whether the training lives can be a guide to this bearing's. Under another name, the rig must look alike."""
+        if not self.lives:
+            return False
+        same_pace = not _outside(facts.interval, self.intervals, TIME_MARGIN)
+        if facts.dataset in self.datasets:
+            return same_pace or facts.interval / 60 < self.lives[0] / 10  # Else a whole life is a few snapshots.
+        operation = [(facts.speed_rpm, self.speeds), (facts.load_newtons, self.loads)]
+        same_operation = not any(_outside(value or np.nan, span, OPERATION_MARGIN) for value, span in operation)
+        return same_pace and same_operation and set(facts.channels) <= set(self.channels)
+
+    def qualified(self, prediction: Prediction, bearing: Bearing) -> Prediction:
+        """The prediction, which says so and claims no calibration at the snapshots that lie outside this scope."""
+        if not self.datasets:
+            return prediction
+        facts = bearing.facts
+        departures: dict[str, bool | np.ndarray] = {
+            "another data set": facts.dataset not in self.datasets,
+            "another snapshot interval": _outside(facts.interval, self.intervals, TIME_MARGIN),
+            "another speed": _outside(_speed(bearing), self.speeds, OPERATION_MARGIN),
+            "another load": _outside(_load(bearing), self.loads, OPERATION_MARGIN),
+            "an age far past every training life": bearing.age_minutes > TIME_MARGIN * max(self.lives, default=np.inf),
+        }
+        codes = np.zeros(len(bearing), int) + sum(found << bit for bit, found in enumerate(departures.values()))
+        if not np.any(codes):
+            return prediction
+        grounds = prediction.grounds or Grounds.throughout(len(bearing), "", bool(prediction.calibrated))
+        words = grounds.words.copy()
+        for code in np.unique(codes[codes > 0]):
+            reasons = ", ".join(reason for bit, reason in enumerate(departures) if code >> bit & 1)
+            for own in set(grounds.words[codes == code]):
+                caveat = f"outside what the model was trained on: {reasons}"
+                words[(codes == code) & (grounds.words == own)] = f"{own}; {caveat}" if own else caveat
+        grounds = Grounds(words, grounds.calibrated & (codes == 0))
+        calibrated = None if prediction.calibrated is None else bool(grounds.calibrated[-1])
+        return replace(prediction, calibrated=calibrated, grounds=grounds)
+
+
+def _speed(bearing: Bearing) -> np.ndarray:
+    return np.full(len(bearing), bearing.facts.speed_rpm or np.nan)
+
+
+def _load(bearing: Bearing) -> np.ndarray:
+    return np.full(len(bearing), bearing.facts.load_newtons or np.nan)
+
+
+def _span(parts: Sequence[Sequence[float] | np.ndarray]) -> Span:
+    values = np.concatenate([[], *parts])
+    known = values[np.isfinite(values)]
+    return [float(known.min()), float(known.max())] if len(known) else []
+
+
+def _outside(values: np.ndarray | float, span: Span, margin: float) -> np.ndarray:
+    low, high = span or (np.nan, np.nan)
+    return np.logical_or(values < low / margin, values > margin * high)
