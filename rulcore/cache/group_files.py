@@ -1,4 +1,8 @@
-"""The files of one feature group of one bearing: shards while a run lasts, then a single ``<group>.h5``."""
+"""The files of one feature group of one bearing: shards while a run lasts, then a single ``<group>.h5``.
+
+A key's optional part ``added`` lists the columns that the group has gained, each with the facts behind it. A row may
+lack those. A value comes from the first file that has it, so computing a row again changes none of the old ones.
+"""
 
 import json
 import secrets
@@ -11,6 +15,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rulcore.cache.layout import CACHE_FORMAT, escape
 from rulcore.cache.manifest import UNREAD, Manifest, report_rebuild
@@ -22,6 +27,7 @@ from rulcore.core.released import completed_settings
 
 _BLOCK_ROWS = 1024
 _CHUNK_ROWS = 16
+_PARTS = ("settings", "inputs")
 
 
 @dataclass
@@ -32,6 +38,8 @@ class Inspection:
     damaged: list[Path]
     is_compact: bool
     columns: set[str]
+    absent: dict[str, np.ndarray]
+    """For each added column, the rows that lack it."""
 
     def discard_damaged(self) -> None:
         for path in self.damaged:
@@ -68,10 +76,24 @@ class GroupFiles:
             yield file, *_locate(self._identities, file["digest"][: None if self._is_current(file) else 0])
 
     def _is_current(self, file: h5py.File) -> bool:
-        key = {part: json.loads(file.attrs[part]) for part in ("settings", "inputs")}
+        key = {part: json.loads(file.attrs[part]) for part in _PARTS}
         if file.attrs["format_version"] == 1:
             key["settings"] = completed_settings(self.group, key["settings"])
-        return key == self.manifest.keys[self.group]
+        return same_values(key, self.manifest.keys[self.group])
+
+    @property
+    def _added(self) -> dict[str, Any]:
+        return self.manifest.keys[self.group].get("added", {})
+
+    def _columns_in(self, file: h5py.File) -> dict[str, np.ndarray]:
+        """The file's current columns, each with the mask of the file's rows that have its values."""
+        added, whole = json.loads(file.attrs.get("added", "{}")), np.ones(len(file["digest"]), bool)
+        absent = file.get("absent", ())
+        return {
+            name: ~absent[escape(name)][()] if name in added and escape(name) in absent else whole
+            for name in json.loads(file.attrs["columns"])
+            if added.get(name) == self._added.get(name)
+        }
 
     def held(self) -> np.ndarray:
         """Which of the manifest's rows are there."""
@@ -84,8 +106,9 @@ class GroupFiles:
     def inspect(self) -> "Inspection":
         """All that a writer needs to know, from one look at each file."""
         manifest, paths = self.manifest, self._paths()
-        found = Inspection(np.full(len(manifest.snapshot), UNREAD, np.uint64), [], not paths, set())
+        found = Inspection(np.full(len(manifest.snapshot), UNREAD, np.uint64), [], not paths, set(), {})
         held = np.zeros(len(manifest.snapshot), bool)
+        having = {name: [np.empty(0, np.uint64)] for name in self._added}
         for path in paths:
             try:
                 with self._open(path) as (file, rows, _):
@@ -93,16 +116,20 @@ class GroupFiles:
                         for dataset in file["features"].values():
                             deque(map(dataset.__getitem__, dataset.iter_chunks()), maxlen=0)
                     if self._is_current(file):
-                        found.columns.update(json.loads(file.attrs["columns"]))
+                        digests, columns = file["digest"][()], self._columns_in(file)
+                        found.columns.update(columns)
+                        for name in having.keys() & columns.keys():
+                            having[name].append(digests[columns[name]])
                         _, numbered, positions = np.intersect1d(
                             manifest.snapshot, file["snapshot"][()], assume_unique=True, return_indices=True
                         )
-                        found.digests[numbered] = file["digest"][()][positions]
+                        found.digests[numbered] = digests[positions]
                     held[rows] = True
                     found.is_compact = paths == [self._whole_file] and self._is_exact(file, rows)
             except DamagedFileError:
                 found.damaged.append(path)
         found.digests[held] = self._identities[held]
+        found.absent = {name: ~np.isin(found.digests, np.concatenate(parts)) for name, parts in having.items()}
         return found
 
     def _is_exact(self, file: h5py.File, rows: np.ndarray) -> bool:
@@ -114,7 +141,7 @@ class GroupFiles:
         )
 
     def read_scalars(self, wanted: np.ndarray) -> tuple[FeatureTable, np.ndarray]:
-        """The scalar columns at the `wanted` rows, NaN where absent, with the spectra's axes; and the rows held."""
+        """The scalar columns at the `wanted` rows, NaN where absent, with empty spectra; and the rows held."""
         held = np.zeros(len(wanted), bool)
         columns: dict[str, np.ndarray] = {}
         units: dict[str, str] = {}
@@ -123,7 +150,7 @@ class GroupFiles:
             with self._open(path) as (file, rows, positions):
                 held[rows] = True
                 features = file["features"]
-                for name in json.loads(file.attrs["columns"]) if len(rows) else ():
+                for name in self._columns_in(file) if len(rows) else ():
                     dataset = features[escape(name)]
                     if name not in units:
                         units[name] = dataset.attrs["units"]
@@ -131,9 +158,11 @@ class GroupFiles:
                             columns[name] = np.full(len(wanted), np.nan)
                         else:
                             frequencies[name] = file["frequencies"][escape(name)][()]
-                    if name in columns:
-                        columns[name][rows] = dataset[()][positions]
-        columns = {name: values[wanted] for name, values in columns.items()}
+                            columns[name] = np.empty((0, dataset.shape[1]), dataset.dtype)
+                    if name not in frequencies:
+                        earlier = columns[name][rows]
+                        columns[name][rows] = np.where(np.isnan(earlier), dataset[()][positions], earlier)
+        columns = {name: values if name in frequencies else values[wanted] for name, values in columns.items()}
         return FeatureTable(columns, self.manifest.keys[self.group]["settings"], units, frequencies), held
 
     def copy_spectra(self, targets: Mapping[str, Any], wanted: np.ndarray) -> None:
@@ -144,14 +173,17 @@ class GroupFiles:
     def _spectrum_blocks(self, names: list[str], wanted: np.ndarray) -> Iterator[tuple[str, slice, np.ndarray]]:
         """A generator, so that a failure to write a block is not taken for damage to the file that is being read."""
         target_rows = np.cumsum(wanted) - 1
-        absent = wanted.copy()
+        absent, unheld = {name: wanted.copy() for name in names}, wanted.copy()
         for path in self._paths():
             with self._open(path) as (file, rows, positions):
-                needed = absent[rows]
-                absent[rows] = False
-                for read, write in _blocks(positions[needed], target_rows[rows[needed]]):
-                    yield from ((name, write, file["features"][escape(name)][read]) for name in names)
-        if absent.any():
+                unheld[rows] = False
+                columns = self._columns_in(file)
+                for name in filter(columns.__contains__, names):
+                    dataset, needed = file["features"][escape(name)], absent[name][rows] & columns[name][positions]
+                    absent[name][rows[needed]] = False
+                    for read, write in _blocks(positions[needed], target_rows[rows[needed]]):
+                        yield name, write, dataset[read]
+        if unheld.any():
             raise RulcoreError(f"{self._whole_file} changed after the bearing was loaded. Load the bearing again.")
 
     def write_shard(self, rows: np.ndarray, table: FeatureTable) -> None:
@@ -179,8 +211,11 @@ class GroupFiles:
                 paths[0].replace(self._whole_file)
                 return
         if (held := self.held()).any():
-            table, _ = self.read_scalars(held)
+            table, absent = self.read_scalars(held)[0], self.inspect().absent if self._added else {}
             with CACHE_FORMAT.writing(self._whole_file) as file:
+                for name, lacks in absent.items():
+                    if name in table.columns and lacks[held].any():
+                        file[f"absent/{escape(name)}"] = lacks[held]
                 self.copy_spectra(self._lay_out(file, np.flatnonzero(held), table), held)
             paths = [path for path in paths if path != self._whole_file]
         for path in paths:
@@ -198,7 +233,10 @@ class GroupFiles:
                 axis = file.create_dataset(f"frequencies/{escape(name)}", data=table.frequencies[name])
                 axis.attrs["units"] = "Hz"
                 shape, chunks = (len(rows), len(axis)), (min(len(rows), _CHUNK_ROWS), len(axis))
-                dataset = features.create_dataset(escape(name), shape, np.float32, chunks=chunks, fletcher32=True)
+                fill = blank((), table.columns[name].dtype)
+                dataset = features.create_dataset(
+                    escape(name), shape, fill.dtype, chunks=chunks, fletcher32=True, fillvalue=fill
+                )
                 spectra[name] = dataset
             else:
                 dataset = features.create_dataset(
@@ -206,6 +244,16 @@ class GroupFiles:
                 )
             dataset.attrs["units"] = units
         return spectra
+
+
+def blank(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """What stands for absent values: NaN, or 0 in a type that has none."""
+    return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else 0, dtype)
+
+
+def same_values(key: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether rows that were made under one key hold under the other, added columns apart."""
+    return all(key[part] == other[part] for part in _PARTS)
 
 
 def refuse_shared_columns(columns: Mapping[str, Iterable[str]]) -> None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from rulcore.cache.group_files import GroupFiles
+from rulcore.cache.group_files import GroupFiles, blank
 from rulcore.cache.marks import read_marked_manifest
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
@@ -78,15 +78,15 @@ class _Columns(Mapping[str, np.ndarray]):
     """
 
     def __init__(self, scalars: FeatureTable, files: GroupFiles, rows: np.ndarray, places: np.ndarray) -> None:
-        self._loaded = dict(scalars.columns)
+        self._loaded = {name: scalars.columns[name] for name in scalars.scalars}
         self._table, self._files, self._rows, self._places = scalars, files, rows, places
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._loaded:
-            spectra = np.empty((self._rows.sum(), len(self._table.frequencies[name])), np.float32)
+            spectra = blank((self._rows.sum(), len(self._table.frequencies[name])), self._table.columns[name].dtype)
             past_writers(partial(self._files.copy_spectra, {name: spectra}, self._rows))
             if not self._places.all():
-                stored, spectra = spectra, np.full((len(self._places), spectra.shape[1]), np.nan, np.float32)
+                stored, spectra = spectra, blank((len(self._places), spectra.shape[1]), spectra.dtype)
                 spectra[self._places] = stored
             self._loaded[name] = spectra
         return self._loaded[name]

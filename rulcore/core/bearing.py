@@ -248,8 +248,8 @@ class Bearing:
 
     def rows_with(self, group: str) -> np.ndarray:
         """The live rows that have values of a group. Files that were archived before it was added left none."""
-        known = np.zeros(len(self), bool)
-        for values in self.group(group).columns.values():
+        known, table = np.zeros(len(self), bool), self.group(group)
+        for values in (table.columns[name] for name in table.scalars or table.columns):
             known |= np.isfinite(values if values.ndim == 1 else values[:, 0])
         return self.live_rows[known[self.live_rows]]
 

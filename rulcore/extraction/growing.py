@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulcore.cache.group_files import refuse_shared_columns
+from rulcore.cache.group_files import blank, refuse_shared_columns
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
@@ -54,9 +54,11 @@ def _joined(earlier: Bearing | None, latest: Bearing) -> Bearing:
     def joined(table: FeatureTable, addition: FeatureTable) -> FeatureTable:
         columns = {}
         for name in dict.fromkeys([*table.columns, *addition.columns]):  # A user's function may leave some out.
-            values = table.columns[name] if name in table.columns else np.full(len(earlier), np.nan)
-            columns[name] = _appended(values, addition.columns.get(name, np.full(1, np.nan)))
-        return replace(table, columns=columns)
+            row = addition.columns.get(name, np.full(1, np.nan))
+            values = table.columns[name] if name in table.columns else blank((len(earlier), *row.shape[1:]), row.dtype)
+            columns[name] = _appended(values, row)
+        units, frequencies = {**table.units, **addition.units}, {**table.frequencies, **addition.frequencies}
+        return replace(table, columns=columns, units=units, frequencies=frequencies)
 
     return replace(
         latest,

@@ -1,5 +1,6 @@
 """What is left to compute of one bearing, and whether that would cost anything that is cached."""
 
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rulcore.cache.group_files import GroupFiles
+from rulcore.cache.group_files import GroupFiles, same_values
 from rulcore.cache.layout import bearing_folder
 from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, report_rebuild
 from rulcore.cache.references import REFERENCE_FILE, read_references
@@ -68,7 +69,11 @@ class Plan:
         manifest.problem[lost], manifest.stamp[lost], manifest.digest[lost] = _NEVER_EXTRACTED, NO_STAMP, UNREAD
         digest = manifest.digest
         self._lacking = np.any([(stored != digest) | (digest == UNREAD) for stored in self._stored.values()], axis=0)
-        is_due = (self._lacking & ~manifest.skipped) | (manifest.stamp == NO_STAMP)
+        is_short = np.zeros(len(digest), bool)
+        for name, stored in self._stored.items():
+            for absent in self._found[name].absent.values():
+                stored[absent], is_short[absent] = UNREAD, True
+        is_due = ((self._lacking | is_short) & ~manifest.skipped) | (manifest.stamp == NO_STAMP)
         self.todo = np.flatnonzero(is_due & ~manifest.archived)
 
     def _reference_snapshots(self) -> ReferenceSnapshots:
@@ -95,7 +100,7 @@ class Plan:
             for path in () if previous.is_joined(name) else self._found[name].damaged:
                 remedy = "restore that file from a backup, or delete it to go on without its values"
                 raise loss_of_archived(previous, len(archived), f"{path} is damaged", remedy)
-            if key != self.manifest.keys[name]:
+            if not same_values(key, self.manifest.keys[name]):
                 held = previous.digest[GroupFiles(self.folder, previous, name).held()]
                 if count := int(np.isin(archived, held).sum()):
                     remedy = f"undo the change, or delete {self.folder / name}.h5 to do without those values"
@@ -130,7 +135,9 @@ class Plan:
 
 def _key(group: FeatureGroup, rig: Rig, start: ReferenceSnapshots) -> dict[str, Any]:
     inputs = {"reference_digests": start.reference_digests} if group.uses_reference else {}
-    return {"settings": group.recorded(rig.length), "inputs": _common_inputs(rig) | inputs | group.inputs(rig)}
+    key = {"settings": group.recorded(rig.length), "inputs": _common_inputs(rig) | inputs | group.inputs(rig)}
+    added = {group.column(one, name): facts for one in rig.facts.channels for name, facts in group.added(rig).items()}
+    return key | {"added": json.loads(json.dumps(added))} if added else key
 
 
 def _kept_key(name: str, key: dict[str, Any], rig: Rig, start: ReferenceSnapshots) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 import traceback
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from rulcore.cache.group_files import blank
 from rulcore.core.bearing import FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.features import FeatureGroup, Rig
@@ -50,18 +52,20 @@ def _failure(error: Exception, group: FeatureGroup, place: str) -> RulcoreError:
 
 def tabulate(group: FeatureGroup, rows: Sequence[Values], rig: Rig) -> FeatureTable:
     """Stack the features of several snapshots into columns, with NaN for whatever is absent or not finite."""
-    axes, known = group.frequencies(rig), group.units(rig)
+    axes, known, added = group.frequencies(rig), group.units(rig), group.added(rig)
     if not group.is_built_in:
         known = known | {name: known.get(name, "") for row in rows for values in row for name in values}
     columns, units, frequencies = {}, {}, {}
-    for index, channel in enumerate(rig.facts.channels):
-        for feature, unit in known.items():
-            name = group.tagged(f"{channel}_{feature}")
-            units[name] = unit
-            if feature in axes:
-                frequencies[name] = axes[feature]
-            absent = np.full(len(axes[feature]), np.nan) if feature in axes else np.nan
-            column = np.array([row[index].get(feature, absent) for row in rows], "f4" if feature in axes else "f8")
-            column[np.isinf(column)] = np.nan
-            columns[name] = column
+    # Added columns come last, as they do in a cache that gains them.
+    for (index, channel), feature in sorted(product(enumerate(rig.facts.channels), known), key=lambda x: x[1] in added):
+        name = group.column(channel, feature)
+        units[name] = known[feature]
+        if feature in axes:
+            frequencies[name] = axes[feature]
+            absent = blank((len(axes[feature]),), group.spectrum_types.get(feature, np.float32))
+        else:
+            absent = blank((), np.float64)
+        column = np.array([row[index].get(feature, absent) for row in rows], absent.dtype)
+        column[np.isinf(column)] = absent.flat[0]
+        columns[name] = column
     return FeatureTable(columns, group.recorded(rig.length), units, frequencies)

@@ -35,7 +35,9 @@ class FeatureGroup(Settings):
 
     kind: ClassVar[str]
     version: ClassVar[int]
-    """Raise it whenever the values change, so that cached ones are computed again."""
+    """Raise it whenever the values change, so that cached ones are computed again. A new feature goes in `added`."""
+    spectrum_types: ClassVar[dict[str, type]] = {}
+    """Of the spectra that are not float32. One of whole numbers has 0 where another has NaN."""
     uses_reference: ClassVar[bool] = False
     measures_flat_signals: ClassVar[bool] = False
     """If not, a flat channel gets NaN and never reaches `compute`."""
@@ -79,6 +81,16 @@ class FeatureGroup(Settings):
     def inputs(self, rig: Rig) -> dict[str, Any]:
         """The facts that the values depend on. The cache recomputes when they change; models may mix them."""
         return {} if self.is_built_in else {"sample_rate": rig.facts.sample_rate}
+
+    def added(self, rig: Rig) -> dict[str, dict[str, Any]]:
+        """The features that this `version` at first lacked, each with the facts that it depends on beyond `inputs`.
+
+        The cache fills these in, or replaces them when those facts change, and leaves the other values as they are.
+        """
+        return {}
+
+    def column(self, channel: str, feature: str) -> str:
+        return self.tagged(f"{channel}_{feature}")
 
     def units(self, rig: Rig) -> dict[str, str]:
         """The features that are known beforehand, in order, with their units; "1" for a pure number."""
