@@ -6,13 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 import scipy.fft
 from msgspec import Meta
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.fault_frequencies import fault_frequencies
 from rulcore.core.settings import Positive
 from rulcore.features.group import FeatureGroup, Rig
 from rulcore.kernels.spectral.envelope import envelope_spectra
+from rulcore.kernels.spectral.kurtosis import most_impulsive_band
 
 DEFAULT_TOP_HZ = 1000.0
 FEWEST_LINES = 32
@@ -90,7 +90,7 @@ class Envelope(FeatureGroup):
         unit = (centred / scale).astype(np.float32)
         lines = scipy.fft.rfft(unit, norm="forward")[1:]
 
-        first, width, kurtosis = _most_impulsive_band(lines[grid.searched], grid.band_widths)
+        first, width, kurtosis = most_impulsive_band(lines[grid.searched], grid.band_widths)
         low, high = (first + 0.5) * grid.resolution, (first + width + 0.5) * grid.resolution
         band = self.band or (low, min(high, grid.sample_rate / 2))
         spectra = envelope_spectra(unit, grid.sample_rate, [None, band])
@@ -143,24 +143,3 @@ class _Grid:
 
 
 _grid = lru_cache(maxsize=64)(_Grid)
-
-
-def _most_impulsive_band(lines: np.ndarray, widths: list[int]) -> tuple[int, int, float]:
-    """The first line, width and spectral kurtosis of the best of half-overlapping bands of each width.
-
-    The inverse transform of a band's lines alone is its complex envelope z, already decimated. Spectral kurtosis is
-    mean(|z|^4) / mean(|z|^2)^2 - 2, which is 0 for Gaussian noise and -1 for a tone.
-    """
-    candidates = []
-    for width in widths:
-        step = width // 2
-        envelopes = scipy.fft.ifft(sliding_window_view(lines, width)[::step], scipy.fft.next_fast_len(width))
-        # The jump from the last sample back to the first rings like an impact, so the ends are left out.
-        edge = envelopes.shape[1] // 64 + 1
-        power = np.abs(envelopes[:, edge:-edge])
-        power /= power.max(axis=1, keepdims=True) + np.float32(1e-30)
-        power *= power
-        kurtosis = power.shape[1] * np.vecdot(power, power) / np.maximum(power.sum(axis=1), 1e-15) ** 2 - 2
-        best = int(kurtosis.argmax())
-        candidates.append((best * step, width, float(kurtosis[best])))
-    return max(candidates, key=lambda candidate: candidate[2])

@@ -18,7 +18,7 @@ from rulcore.kernels.parallel import spread
 from rulcore.kernels.signals import as_rows, check_positive
 from rulcore.kernels.simd.vectors import summing_kernel
 
-_SAMPLES_WORTH_A_THREAD = 1 << 17
+SAMPLES_WORTH_A_THREAD = 1 << 17
 _BYTES_IN_CACHE = 1 << 17
 _SCIPY_LANES = 4  # scipy.fft transforms this many rows at once.
 
@@ -72,17 +72,23 @@ def envelope_spectra(x: ArrayLike, sample_rate: float, bands: Sequence[tuple[flo
     frequencies *= sample_rate / n
     lines = tuple((1, n // 2) if band is None else _lines_in_band(band, sample_rate, n) for band in bands)
     amplitudes = np.empty((len(bands), count, len(frequencies)), rows.dtype)
-    spread(lambda part: _analyse(rows, part, lines, amplitudes), count, grain=1 + _SAMPLES_WORTH_A_THREAD // n)
+    spread(lambda part: _analyse(rows, part, lines, amplitudes), count, grain=1 + SAMPLES_WORTH_A_THREAD // n)
     return EnvelopeSpectrum(frequencies, amplitudes.reshape(len(bands), *batch_shape, len(frequencies)))
 
 
-def _lines_in_band(band: tuple[float, float], sample_rate: float, n: int) -> _Lines:
+def check_band(band: tuple[float, float], sample_rate: float) -> tuple[float, float]:
+    """Return a band's edges as floats, or say what is wrong with them."""
     try:
         low, high = map(float, band)
     except (TypeError, ValueError):
         raise RulcoreError(f"band must be two frequencies in Hz, (low, high), got {band!r}.") from None
     if not 0 <= low < high <= sample_rate / 2:
         raise RulcoreError(f"band must have 0 <= low < high <= {sample_rate / 2:g} Hz, half the rate, got {band!r}.")
+    return low, high
+
+
+def _lines_in_band(band: tuple[float, float], sample_rate: float, n: int) -> _Lines:
+    low, high = check_band(band, sample_rate)
     spacing, rounding = sample_rate / n, 1e-6
     first, last = max(1, math.ceil(low / spacing - rounding)), math.floor(high / spacing + rounding)
     if first > last:
@@ -96,7 +102,7 @@ def _analyse(rows: np.ndarray, part: slice, bands: tuple[_Lines, ...], amplitude
     step = _SCIPY_LANES * max(1, _BYTES_IN_CACHE // (_SCIPY_LANES * size * rows.itemsize))
     for start in range(part.start, part.stop, step):
         few = slice(start, min(start + step, part.stop))
-        centred, scales = _centre_rows(rows[few])
+        centred, scales = centre_rows(rows[few])
         filtered = fft.irfft(_products(responses, fft.rfft(centred, size)), size)
         for band in range(len(bands)):
             in_phase = filtered[2 * band + 1] if len(filtered) > 1 else centred
@@ -122,7 +128,8 @@ def _filters(n: int, bands: tuple[_Lines, ...], dtype: np.dtype) -> tuple[int, n
 
 
 @kernel
-def _centre_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def centre_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows without their means and near unit size, and their former sizes."""
     centred, scales = np.empty(rows.shape, rows.dtype), np.empty(len(rows))
     for row in range(len(rows)):
         scales[row] = _centre(rows[row], centred[row])
