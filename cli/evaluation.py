@@ -70,6 +70,9 @@ _COUNT = click.IntRange(min=1)
     help="Try each value of a setting; repeat for a grid.",
 )
 @click.option("--shuffled", is_flag=True, help="Add a control whose features are shuffled in time.")
+@click.option(
+    "--lead-minutes", default="", metavar="A,B", help="Score replacing when minutes_low falls under these lead times."
+)
 @click.option("--within-bearing", is_flag=True, help="Train on one part of a life and test on the rest.")
 @click.option("--train-from", type=_COUNT, metavar="N", help="The first training snapshot, within a bearing.")
 @click.option("--train-until", type=_COUNT, metavar="N", help="The last training snapshot, within a bearing.")
@@ -83,7 +86,7 @@ _COUNT = click.IntRange(min=1)
 )
 @click.option(
     "--table",
-    type=click.Choice(["bearings", "means", "versus-age", "minutes", "challenge", "cut-offs"]),
+    type=click.Choice(["bearings", "means", "versus-age", "minutes", "decisions", "challenge", "cut-offs"]),
     help="Only this table. CSV holds one: by default means, or challenge under phm2012.",
 )
 @click.option(

@@ -1,7 +1,7 @@
 """Running an evaluation: train on some bearings, predict another, score."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +13,7 @@ from tqdm import tqdm
 from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.errors import RulcoreError
 from rulcore.core.selection import list_names
-from rulcore.core.settings import Seed, converted
+from rulcore.core.settings import Positive, Seed, converted
 from rulcore.evaluation.challenge import official_life, score_cut_off
 from rulcore.evaluation.fitting import FoldRunner
 from rulcore.evaluation.folds import Fold, split_life
@@ -53,6 +53,7 @@ def evaluate(
     train_until: int | None = None,
     cache: str | Path | None = None,
     known: Iterable[Bearing] = (),
+    lead_minutes: float | Sequence[float] = (),
 ) -> Evaluation:
     """Score models, and the two baselines, on bearings that they were not trained on.
 
@@ -61,7 +62,8 @@ def evaluate(
     Parameters
     ----------
     bearings : iterable of Bearing
-        The only bearings that may train. Without `test`, the failed ones are also scored.
+        The only bearings that may train. Without `test`, the failed ones are also scored. The default model counts
+        the running ones as censored lives.
     models : str, Estimator, or a list of them
         Built-in names, your own objects, or ``"module:name"``. Each needs a name of its own.
     protocol : {"leave-one-out", "holdout", "cross-dataset", "phm2012", "within-bearing"}, optional
@@ -91,6 +93,8 @@ def evaluate(
         A cache folder in which to keep the finished folds of built-in models.
     known : iterable of Bearing
         Further bearings, among which a longer copy shows that one of `bearings` was cut off.
+    lead_minutes : float or list of float
+        The lead times at which to score the decision to replace. By default, 1 to 10% of the median life.
 
     Examples
     --------
@@ -110,6 +114,9 @@ def evaluate(
         if label == "onset":
             raise RulcoreError("The within-bearing protocol has its own label, which falls from --train-from on.")
     is_challenge = protocol == "phm2012"
+    leads = converted("lead_minutes", lead_minutes, tuple[Positive, ...])
+    if leads and (within_bearing or is_challenge):
+        raise RulcoreError(f"Decisions are scored on whole lives, so a lead time does not go with {protocol}.")
     split = Split(pool or ("dataset" if is_challenge else None), train_from, train_until)
     variants = list_variants(models, preset, settings or {}, split, sweep, shuffled)
     for split in (variant.split for variant in variants):
@@ -154,7 +161,7 @@ def evaluate(
             for subject, fold in folds[variant].items():
                 trials.append(_trial(variant, runner, subject, fold, onsets[subject], plan, label))
                 bar.update()
-    return Evaluation(trials, within_bearing, "within-bearing" if within_bearing else label, runs, notes)
+    return Evaluation(trials, within_bearing, "within-bearing" if within_bearing else label, runs, notes, leads)
 
 
 def _checked_fold(variant: Variant, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]) -> Fold:

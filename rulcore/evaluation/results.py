@@ -12,6 +12,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.files import replacing
 from rulcore.core.frames import to_frame
 from rulcore.core.text_tables import latex_text, markdown_text
+from rulcore.evaluation.decisions import score_decisions
 from rulcore.evaluation.record import check_target, record_json
 from rulcore.evaluation.score_tables import LABELS, as_csv, as_text, titled_tables
 from rulcore.evaluation.summaries import grouped, mean_scores, summarise
@@ -61,6 +62,7 @@ class Evaluation:
     label: str = "linear"
     training: Sequence[Bearing] = ()
     data_notes: Sequence[str] = ()
+    lead_minutes: Sequence[float] = ()
 
     def __repr__(self) -> str:
         summaries = self.summary()
@@ -108,6 +110,7 @@ class Evaluation:
 
         ``rmse_sd`` is the standard deviation over seeds, and ``versus_age`` the paired difference in RMSE. Only the
         phm2012 protocol gives ``challenge_score``. ``phm_score`` is the same formula as a mean over all snapshots.
+        ``decisions`` scores replacing by a model's interval, for each lead time.
 
         Examples
         --------
@@ -115,7 +118,13 @@ class Evaluation:
         >>> summary["default"]["rmse"] < summary["constant"]["rmse"]
         True
         """
-        return {model: summary | {"label": self.label} for model, summary in summarise(self.trials).items()}
+        summaries = {model: summary | {"label": self.label} for model, summary in summarise(self.trials).items()}
+        if not (self.within_bearing or self.is_challenge):  # Those score parts of lives.
+            lives = {run.facts.full_name: run.age_minutes[0] + run.minutes_left[0] for run in self.training}
+            for model, trials in grouped(self.trials, lambda trial: trial.model).items():
+                if all(trial.prediction.minutes_low is not None for trial in trials):
+                    summaries[model]["decisions"] = score_decisions(trials, lives, self.lead_minutes)
+        return summaries
 
     def to_dict(self) -> dict[str, Any]:
         """What ``rulcore evaluate --json`` prints. With several data sets, "datasets" has the models of each apart."""
@@ -160,7 +169,7 @@ class Evaluation:
 
         Parameters
         ----------
-        table : {"bearings", "means", "versus-age", "minutes", "challenge", "cut-offs"}, optional
+        table : {"bearings", "means", "versus-age", "minutes", "decisions", "challenge", "cut-offs"}, optional
             Only this one. The last two belong to the phm2012 protocol.
 
         Examples

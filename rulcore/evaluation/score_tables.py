@@ -40,6 +40,14 @@ _MINUTES = {
     "width (min)": "width_minutes",
     "interval score": "interval_score",
 }
+_DECISIONS = {
+    "lead (min)": "lead_minutes",
+    "prevented": "prevented",
+    "in time": "in_time",
+    "life used": "life_used",
+    "fixed age: prevented": "fixed_age_prevented",
+    "fixed age: life used": "fixed_age_life_used",
+}
 _CUT_OFF = {
     "true (s)": "true_seconds",
     "predicted (s)": "predicted_seconds",
@@ -95,6 +103,18 @@ def _minutes(models: Summaries) -> Table:
     return Table(["model", "snapshots", *_MINUTES, "note"], rows, title)
 
 
+def _decisions(models: Summaries) -> Table:
+    rows = [
+        [model, *(scores[key] for key in _DECISIONS.values())]
+        for model, summary in models.items()
+        for scores in summary.get("decisions", ())
+    ]
+    if not rows:
+        raise RulcoreError("Decisions are scored on whole lives, so under neither within-bearing nor phm2012.")
+    title = "Replacing when minutes_low falls under the lead time: the shares of failures prevented and of life used"
+    return Table(["model", *_DECISIONS], rows, title)
+
+
 def _challenge(models: Summaries) -> Table:
     key = "partial_score" if "partial_score" in next(iter(models.values())) else "challenge_score"
     rows = [
@@ -121,6 +141,7 @@ TABLES: dict[str, Callable[[Summaries], Table]] = {
     "means": _means,
     "versus-age": _versus_age,
     "minutes": _minutes,
+    "decisions": _decisions,
     "challenge": _challenge,
     "cut-offs": _cut_offs,
 }
@@ -179,7 +200,7 @@ def _tables(part: "Evaluation", models: Summaries, table: str | None) -> Iterato
     contenders = [summary for summary in models.values() if summary["model"] not in BASELINES]
     has_minutes = not contenders or any("minutes_error" in summary for summary in contenders)
     usual = CHALLENGE_TABLES if part.is_challenge else ("bearings", "means", "versus-age", *["minutes"] * has_minutes)
-    for name in [table] if table else usual:
+    for name in [table] if table else (*usual, *["decisions"] * bool(part.lead_minutes)):
         yield TABLES[name](models)
 
 

@@ -80,11 +80,11 @@ class Scope:
 
 
 def _speed(bearing: Bearing) -> np.ndarray:
-    return np.full(len(bearing), bearing.facts.speed_rpm or np.nan)
+    return np.where(bearing.running, bearing.operation.speed_rpm, np.nan)
 
 
 def _load(bearing: Bearing) -> np.ndarray:
-    return np.full(len(bearing), bearing.facts.load_newtons or np.nan)
+    return np.where(bearing.running, bearing.operation.load_newtons, np.nan)
 
 
 def _span(parts: Sequence[Sequence[float] | np.ndarray]) -> Span:

@@ -102,7 +102,7 @@ class SurvivalModel(Estimator):
         return bool(self.lifetimes.failed.any()) and (self.settings.other_rigs or self.scope.shares_time_scale(facts))
 
     def _expected_hours(self, facts: Facts) -> float:
-        return getattr(facts, "expected_life_hours", None) or self.settings.expected_life_hours or np.nan
+        return facts.expected_life_hours or self.settings.expected_life_hours or np.nan
 
     def _life(self, facts: Facts, guided: bool) -> tuple[tuple[float, float] | None, str]:
         """The mean and spread of the bearing's log life, if anything tells of it, and in words what does."""
@@ -141,7 +141,7 @@ def _condition(facts: Facts) -> str:
 
 
 def _machine(facts: Facts) -> str:
-    return (machine := getattr(facts, "machine", "")) and f"{facts.dataset}/{machine}"
+    return facts.machine and f"{facts.dataset}/{facts.machine}"
 
 
 def _hours_text(hours: float) -> str:
