@@ -1,5 +1,6 @@
 """The command that follows a bearing's health."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,7 +42,7 @@ def health(name: str, method: str, seed: int, plot: Path | None, as_json: bool, 
         save_health_plot(plot, bearing, result)
     if as_json:
         spectra = [vars(check) | {"diagnosis": check.diagnosis.as_dict()} for check in checks]
-        print_json({"bearing": bearing.facts.full_name, **vars(result), "spectrum_checks": spectra, "notes": notes})
+        print_json({"bearing": bearing.facts.full_name, **asdict(result), "spectrum_checks": spectra, "notes": notes})
         return
     rows = zip(result.snapshots, bearing.age_minutes, result.index, result.smoothed, strict=True)
     print_table(["snapshot", "age_minutes", "index", "smoothed"], rows)

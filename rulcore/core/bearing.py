@@ -13,6 +13,7 @@ from rulcore.core.facts import Facts
 from rulcore.core.lengths import similar_length
 from rulcore.core.offsets import AMPLITUDES, without_offset
 from rulcore.core.operation import Operation, filled
+from rulcore.core.running import RunningTracker
 from rulcore.core.signal_quality import carries_signal, repair
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class Bearing:
     @cached_property
     def running(self) -> np.ndarray:
         """Whether the machine was running at each snapshot."""
-        return self.operation.speed_rpm != 0
+        return RunningTracker().update(self).running
 
     @property
     def scalars(self) -> list[str]:

@@ -1,14 +1,16 @@
 """Health indices and the onset of damage."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
-from rulcore.health.alarm import alarm_index, alarm_onset
 from rulcore.health.entropy_codes import ENCODERS, entropy_index
-from rulcore.health.index import HealthIndex
+from rulcore.health.index import STATES, Episode, HealthIndex, smooth
+from rulcore.health.tracker import HealthTracker, alarm_onset
+from rulcore.health.trends import GROUPS_READ
 
-__all__ = ["METHODS", "HealthIndex", "alarm_onset", "health_index"]
+__all__ = ["GROUPS_READ", "METHODS", "STATES", "Episode", "HealthIndex", "HealthTracker", "alarm_onset", "health_index"]
 
 METHODS = ("statistics", *ENCODERS)
 
@@ -40,4 +42,8 @@ def health_index(
     """
     if method not in METHODS:
         raise RulcoreError(f"There is no health method {method!r}. Choose one of: {', '.join(METHODS)}.")
-    return alarm_index(bearing) if method == "statistics" else entropy_index(bearing, method, others, seed)
+    if method == "statistics":
+        return HealthTracker().update(bearing)
+    index, onset, threshold = entropy_index(bearing, method, others, seed)
+    states = HealthTracker().update(bearing)
+    return replace(states, method=method, index=index, smoothed=smooth(index), onset=onset, threshold=threshold)

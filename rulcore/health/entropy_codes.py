@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy.special import expit
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.optional import import_extra
 from rulcore.core.selection import Selection, of_dataset
 from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS
-from rulcore.health.index import HealthIndex, first_row
 from rulcore.health.trailing import forward_fill, running_mean
 
 ENTROPIES = ("relative", "approximate", "permutation", "fuzzy", "dispersion", "symbolic_dynamic")
@@ -25,6 +23,8 @@ def principal_codes(training: np.ndarray, monitored: np.ndarray, seed: int) -> n
     The entropies are all in nats and share one scale: a scale of its own would magnify one that hardly moves.
     A component's sign is arbitrary, so each score enters with both signs.
     """
+    from scipy.special import expit
+
     centre, scale = training.mean(axis=0), np.sqrt(training.var(axis=0).sum()) or 1.0
     _, _, axes = np.linalg.svd(training - centre, full_matrices=False)
     scores = np.einsum("re,ce->rc", monitored - centre, axes[:COMPONENTS]) / scale
@@ -41,8 +41,10 @@ ENCODERS: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {
 }
 
 
-def entropy_index(bearing: Bearing, method: str, others: Iterable[Bearing], seed: int) -> HealthIndex:
-    """Fit an encoder to the other bearings of the condition, and follow this bearing's code."""
+def entropy_index(
+    bearing: Bearing, method: str, others: Iterable[Bearing], seed: int
+) -> tuple[np.ndarray, int | None, float | None]:
+    """The index, onset and threshold of this bearing's code, by an encoder fitted to the others of its condition."""
     monitored, measured = _entropies(bearing)
     training = np.vstack([_entropies(other)[0] for other in training_bearings(bearing, others, method)])
     if not len(monitored) or not len(training):
@@ -50,9 +52,9 @@ def entropy_index(bearing: Bearing, method: str, others: Iterable[Bearing], seed
         raise RulcoreError(f"The first channel of {whose} carries no signal. Use the statistics method.")
     distances = bray_curtis_index(ENCODERS[method](training, monitored, seed))
     jump = jump_row(distances)
-    onset_row = None if jump is None else int(np.flatnonzero(measured)[jump])
+    onset = None if jump is None else int(bearing.snapshots[measured][jump])
     threshold = None if jump is None else float(distances[jump - 1])
-    return HealthIndex.of(bearing, method, forward_fill(distances, measured, 0.0), onset_row, threshold)
+    return forward_fill(distances, measured, 0.0), onset, threshold
 
 
 def training_bearings(bearing: Bearing, others: Iterable[Bearing], method: str) -> list[Bearing]:
@@ -88,7 +90,7 @@ def jump_row(index: np.ndarray) -> int | None:
     earlier_rms = np.sqrt(running_mean(index[:-1] ** 2))
     jumps = np.append(False, (index[1:] >= JUMP * earlier_rms) & (index[1:] > 0))
     jumps[:WARM_UP] = False
-    return first_row(jumps)
+    return int(jumps.argmax()) if jumps.any() else None
 
 
 def _entropies(bearing: Bearing) -> tuple[np.ndarray, np.ndarray]:

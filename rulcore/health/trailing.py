@@ -1,7 +1,6 @@
 """Filters along the first axis in which a row depends on itself and earlier rows alone."""
 
 import numpy as np
-from scipy import ndimage
 
 
 def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
@@ -19,21 +18,14 @@ def running_mean(values: np.ndarray) -> np.ndarray:
 
 def trailing_median(values: np.ndarray, window: int) -> np.ndarray:
     """The median of the last `window` values (an odd number), or of all values while there are fewer."""
+    from scipy import ndimage
+
     medians = ndimage.median_filter(values, size=window, origin=window // 2, mode="nearest")
     start = values[: window - 1]
     counts = np.arange(1, len(start) + 1)
     ordered = np.sort(np.where(counts <= counts[:, None], start, np.inf), axis=1)
     medians[: len(start)] = (ordered[counts - 1, (counts - 1) // 2] + ordered[counts - 1, counts // 2]) / 2
     return medians
-
-
-def trailing_minimum(values: np.ndarray, window: int) -> np.ndarray:
-    return ndimage.minimum_filter1d(values, window, origin=(window - 1) // 2, mode="nearest")
-
-
-def lagged(values: np.ndarray, rows: int) -> np.ndarray:
-    """The value `rows` rows ago, or the first one."""
-    return values[np.maximum(np.arange(len(values)) - rows, 0)]
 
 
 def forward_fill(values: np.ndarray, present: np.ndarray, before: float) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields
 import numpy as np
 
 from rulcore.core.bearing import Bearing
-from rulcore.health.alarm import alarm_onset
+from rulcore.health import alarm_onset
 from rulcore.health.trailing import running_mean
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.degradation import degradation_columns, degradation_features

@@ -1,0 +1,211 @@
+"""Each trend against its own past at like speed and load. One kernel, whose state is arrays of a fixed size."""
+
+import numpy as np
+
+from rulcore.core.running import LIKE_LOAD, LIKE_SPEED
+from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS, SILENCE
+from rulcore.kernels.compilation import kernel
+
+NOISE_MARGIN = 4.0
+"""A rise must be this many times the mean change from one snapshot to the next."""
+STEEPEST_SPEED, STEEPEST_LOAD = 3.0, 1.0
+"""Levels may grow with these powers of speed and load. So much is allowed for beside the points that were learnt."""
+CLEARED = 0.5
+"""A rise has gone when it is under this share of its limit."""
+MOST_POINTS = 256
+_LOG_SILENCE = np.log(SILENCE)
+_FULL_WEIGHT = 20.0
+
+POINT = np.dtype([(name, "f8") for name in ("speed", "load", "duty", "visits")])
+BASELINE = np.dtype([("count", "f8"), ("mean", "f8"), ("first", "f8", REFERENCE_SNAPSHOTS)])
+RECENT = np.dtype([("point", "i8"), *((name, "f8") for name in ("rise", "doubt", "lesson", "change"))])
+TREND = np.dtype(
+    [(name, "f8") for name in ("watch_rise", "alarm_rise", "largest_change")]
+    + [("amplitude", "i8")]  # The trend that tells whether this one's channel is silent, or -1.
+    + [(name, "f8") for name in ("value", "rise", "changes", "change_count", "lasting", "alarm", "watch")]
+    + [(name, "i8") for name in ("of_rotor", "point", "judged", "alarm_hold", "watch_hold")]
+)
+"""`alarm` and `watch` are the lasting rise as a share of each limit. A hold counts down once the rise has gone."""
+
+
+@kernel
+def judge(
+    values: np.ndarray,
+    clipped: np.ndarray,
+    places: np.ndarray,
+    persistence: int,
+    trends: np.ndarray,
+    points: np.ndarray,
+    baselines: np.ndarray,
+    recent: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Take rows of `values` (rows, trends) at `places` (log speed, log load, duty), and fill a row of `out` for each.
+
+    Its columns are those of `Judgement`.
+    """
+    near, weights = np.empty(MOST_POINTS, np.int64), np.empty(MOST_POINTS)
+    alarmed = False
+    for trend in trends:
+        alarmed |= trend.alarm_hold > 0
+    for row in range(len(values)):
+        count = _neighbours(places[row], points, baselines, near, weights)
+        own, known, heard, rises, channels = near[0], False, False, 0.0, 0
+        for number in range(len(trends)):
+            trend, value = trends[number], values[row, number]
+            if clipped[row, number] and trend.value > value:  # Clipping must not pass for a recovery.
+                value = trend.value
+            level = trend.amplitude
+            is_silent = level >= 0 and level != number and (values[row, level] == -np.inf or trends[level].rise <= _LOG_SILENCE)
+            if is_silent or not np.isfinite(value):
+                continue
+            usual, doubt = _usual(places[row], points, baselines[:, number], near[:count], weights)
+            if np.isnan(usual):
+                if not alarmed:  # Damage must not become the baseline.
+                    _learn_first(trend, baselines[own, number], value, own)
+                heard = True
+            elif trend.amplitude == number and value - usual <= _LOG_SILENCE:
+                trend.rise = value - usual
+                continue
+            else:
+                _compare(trend, recent[number], baselines[:, number], value, usual, doubt, own, persistence, alarmed)
+                known = heard = True
+                if trend.amplitude == number:
+                    rises, channels = rises + trend.rise, channels + 1
+            trend.value, trend.point = value, own
+
+        result = out[row]
+        result[:] = 0.0
+        result[2], result[5], result[6] = rises / channels, known, heard
+        result[3] = result[4] = result[9] = -1.0
+        worst_alarm = worst_watch = -np.inf
+        for number in range(len(trends)):
+            trend = trends[number]
+            result[0], result[1] = max(result[0], trend.alarm), max(result[1], trend.watch)
+            if trend.of_rotor and trend.watch_hold > 0:
+                result[9] = number
+            if trend.alarm_hold > 0 and trend.alarm > worst_alarm:
+                worst_alarm, result[3], result[7] = trend.alarm, number, trend.lasting
+            if trend.watch_hold > 0 and trend.watch > worst_watch:
+                worst_watch, result[4], result[8] = trend.watch, number, trend.lasting
+        alarmed = result[3] >= 0
+
+
+@kernel
+def _neighbours(
+    place: np.ndarray, points: np.ndarray, baselines: np.ndarray, near: np.ndarray, weights: np.ndarray
+) -> int:
+    """List the points that are like `place`, its own first, with weights that fall with distance. Count them."""
+    count, nearest, least, spare = 1, -1, 0.25, 0
+    for number in range(len(points)):
+        point = points[number]
+        if point.visits < points[spare].visits:
+            spare = number
+        if point.visits == 0:
+            break
+        distance = ((place[0] - point.speed) / LIKE_SPEED) ** 2 + ((place[1] - point.load) / LIKE_LOAD) ** 2
+        if point.duty == place[2] and distance < 1:
+            weights[number] = (1 - distance) ** 2
+            near[count] = number
+            count += 1
+            if distance < least:
+                nearest, least = number, distance
+    if nearest < 0:
+        nearest, weights[spare], points[spare].visits, points[spare].duty = spare, 1.0, 0, place[2]
+        for baseline in baselines[spare]:
+            baseline.count = 0
+    point = points[nearest]
+    point.visits += 1
+    if point.visits <= _FULL_WEIGHT:
+        point.speed += (place[0] - point.speed) / point.visits
+        point.load += (place[1] - point.load) / point.visits
+    near[0] = nearest
+    for position in range(1, count):
+        if near[position] == nearest:
+            near[position] = near[count - 1]
+            return count - 1
+    return count
+
+
+@kernel
+def _usual(
+    place: np.ndarray, points: np.ndarray, baselines: np.ndarray, near: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
+    """A trend's baseline at `place`, NaN if too little was seen there, and the doubt that its distance leaves."""
+    seen = total = usual = speed = load = 0.0
+    for number in near:
+        weight = weights[number] * min(baselines[number].count, _FULL_WEIGHT)
+        seen += baselines[number].count
+        total += weight
+        usual += weight * baselines[number].mean
+        speed += weight * (place[0] - points[number].speed)
+        load += weight * (place[1] - points[number].load)
+    if seen < REFERENCE_SNAPSHOTS or total < 1:
+        return np.nan, 0.0
+    return usual / total, (STEEPEST_SPEED * max(speed, 0.0) + STEEPEST_LOAD * max(load, 0.0)) / total
+
+
+@kernel
+def _learn_first(trend: np.void, baseline: np.void, value: float, point: int) -> None:
+    """A new point starts from the median of its first values. A rise that is being watched is not learnt with them."""
+    count = min(int(baseline.count), REFERENCE_SNAPSHOTS - 1)
+    if count and trend.point == point:
+        trend.changes += min(abs(value - trend.value), trend.largest_change)
+    trend.change_count += trend.point == point or trend.change_count == 0
+    if trend.watch_hold > 0:
+        value -= trend.lasting
+    first, position = baseline.first, count
+    while position and first[position - 1] > value:
+        first[position] = first[position - 1]
+        position -= 1
+    first[position] = value
+    baseline.count, baseline.mean = count + 1, (first[count // 2] + first[(count + 1) // 2]) / 2
+    if trend.rise <= _LOG_SILENCE:
+        trend.rise = 0.0
+
+
+@kernel
+def _compare(
+    trend: np.void,
+    recent: np.ndarray,
+    baselines: np.ndarray,
+    value: float,
+    usual: float,
+    doubt: float,
+    point: int,
+    persistence: int,
+    alarmed: bool,
+) -> None:
+    """Judge a value. It is learnt only `persistence` snapshots later, once it has not turned out to start an alarm."""
+    slot = recent[trend.judged % persistence]
+    if trend.judged >= persistence and slot.point >= 0 and not alarmed:
+        baseline = baselines[slot.point]
+        baseline.count += 1
+        baseline.mean += (slot.lesson - baseline.mean) / baseline.count
+        trend.changes += slot.change
+        trend.change_count += 1
+    noise = NOISE_MARGIN * trend.changes / max(trend.change_count, 1.0)
+    watch_limit, alarm_limit = max(trend.watch_rise, noise), max(trend.alarm_rise, noise)
+
+    rise = value - usual
+    slot.point, slot.rise, slot.doubt = -1 if alarmed else point, rise, doubt
+    slot.lesson = usual + min(max(rise, -watch_limit), watch_limit + doubt)  # One knock must not move the baseline.
+    slot.change = min(abs(rise - trend.rise), trend.largest_change)
+    trend.rise = rise
+    trend.judged += 1
+    if trend.judged < persistence:
+        return
+    trend.lasting = np.inf
+    for earlier in recent[:persistence]:
+        trend.lasting = min(trend.lasting, earlier.rise - earlier.doubt)
+    trend.alarm, trend.watch = trend.lasting / alarm_limit, trend.lasting / watch_limit
+    trend.alarm_hold = _hold(trend.alarm_hold, trend.alarm, rise / alarm_limit, persistence)
+    trend.watch_hold = _hold(trend.watch_hold, trend.watch, rise / watch_limit, persistence)
+
+
+@kernel
+def _hold(hold: int, lasting: float, latest: float, persistence: int) -> int:
+    """A state ends after twice as many calm snapshots in a row as raised it."""
+    if lasting >= 1 or (hold > 0 and latest >= CLEARED):
+        return 2 * persistence
+    return max(hold - 1, 0)

@@ -1,0 +1,154 @@
+"""A bearing's state, from its trends, its diagnosis and its zone of vibration severity."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing
+from rulcore.core.offsets import AMPLITUDES
+from rulcore.core.running import Duties, RunningTracker
+from rulcore.health.baselines import Baselines, Judgement
+from rulcore.health.index import ALARM, LEARNING, OK, SMOOTHING, WATCH, Episode, HealthIndex, smooth
+from rulcore.health.levels import missing_statistics
+from rulcore.health.trends import TrendReader
+from rulcore.health.zones import ZoneTracker, highest_velocities
+
+FAULT_MEMORY = 10
+"""A named fault is watched until so many running snapshots have passed without it."""
+
+
+class HealthTracker:
+    """Is fed a bearing's rows in order, any number at a time, at a cost that does not grow with those before.
+
+    However the rows are cut up, the answers are the same. Without `early` it reads only what can raise an alarm.
+    """
+
+    def __init__(self, *, early: bool = True) -> None:
+        self._early, self._running, self._reader = early, RunningTracker(), TrendReader(early)
+        self._index = np.zeros(0)
+        self._episodes: list[Episode] = []
+        self._onset: int | None = None
+        self._state, self._since, self._snapshot = LEARNING, 0, 0
+        self._begin()
+
+    def _begin(self) -> None:
+        self._baselines, self._zones = Baselines(), ZoneTracker()
+        self._faults: deque[str] = deque(maxlen=FAULT_MEMORY)
+        self._fault, self._known, self._has_learnt = "", False, False
+        self._latest = Judgement()
+
+    def update(self, rows: Bearing) -> HealthIndex:
+        """The arrays for these rows, with the onset, the episodes and the state of the whole life so far."""
+        duties, trends = self._running.update(rows), self._reader.read(rows)
+        if not any(trend.kind.alarm < np.inf for trend in trends):
+            raise missing_statistics(rows, (*AMPLITUDES, "kurtosis"))
+        faults = _faults(rows) if self._early else [""] * len(rows)
+        velocities, snapshots = highest_velocities(rows), rows.snapshots.tolist()
+        states, figures = [], []
+        for part in np.split(np.arange(len(rows)), np.flatnonzero(duties.started)):
+            if len(part) and duties.started[part[0]]:
+                self._begin()
+            judgements = iter(self._baselines.judge(rows, trends, part[duties.judged[part]], duties.duty))
+            for row, judged in zip(part.tolist(), duties.judged[part].tolist(), strict=True):
+                if judged:
+                    self._latest = Judgement(*next(judgements))
+                    self._zones.add(velocities[row], rows.facts.machine_class)
+                    self._note_fault(faults[row])
+                self._move(snapshots[row])
+                states.append(self._state)
+                figures.append((*self._latest[:2], self._latest.rise if judged else np.nan))
+        index, warning, rise = np.array(figures).T
+        smoothed = smooth(index, self._index)
+        self._index = np.append(self._index, index)[-SMOOTHING:]
+        return HealthIndex(
+            method="statistics",
+            snapshots=rows.snapshots,
+            index=index,
+            smoothed=smoothed,
+            onset=self._onset,
+            threshold=1.0,
+            states=np.array(states),
+            running=duties.running,
+            warning=warning,
+            rise=rise,
+            episodes=tuple(self._episodes),
+            state=self._state,
+            since=self._since,
+            reason=self._reason_at_rest(duties),
+            zone=self._zones.zone,
+        )
+
+    def _note_fault(self, fault: str) -> None:
+        """A fault counts at once in the first files. Later, a single odd snapshot does not."""
+        if fault and (len(self._faults) < 2 or fault in self._faults):
+            self._fault = fault
+        self._faults.append(fault)
+        if self._fault not in self._faults:
+            self._fault = ""
+
+    def _move(self, snapshot: int) -> None:
+        latest = self._latest
+        self._known = bool(latest.known) if latest.heard else self._known
+        self._has_learnt |= self._known
+        if latest.alarm_trend >= 0 or self._zones.zone == "D":
+            state = ALARM
+        elif latest.watch_trend >= 0 or self._zones.zone == "C" or self._fault:
+            state = WATCH
+        else:
+            state = OK if self._known else LEARNING
+        if state != self._state or not self._snapshot:
+            if self._state in (WATCH, ALARM):
+                self._episodes[-1] = replace(self._episodes[-1], end=self._snapshot)
+            self._state, self._since = state, snapshot
+            if state in (WATCH, ALARM):
+                self._episodes.append(Episode(state, snapshot, None, self._reason()))
+            if state == ALARM and self._onset is None:
+                self._onset = snapshot
+        self._snapshot = snapshot
+
+    def _reason(self) -> str:
+        latest, trends = self._latest, self._baselines.trends
+        if self._state == LEARNING:
+            return "Learning its usual levels" + (" at a new operating point." if self._has_learnt else ".")
+        if self._state == OK:
+            return "Every trend is within its usual range."
+        causes = []
+        alarmed = latest.alarm_trend >= 0
+        number, rise = (latest.alarm_trend, latest.alarm_rise) if alarmed else (latest.watch_trend, latest.watch_rise)
+        if rotor := latest.rotor_trend >= 0:
+            causes.append(
+                f"Vibration at the shaft's speed has grown on channel {trends[int(latest.rotor_trend)].channel}: "
+                "that is unbalance or another fault of the rotor, not bearing damage."
+            )
+        if number >= 0 and (alarmed or not rotor):
+            trend = trends[int(number)]
+            factor = np.exp(rise / trend.kind.power)
+            change = f"{factor:.1f} times" if trend.kind.power > 0 else f"{1 - factor:.0%} under"
+            falling = rise < np.log(trend.kind.watch) / 2
+            causes.append(
+                f"The {trend.words} " + ("has just come back to" if falling else f"is {change}") + " its baseline."
+            )
+        if self._fault:
+            causes.append(f"The envelope spectrum shows a fault of the {self._fault.replace('_', ' ')}.")
+        if self._zones.zone in ("C", "D"):
+            causes.append(self._zones.words())
+        return " ".join(causes)
+
+    def _reason_at_rest(self, duties: Duties) -> str:
+        if not duties.running[-1]:
+            if self._state == LEARNING:
+                return "Stopped or idling, before its usual levels were learnt."
+            return f"Stopped or idling. When it last ran: {self._reason()}"
+        if not (duties.judged[-1] and self._latest.heard):
+            return f"The sensor gives no signal. When it last did: {self._reason()}"
+        return self._reason()
+
+
+def alarm_onset(bearing: Bearing) -> int | None:
+    """The snapshot at which the default alarm first fires, or None."""
+    return HealthTracker(early=False).update(bearing).onset
+
+
+def _faults(rows: Bearing) -> list[str]:
+    return [""] * len(rows)

@@ -1,0 +1,89 @@
+"""The trends that show damage, on a logarithmic scale on which they rise with it, whichever a bearing has."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing
+from rulcore.core.signal_quality import Amplitudes
+from rulcore.health.levels import GAUSSIAN_KURTOSIS
+
+GROUPS_READ = ("statistics", "envelope", "entropy", "ceemdan")
+USUAL_RPM = 3000.0
+"""Where no speed is known, the shaft line is sought up to that of a two-pole motor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A family of trends: the columns that belong to it, and the factors by which a trend must rise.
+
+    A column is raised to `power` first, so that it is an amplitude or, if it falls with damage, its inverse.
+    """
+
+    pattern: str
+    watch: float
+    alarm: float = np.inf
+    power: float = 1.0
+    of_rotor: bool = False
+
+
+AMPLITUDE = Kind("", watch=1.3, alarm=1.4)
+KURTOSIS = Kind("kurtosis", watch=1.5, alarm=2.0)
+UNBALANCE = Kind("", watch=2.5, of_rotor=True)
+EARLY = (
+    Kind(r"envelope_(line|rms|peak)", watch=1.6),
+    Kind(r"(low|middle|high)_level|band\w*_(level|rms)|velocity_rms", watch=1.6),
+    Kind(r"(mode[1-3]|band\w*)_energy", watch=1.6, power=0.5),
+    Kind(r"(approximate|sample|fuzzy|dispersion|symbolic_dynamic)_entropy", watch=1.1, power=-1.0),
+)
+
+
+@dataclass(frozen=True)
+class Trend:
+    kind: Kind
+    channel: str
+    feature: str
+
+    @property
+    def words(self) -> str:
+        name = {"rms": "RMS", "velocity_rms": "velocity RMS"}.get(self.feature, self.feature.replace("_", " "))
+        return f"{name} of channel {self.channel}" if self.channel else name
+
+
+class TrendReader:
+    """Reads the trends of a bearing whose rows come a few at a time. Without `early`, only those that can alarm."""
+
+    def __init__(self, early: bool) -> None:
+        self._early, self._amplitudes = early, Amplitudes()
+
+    def read(self, rows: Bearing) -> dict[Trend, np.ndarray]:
+        found = {}
+        for channel, amplitude in self._amplitudes.of(rows).items():
+            if (share := _shaft_share(rows, channel)) is not None:
+                amplitude = amplitude * np.sqrt(1 - np.nan_to_num(share))
+                if self._early:
+                    found[Trend(UNBALANCE, channel, "shaft_line")] = np.sqrt(share / (1 - share))
+            found[Trend(AMPLITUDE, channel, "vibration_level")] = amplitude
+        for column in rows.scalars:
+            channel, feature = rows.channel_of(column), rows.feature_of(column)
+            if channel and feature == KURTOSIS.pattern:
+                found[Trend(KURTOSIS, channel, feature)] = rows[column].astype(float) + GAUSSIAN_KURTOSIS
+            elif self._early and (kind := next((kind for kind in EARLY if re.fullmatch(kind.pattern, feature)), None)):
+                found[Trend(kind, channel, feature)] = rows[column].astype(float)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {trend: trend.kind.power * np.log(values) for trend, values in found.items()}
+
+
+def _shaft_share(rows: Bearing, channel: str) -> np.ndarray | None:
+    """The share of a channel's power up to the shaft line. That is the rotor's doing, and not the bearing's."""
+    table, column = rows.groups.get("envelope"), f"{channel}_spectrum"
+    if table is None or column not in table.frequencies:
+        return None
+    axis = table.frequencies[column]
+    shaft_hz = np.nan_to_num(np.abs(rows.operation.speed_rpm), nan=USUAL_RPM) / 60
+    last = np.minimum(np.searchsorted(axis, 1.5 * shaft_hz), len(axis) - 1)
+    lowest = np.square(rows[column][:, : last.max(initial=0) + 1], dtype=float).cumsum(axis=1) / 2
+    total = sum(np.square(rows[f"{channel}_{band}_level"], dtype=float) for band in ("low", "middle", "high"))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.minimum(lowest[np.arange(len(rows)), last] / total, 0.999)
