@@ -62,12 +62,12 @@ class RunningTracker:
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(np.where(np.isinf(levels), nan, levels))
         columns = (column.tolist() for column in (logs, kurtosis, *logged_operation(rows)))
-        answers = [self._next(*row, rows.facts) for row in zip(*columns, strict=True)]
+        answers = [self._next(rows.facts, *row) for row in zip(*columns, strict=True)]
         running, judged, duty, started = np.array(answers, int).reshape(-1, 4).T
         return Duties(running > 0, judged > 0, duty, started > 0)
 
     def _next(
-        self, levels: list[float], kurtosis: float, speed: float, load: float, facts: Facts
+        self, facts: Facts, levels: list[float], kurtosis: float, speed: float, load: float
     ) -> tuple[bool, bool, int, bool]:
         self._rows += 1
         if turns := not isnan(speed):

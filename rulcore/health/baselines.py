@@ -16,7 +16,7 @@ LARGEST_CHANGE = 2.0
 class Judgement(NamedTuple):
     """Of one row. `alarm_trend` and `watch_trend` number the worst trend that holds each state, or are -1."""
 
-    index: float = 0.0
+    alarm: float = 0.0
     warning: float = 0.0
     rise: float = np.nan
     alarm_trend: float = -1.0

@@ -1,5 +1,7 @@
 """Each trend against its own past at like speed and load. One kernel, whose state is arrays of a fixed size."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from rulcore.core.running import LIKE_LOAD, LIKE_SPEED
@@ -16,6 +18,8 @@ MOST_POINTS = 256
 _LOG_SILENCE = np.log(SILENCE)
 _FULL_WEIGHT = 20.0
 
+Record: TypeAlias = Any
+"""One of the structured types below, or an array of it. Numba reads their fields as attributes."""
 POINT = np.dtype([(name, "f8") for name in ("speed", "load", "duty", "visits")])
 BASELINE = np.dtype([("count", "f8"), ("mean", "f8"), ("first", "f8", REFERENCE_SNAPSHOTS)])
 RECENT = np.dtype([("point", "i8"), *((name, "f8") for name in ("rise", "doubt", "lesson", "change"))])
@@ -34,10 +38,10 @@ def judge(
     clipped: np.ndarray,
     places: np.ndarray,
     persistence: int,
-    trends: np.ndarray,
-    points: np.ndarray,
-    baselines: np.ndarray,
-    recent: np.ndarray,
+    trends: Record,
+    points: Record,
+    baselines: Record,
+    recent: Record,
     out: np.ndarray,
 ) -> None:
     """Take rows of `values` (rows, trends) at `places` (log speed, log load, duty), and fill a row of `out` for each.
@@ -56,7 +60,9 @@ def judge(
             if clipped[row, number] and trend.value > value:  # Clipping must not pass for a recovery.
                 value = trend.value
             level = trend.amplitude
-            is_silent = level >= 0 and level != number and (values[row, level] == -np.inf or trends[level].rise <= _LOG_SILENCE)
+            is_silent = (
+                level >= 0 and level != number and (values[row, level] == -np.inf or trends[level].rise <= _LOG_SILENCE)
+            )
             if is_silent or not np.isfinite(value):
                 continue
             usual, doubt = _usual(places[row], points, baselines[:, number], near[:count], weights)
@@ -92,9 +98,7 @@ def judge(
 
 
 @kernel
-def _neighbours(
-    place: np.ndarray, points: np.ndarray, baselines: np.ndarray, near: np.ndarray, weights: np.ndarray
-) -> int:
+def _neighbours(place: np.ndarray, points: Record, baselines: Record, near: np.ndarray, weights: np.ndarray) -> int:
     """List the points that are like `place`, its own first, with weights that fall with distance. Count them."""
     count, nearest, least, spare = 1, -1, 0.25, 0
     for number in range(len(points)):
@@ -129,7 +133,7 @@ def _neighbours(
 
 @kernel
 def _usual(
-    place: np.ndarray, points: np.ndarray, baselines: np.ndarray, near: np.ndarray, weights: np.ndarray
+    place: np.ndarray, points: Record, baselines: Record, near: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
     """A trend's baseline at `place`, NaN if too little was seen there, and the doubt that its distance leaves."""
     seen = total = usual = speed = load = 0.0
@@ -146,7 +150,7 @@ def _usual(
 
 
 @kernel
-def _learn_first(trend: np.void, baseline: np.void, value: float, point: int) -> None:
+def _learn_first(trend: Record, baseline: Record, value: float, point: int) -> None:
     """A new point starts from the median of its first values. A rise that is being watched is not learnt with them."""
     count = min(int(baseline.count), REFERENCE_SNAPSHOTS - 1)
     if count and trend.point == point:
@@ -166,9 +170,9 @@ def _learn_first(trend: np.void, baseline: np.void, value: float, point: int) ->
 
 @kernel
 def _compare(
-    trend: np.void,
-    recent: np.ndarray,
-    baselines: np.ndarray,
+    trend: Record,
+    recent: Record,
+    baselines: Record,
     value: float,
     usual: float,
     doubt: float,

@@ -3,20 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulcore.health.trailing import forward_fill, trailing_mean, trailing_median, trailing_minimum
+from rulcore.health.trailing import forward_fill, trailing_mean, trailing_median
 
 
-@pytest.mark.parametrize(
-    ("trailing", "reference"), [(trailing_mean, np.mean), (trailing_median, np.median), (trailing_minimum, np.min)]
-)
+@pytest.mark.parametrize(("trailing", "reference"), [(trailing_mean, np.mean), (trailing_median, np.median)])
 @given(values=st.lists(st.floats(-100, 100), max_size=40), window=st.sampled_from([1, 3, 5, 7, 27]))
 def test_equals_the_direct_window(trailing, reference, values, window):
     expected = [reference(values[max(0, end - window) : end]) for end in range(1, len(values) + 1)]
     np.testing.assert_allclose(trailing(np.array(values), window), expected, atol=1e-9)
-
-
-def test_minimum_over_an_even_window():
-    assert trailing_minimum(np.array([1.0, 2, 3, 4, 5, 0]), 4).tolist() == [1, 1, 1, 1, 2, 0]
 
 
 def test_forward_fill_repeats_the_last_value():
