@@ -25,7 +25,11 @@ from .kernels.entropy.permutation import permutation_entropy as permutation_entr
 from .kernels.entropy.regularity import approximate_entropy as approximate_entropy
 from .kernels.entropy.regularity import sample_entropy as sample_entropy
 from .kernels.entropy.symbolic import symbolic_dynamic_entropy as symbolic_dynamic_entropy
+from .kernels.spectral.coherence import cyclic_spectral_coherence as cyclic_spectral_coherence
 from .kernels.spectral.envelope import envelope_spectrum as envelope_spectrum
+from .kernels.spectral.kurtosis import kurtogram as kurtogram
+from .kernels.spectral.order_tracking import resample_by_angle as resample_by_angle
+from .kernels.spectral.whitening import prewhiten as prewhiten
 from .kernels.statistics import time_statistics as time_statistics
 from .monitoring import Monitor as Monitor
 from .monitoring import follow as follow

@@ -9,13 +9,17 @@ from rulcore.reporting.plot_files import (
 )
 from rulcore.reporting.plots import plot_diagnosis, plot_features, plot_health, plot_prediction
 from rulcore.reporting.report import write_report
+from rulcore.reporting.signal_plots import plot_coherence, plot_kurtogram, plot_prewhitening
 
 __all__ = [
+    "plot_coherence",
     "plot_diagnosis",
     "plot_evaluation",
     "plot_features",
     "plot_health",
+    "plot_kurtogram",
     "plot_prediction",
+    "plot_prewhitening",
     "save_diagnosis_plot",
     "save_evaluation_plot",
     "save_health_plot",
