@@ -49,7 +49,7 @@ def _columns(bearings: list[Bearing], store: Cache) -> dict[str, Column]:
 
     provenances = [Provenance.of(bearing, _unfinished_groups(bearing, store)).as_text() for bearing in bearings]
     return {
-        **snapshot_columns(bearings),
+        **snapshot_columns(bearings, with_facts=False),
         "failed": np.repeat([b.facts.failed for b in bearings], list(map(len, bearings))),
         "condition": [b.facts.condition or None for b in bearings for _ in b.snapshots],
         HEADING: [

@@ -52,9 +52,8 @@ def join_table(
             f"{group!r} cannot name a joined group. Use letters, digits and _, and no name that is taken."
         )
     store = Cache(cache)
-    runs = read_feature_table(
-        table, interval=store.bearings(dataset)[0].facts.interval, dataset=dataset, time_format=time_format
-    )
+    interval = store.bearings(dataset)[0].facts.interval
+    runs = read_feature_table(table, interval=interval, dataset=dataset, time_format=time_format, is_extra=True)
     targets = []
     for facts in (run.bearing.facts for run in runs):
         has_dataset = any(name.startswith(f"{facts.dataset}/") for name in store.names())

@@ -9,12 +9,16 @@ from typing import TypeVar
 import numpy as np
 
 from rulcore.cache.group_files import GroupFiles, blank
+from rulcore.cache.manifest import Manifest
 from rulcore.cache.marks import read_marked_manifest
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
-from rulcore.core.operation import Operation, as_datetimes
+from rulcore.core.hour_meter import HourMeter
+from rulcore.core.operation import CONDITIONS, Operation, filled
 
 _ATTEMPTS = 5
+_AS_FEATURES = {prefix + name: name for prefix in ("channel1_", "") for name in CONDITIONS}
+"""Speed and load are columns where they were joined on, or imported by an earlier version."""
 
 Result = TypeVar("Result")
 
@@ -55,20 +59,36 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
         may_lack_rows = unfinished or manifest.is_joined(name) or manifest.choices.get(name, {}).get("absent")
         if held.any() and (may_lack_rows or held[finished & ~manifest.archived].all()):
             groups[name] = replace(table, columns=_Columns(table, files, held & finished, held[finished]))
-    times = manifest.start_time + 60 * manifest.age_minutes if (manifest.start_time or 0) > 1e8 else None
-    return Bearing(
+    logged = manifest.operation.each(lambda values: values[finished])
+    for table in groups.values():
+        if columns := {name: np.abs(table.columns[key]) for key, name in _AS_FEATURES.items() if key in table.columns}:
+            logged = logged.each(filled, Operation.of(int(finished.sum()), time=None, **columns))
+    bearing = Bearing(
         manifest.facts,
         manifest.snapshot[finished],
-        manifest.age_minutes[finished],
+        logged.elapsed_minutes,
         groups,
         manifest.source,
-        None if finished[-1] else float(manifest.age_minutes[-1]),
-        manifest.request,
-        Operation.of(len(finished), time=as_datetimes(times), elapsed_minutes=manifest.age_minutes).each(
-            lambda values: values[finished]
-        ),
-        str(folder.parent.parent.absolute()),
+        request=manifest.request,
+        logged=logged,
+        cache=str(folder.parent.parent.absolute()),
     )
+    return _aged(bearing, manifest, finished)
+
+
+def _aged(bearing: Bearing, manifest: Manifest, finished: np.ndarray) -> Bearing:
+    """The bearing with running time for its ages. Where its last snapshot is missing, that still marks its end."""
+    rows = np.union1d(np.flatnonzero(finished), [len(finished) - 1])
+    if np.isnan(stated := manifest.running_minutes[rows]).any():
+        running = np.append(bearing.running, True)[: len(rows)]
+        meter = HourMeter(manifest.facts.prior_hours)
+        ages, _ = meter.advanced(manifest.snapshot[rows], manifest.age_minutes[rows], running)
+    else:
+        ages = stated + 60 * manifest.facts.prior_hours
+    aged = replace(bearing, age_minutes=ages[: len(bearing)], end_minutes=None if finished[-1] else float(ages[-1]))
+    if "running" in vars(bearing):  # It is slow to find, and does not depend on the ages.
+        vars(aged)["running"] = bearing.running
+    return aged
 
 
 class _Columns(Mapping[str, np.ndarray]):

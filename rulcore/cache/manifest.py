@@ -3,7 +3,8 @@
 import hashlib
 import json
 import logging
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, restored_facts
 from rulcore.core.files import copy_file
 from rulcore.core.hdf5 import DamagedFileError
+from rulcore.core.operation import Operation, as_datetimes, filled
 from rulcore.core.released import completed_settings
 
 SPARE_FILE = "bearing.spare"
@@ -37,6 +39,10 @@ _JSON_FIELDS = (
 )
 _NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1", "archived": "1", "serial": "1"}
 _TEXT_FIELDS = ("file", "problem")
+OPERATION_FIELDS = {"time": "s", "speed_rpm": "rpm", "load_newtons": "N", "file_rpm": "rpm", "running_minutes": "min"}
+"""These are NaN where unknown, and are left out of the file if they are so throughout."""
+_UNKNOWN = partial(np.empty, 0)
+_EARLIEST_DATE = 1e8  # In Unix seconds. A table's clock that starts before it is a stopwatch.
 
 
 def digest_of(content: bytes | np.ndarray) -> int:
@@ -57,6 +63,7 @@ class Manifest:
     source: str
     snapshot: np.ndarray
     age_minutes: np.ndarray
+    """The time that has elapsed, pauses included."""
     stamp: np.ndarray
     digest: np.ndarray
     archived: np.ndarray
@@ -64,6 +71,14 @@ class Manifest:
     """A number that stays with a snapshot whatever becomes of its file and number. Joined columns go by it."""
     file: np.ndarray
     problem: np.ndarray
+    time: np.ndarray = field(default_factory=_UNKNOWN)
+    """In Unix seconds."""
+    speed_rpm: np.ndarray = field(default_factory=_UNKNOWN)
+    load_newtons: np.ndarray = field(default_factory=_UNKNOWN)
+    file_rpm: np.ndarray = field(default_factory=_UNKNOWN)
+    """The speed that the snapshot's own file states. That of a log outranks it."""
+    running_minutes: np.ndarray = field(default_factory=_UNKNOWN)
+    """The running time, where a table states it."""
     known_running: bool
     """The source's word that the run ends before failure."""
     keys: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -85,6 +100,16 @@ class Manifest:
     """Those that a table was imported with."""
     version: int = CACHE_FORMAT.version
 
+    def __post_init__(self) -> None:
+        for name in OPERATION_FIELDS:
+            if not len(getattr(self, name)):
+                setattr(self, name, np.full(len(self.snapshot), np.nan))
+
+    @property
+    def operation(self) -> Operation:
+        speed = filled(self.speed_rpm, self.file_rpm)
+        return Operation(as_datetimes(self.time), speed, self.load_newtons, self.age_minutes)
+
     @property
     def skipped(self) -> np.ndarray:
         return self.problem != ""
@@ -92,7 +117,10 @@ class Manifest:
     @property
     def row_fields(self) -> dict[str, Any]:
         """The arrays, by name."""
-        return {name: getattr(self, name) for name in (*_NUMBER_FIELDS, *_TEXT_FIELDS)}
+        return {name: getattr(self, name) for name in (*_NUMBER_FIELDS, *_TEXT_FIELDS, *OPERATION_FIELDS)}
+
+    def only(self, rows: np.ndarray) -> "Manifest":
+        return replace(self, **{name: values[rows] for name, values in self.row_fields.items()})
 
     def is_run_of(self, other: "Manifest") -> bool:
         """Whether both record one run in one folder, by their first snapshots that were read."""
@@ -107,13 +135,18 @@ class Manifest:
         return self.serial if self.is_joined(group) else self.digest
 
     def append(self, **row: Any) -> None:
-        for name, value in ({"archived": False, "problem": "", "serial": self.serial.max() + 1} | row).items():
+        usual = {"archived": False, "problem": "", "serial": self.serial.max() + 1} | dict.fromkeys(OPERATION_FIELDS)
+        for name, value in (usual | row).items():
             column = getattr(self, name)
             setattr(self, name, np.append(column, np.array(value, column.dtype)))
 
     def same_as(self, other: "Manifest") -> bool:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return all(np.array_equal(*pair) if isinstance(pair[0], np.ndarray) else pair[0] == pair[1] for pair in pairs)
+        return all(
+            np.array_equal(own, getattr(other, name), equal_nan=name in OPERATION_FIELDS)
+            if isinstance(own, np.ndarray)
+            else own == getattr(other, name)
+            for name, own in vars(self).items()
+        )
 
     def write(self, folder: Path) -> None:
         with CACHE_FORMAT.writing(folder / MANIFEST_FILE) as file:
@@ -121,7 +154,8 @@ class Manifest:
             file.attrs.update(source=self.source, facts=json.dumps(asdict(self.facts), default=np.generic.item))
             if self.known_running:
                 file.attrs["known_running"] = True
-            for name, units in _NUMBER_FIELDS.items():
+            known = {name: unit for name, unit in OPERATION_FIELDS.items() if not np.isnan(getattr(self, name)).all()}
+            for name, units in (_NUMBER_FIELDS | known).items():
                 file.create_dataset(name, data=getattr(self, name)).attrs["units"] = units
             for name in _TEXT_FIELDS:
                 file.create_dataset(name, data=getattr(self, name), dtype=h5py.string_dtype())
@@ -131,10 +165,12 @@ class Manifest:
     def read(cls, folder: Path, name: str = MANIFEST_FILE) -> "Manifest":
         with CACHE_FORMAT.reading(folder / name) as file:
             fields = {name: json.loads(file.attrs[name]) for name in _JSON_FIELDS if name in file.attrs}
-            fields |= {name: file[name][()] for name in _NUMBER_FIELDS if name in file}
+            fields |= {name: file[name][()] for name in (*_NUMBER_FIELDS, *OPERATION_FIELDS) if name in file}
             fields |= {name: file[name].asstr()[()] for name in _TEXT_FIELDS}
             if (version := int(file.attrs["format_version"])) == 1:
                 _upgrade(fields)
+            if "time" not in fields and (fields.get("start_time") or 0) > _EARLIEST_DATE:
+                fields["time"] = fields["start_time"] + 60 * fields["age_minutes"]
             known_running = "known_running" in file.attrs
             return cls(
                 facts=restored_facts(json.loads(file.attrs["facts"])),

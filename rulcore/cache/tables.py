@@ -14,12 +14,13 @@ import numpy as np
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write_access
 from rulcore.cache.loading import load_bearing
-from rulcore.cache.manifest import UNREAD, Manifest, digest_of, read_manifests
+from rulcore.cache.manifest import OPERATION_FIELDS, UNREAD, Manifest, digest_of, read_manifests
 from rulcore.cache.marks import settle_outcomes
 from rulcore.cache.succession import Succession, check_orphans, check_same_kind, loss_of_archived, other_run
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.core.offsets import AMPLITUDES
+from rulcore.core.operation import as_unix_seconds
 
 if TYPE_CHECKING:
     from rulcore.recordings.feature_table import TableRun
@@ -134,15 +135,15 @@ def _merged(run: "TableRun", source: str, folder: Path, *, same_run: bool, state
     """The table's rows, and those of the cached run that it no longer has."""
     bearing, old = run.bearing, Manifest.read_previous(folder)
     if old is None:
-        record = _Record(_manifest_of(run, source, bearing.snapshots, bearing.age_minutes), dict(bearing.groups))
+        record = _Record(_manifest_of(run, source), dict(bearing.groups))
     else:
         check_same_kind(old, source, is_table=True)
-        old = _without_end(old)
+        old = old.only(~old.skipped)
         manifest, old_rows = _aligned(run, source, old)
         cached = _cached_groups(folder, old, int(manifest.archived.sum()))
         succession = Succession(folder, old, manifest, old_rows, same_run, states_outcome)
         succession.check(_changed_rows(bearing, cached, succession))
-        if (np.diff(manifest.age_minutes) <= 0).any():
+        if (np.diff(manifest.age_minutes)[manifest.archived[1:] != manifest.archived[:-1]] <= 0).any():
             raise other_run(old, source, "their ages do not fit together", may_be_one=False)
         record = _Record(manifest, _joined(bearing, cached, manifest.archived, old_rows), old)
         if kept := int(manifest.archived.sum()):
@@ -154,20 +155,24 @@ def _merged(run: "TableRun", source: str, folder: Path, *, same_run: bool, state
     elif manifest.archived[-1]:  # The table's word on the outcome is about an earlier end.
         manifest.facts, manifest.known_running = replace(bearing.facts, failed=old.facts.failed), old.known_running
     if bearing.end_minutes and not manifest.archived[-1]:
-        end = bearing.end_minutes + (manifest.age_minutes[-1] - bearing.age_minutes[-1])
-        manifest.append(
-            snapshot=manifest.snapshot[-1] + 1, age_minutes=end, stamp=0, digest=UNREAD, file="", problem=_NO_VALUES
-        )
+        rest = bearing.end_minutes - bearing.age_minutes[-1]
+        ends = {name: getattr(manifest, name)[-1] + rest for name in ("age_minutes", "running_minutes")}
+        manifest.append(snapshot=manifest.snapshot[-1] + 1, stamp=0, digest=UNREAD, file="", problem=_NO_VALUES, **ends)
     return record
 
 
-def _manifest_of(run: "TableRun", source: str, snapshots: np.ndarray, ages: np.ndarray) -> Manifest:
-    count = len(snapshots)
+def _manifest_of(run: "TableRun", source: str) -> Manifest:
+    bearing, count = run.bearing, len(run.bearing)
+    logged = bearing.logged or bearing.operation
     return Manifest(
         facts=run.bearing.facts,
         source=source,
-        snapshot=snapshots,
-        age_minutes=ages,
+        snapshot=bearing.snapshots,
+        age_minutes=logged.elapsed_minutes,
+        time=as_unix_seconds(logged.time),
+        speed_rpm=logged.speed_rpm,
+        load_newtons=logged.load_newtons,
+        running_minutes=bearing.age_minutes if run.states_running_time else np.full(count, np.nan),
         stamp=np.zeros(count, np.uint64),
         digest=np.zeros(count, np.uint64),
         archived=np.zeros(count, bool),
@@ -175,18 +180,14 @@ def _manifest_of(run: "TableRun", source: str, snapshots: np.ndarray, ages: np.n
         file=np.full(count, "", object),
         problem=np.full(count, "", object),
         known_running=run.outcome_known and not run.bearing.facts.failed,
-        start_time=None if run.times is None else float(run.times[0] - 60 * run.bearing.age_minutes[0]),
+        start_time=None if run.times is None else float(run.times[0] - 60 * logged.elapsed_minutes[0]),
     )
-
-
-def _without_end(manifest: Manifest) -> Manifest:
-    return replace(manifest, **{name: values[~manifest.skipped] for name, values in manifest.row_fields.items()})
 
 
 def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.ndarray]:
     """A manifest of both runs' rows, matched by number or else by the clock, and each row's place in the old one."""
-    bearing = run.bearing
-    ages, old_ages, start_time = bearing.age_minutes, old.age_minutes, None
+    bearing, own = run.bearing, _manifest_of(run, source)
+    ages, old_ages, start_time = own.age_minutes, old.age_minutes, None
     if run.times is not None and old.start_time is not None and not run.aged:
         own_start = float(run.times[0] - 60 * ages[0])
         start_time = min(own_start, old.start_time)
@@ -197,7 +198,11 @@ def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.
     keys, old_keys = (np.rint(ages * 6e4), np.rint(old_ages * 6e4)) if by_clock else (bearing.snapshots, old.snapshot)
     both = np.union1d(keys, old_keys)
     rows, old_places = np.searchsorted(both, keys), np.searchsorted(both, old_keys)
-    manifest = _manifest_of(run, source, np.arange(1, len(both) + 1) if by_clock else both, np.empty(len(both)))
+    manifest = own.only(np.zeros(len(both), int))
+    manifest.snapshot = np.arange(1, len(both) + 1) if by_clock else both
+    for name in OPERATION_FIELDS:
+        getattr(manifest, name)[old_places] = getattr(old, name)
+        getattr(manifest, name)[rows] = getattr(own, name)
     manifest.age_minutes[old_places], manifest.age_minutes[rows] = old_ages, ages
     manifest.archived = ~np.isin(both, keys)
     manifest.start_time = manifest.start_time if start_time is None else start_time

@@ -126,9 +126,7 @@ class Bearing:
         """Each snapshot's `time`, `speed_rpm` and `load_newtons`: its own, or else the facts', or else NaT or NaN."""
         speed, load = self.facts.speed_rpm, self.facts.load_newtons
         usual = Operation.of(len(self), speed_rpm=speed, load_newtons=load, elapsed_minutes=self.age_minutes)
-        if self.logged is None:
-            return usual
-        return self.logged.each(filled, usual)
+        return self.logged.each(filled, usual) if self.logged else usual
 
     @cached_property
     def running(self) -> np.ndarray:
@@ -142,6 +140,8 @@ class Bearing:
 
     def to_frame(self, labels: bool = False) -> "pd.DataFrame":
         """A pandas frame with a row per snapshot: dataset, bearing, snapshot, age_minutes and every scalar feature.
+
+        It has time, speed_rpm and load_newtons too, where snapshots have their own.
 
         Parameters
         ----------

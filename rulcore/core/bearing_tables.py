@@ -9,6 +9,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.frames import html_table, to_frame
 from rulcore.core.labels import has_label_name
+from rulcore.core.operation import CONDITIONS, Operation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,14 +18,24 @@ Column = np.ndarray | list[str | None]
 LABELS = ("minutes_left", "fraction")
 
 
-def snapshot_columns(bearings: Sequence[Bearing]) -> dict[str, Column]:
-    """What names each snapshot, and then every scalar feature, which is NaN for a bearing that lacks it."""
-    features = dict.fromkeys(name for bearing in bearings for name in bearing.scalars)
+def snapshot_columns(bearings: Sequence[Bearing], *, with_facts: bool = True) -> dict[str, Column]:
+    """What names each snapshot, its operation, and every scalar feature, which is NaN for a bearing that lacks it.
+
+    `with_facts` fills in the bearing's speed and load where a snapshot has none of its own.
+    """
+    operations = [b.operation if with_facts else b.logged or Operation.of(len(b)) for b in bearings]
+    logged = [
+        name
+        for name in ("time", *CONDITIONS)
+        if any(b.logged and not np.isnan(getattr(b.logged, name)).all() for b in bearings)
+    ]
+    features = dict.fromkeys(name for bearing in bearings for name in bearing.scalars if name not in logged)
     return {
         "dataset": [b.facts.dataset for b in bearings for _ in b.snapshots],
         "bearing": [b.facts.name for b in bearings for _ in b.snapshots],
         "snapshot": np.concatenate([b.snapshots for b in bearings]),
         "age_minutes": np.concatenate([b.age_minutes for b in bearings]),
+        **{name: np.concatenate([getattr(one, name) for one in operations]) for name in logged},
         **{name: np.concatenate([b[name] if name in b else _unknown(b) for b in bearings]) for name in features},
     }
 

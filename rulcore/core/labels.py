@@ -87,8 +87,8 @@ def _has_label_values(bearing: Bearing, column: str) -> bool:
         return not is_measurement and _is_whole_life(values[0], bearing)
 
     moving = slice(np.flatnonzero(steps)[0], None)  # A clipped label is level at first.
-    clocks = [clock[known][moving] for clock in (bearing.age_minutes, bearing.snapshots, np.arange(len(bearing)))]
-    slopes = [_slope(clock, values[moving]) for clock in clocks]
+    clocks = (bearing.age_minutes, bearing.operation.elapsed_minutes, bearing.snapshots, np.arange(len(bearing)))
+    slopes = [_slope(clock[known][moving], values[moving]) for clock in clocks]
     is_straight = np.count_nonzero(steps) > 1 and not np.isnan(slopes).all()
     first, last, step = values[0], values[-1], 1.001 * np.abs(steps).max()
     if is_measurement:  # Made-up vibration is often an exact ramp.
@@ -96,7 +96,7 @@ def _has_label_values(bearing: Bearing, column: str) -> bool:
     if np.count_nonzero(steps) == 1:  # A flag for the last part of the life.
         return {first, last} == {0, 1} and moving.start >= len(steps) / 2
 
-    keeps_time = _is_near(abs(slopes[0]), 1 / MINUTES_PER_UNIT) or _is_near(np.abs(slopes[1:]), 1)
+    keeps_time = _is_near(np.abs(slopes[:2])[:, None], 1 / MINUTES_PER_UNIT) or _is_near(np.abs(slopes[2:]), 1)
     lands_on_zero = abs(last) <= (step if is_straight else max(1e-6 * abs(first), 1.001 * abs(steps[-1])))
     if last < first:  # The RUL of a run that was cut off stops short of zero, and so does its fraction.
         return bool(lands_on_zero or (is_straight and (keeps_time or first in (1, 100))))
@@ -113,6 +113,8 @@ def _goes_both_ways(values: list[float]) -> bool:
 
 def _slope(clock: np.ndarray, values: np.ndarray) -> float:
     """The slope of a ramp, rounded or not, and NaN for anything else."""
+    if not np.ptp(clock):
+        return np.nan
     slope, intercept = np.polyfit(clock - clock[0], values, 1)
     steps = np.abs(np.diff(values))
     rounding = np.diff(np.unique(steps.round(9))).min(initial=np.inf)  # Rounded steps differ by one last digit.
@@ -121,7 +123,9 @@ def _slope(clock: np.ndarray, values: np.ndarray) -> float:
 
 
 def _is_whole_life(value: float, bearing: Bearing) -> bool:
-    minutes = (bearing.end_minutes or bearing.age_minutes[-1]) + np.array([[0], [bearing.facts.interval / 60]])
+    age = bearing.end_minutes or bearing.age_minutes[-1]
+    ends = (age, age - 60 * bearing.facts.prior_hours, bearing.operation.elapsed_minutes[-1])
+    minutes = np.add.outer(ends, [0, bearing.facts.interval / 60]).reshape(-1, 1)
     counts = [len(bearing), len(bearing) - 1, bearing.snapshots[-1], bearing.snapshots[-1] - 1]
     lives = minutes / MINUTES_PER_UNIT
     is_rounded = any(value in lives[lives.round(digits) >= 10.0**-digits * 5].round(digits) for digits in range(3))

@@ -1,6 +1,7 @@
 """Features of snapshots that are already in memory."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from rulcore.cache.loading import load_bearing
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.hour_meter import HourMeter
+from rulcore.core.operation import Operation, as_unix_seconds
 from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.growing import GrowingBearing
 from rulcore.extraction.run import update_cache
@@ -33,6 +36,9 @@ def extract_arrays(
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     same_run: bool = False,
+    time: ArrayLike | None = None,
+    speed_rpm: ArrayLike | None = None,
+    load_newtons: ArrayLike | None = None,
 ) -> Bearing:
     """Put the features of snapshots in memory into the cache, and return the bearing.
 
@@ -43,15 +49,40 @@ def extract_arrays(
     snapshots : of shape ``(snapshots, channels, n)``, or ``(snapshots, n)`` for one channel
     facts : the bearing's name, channels, sample rate, interval, and whether it failed
     cache, features, samples, settings, workers, same_run : as for `extract`
+    time : a date and time for each snapshot, which then give the ages
+    speed_rpm, load_newtons : a number for each snapshot, or NaN where it is not known
 
     >>> run = rulcore.simulate_bearing(name="Fan", snapshots=4, samples=1024)
     >>> rulcore.extract_arrays(run.snapshots, run.facts, features=["entropy"])["vertical_sample_entropy"].shape
     (4,)
     """
     request = Request(FeatureChoice(features, samples, settings), same_run=same_run)
+    recording = _with_operation(as_recording(snapshots, facts), time, speed_rpm, load_newtons)
     with start_workers(workers) as pool:
-        update_cache([as_recording(snapshots, facts)], Path(cache), request, pool).checked()
+        update_cache([recording], Path(cache), request, pool).checked()
     return load_bearing(bearing_folder(Path(cache), facts))
+
+
+def _with_operation(recording: Recording, time: Any, speed_rpm: Any, load_newtons: Any) -> Recording:
+    count, name = len(recording.snapshots), recording.facts.full_name
+    try:
+        given = Operation.of(count, time=time, speed_rpm=speed_rpm, load_newtons=load_newtons)
+    except (TypeError, ValueError) as error:
+        raise RulcoreError(
+            f"The time, speed_rpm and load_newtons of {name} each need {count} values: {error}"
+        ) from error
+    times, speeds, loads = as_unix_seconds(given.time), np.abs(given.speed_rpm), np.abs(given.load_newtons)
+    if np.isinf([speeds, loads]).any():
+        raise RulcoreError(f"A speed or load of {name} is infinite. Give NaN where it is not known.")
+    if time is not None and (np.asarray(time).dtype.kind in "fiub" or not (np.diff(times, prepend=-np.inf) > 0).all()):
+        raise RulcoreError(f"The time of {name} must hold a date for each snapshot, each later than the one before.")
+    snapshots = [
+        replace(one, speed_rpm=speed, load_newtons=load)
+        for one, speed, load in zip(recording.snapshots, speeds, loads, strict=True)
+    ]
+    if time is not None:
+        snapshots = [replace(one, time=at, age_seconds=at - times[0]) for one, at in zip(snapshots, times, strict=True)]
+    return replace(recording, snapshots=snapshots)
 
 
 def compute_bearing(
@@ -63,7 +94,9 @@ def compute_bearing(
     for snapshot in recording.snapshots:
         growing = growing.added(recording.read(snapshot), snapshot.number, snapshot.age_seconds / 60)
     assert growing.bearing is not None, "there is at least one snapshot"
-    return growing.bearing
+    bearing = replace(growing.bearing, logged=(logged := recording.operation()))
+    ages, _ = HourMeter(facts.prior_hours).advanced(bearing.snapshots, logged.elapsed_minutes, bearing.running)
+    return replace(bearing, age_minutes=ages)
 
 
 def as_recording(snapshots: ArrayLike, facts: Facts) -> Recording:

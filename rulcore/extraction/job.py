@@ -124,4 +124,11 @@ class Job(Plan):
         for name in (name for name, choice in manifest.choices.items() if choice["absent"]):
             if lacking := np.count_nonzero(~(self._files(name).held() | manifest.skipped | manifest.archived)):
                 notes.append(f"{name} has no values for {lacking} snapshots until its function is among the features")
+        if (log := self.recording.log) and (
+            silent := np.isnan([manifest.speed_rpm, manifest.load_newtons]).all(0)
+        ).any():
+            notes.append(
+                f"{log.path} has no speed or load for {silent.sum()} of {len(silent)} snapshots, "
+                f"first for {manifest.snapshot[silent][0]}"
+            )
         return notes

@@ -8,6 +8,7 @@ import numpy as np
 from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, digest_of
 from rulcore.cache.succession import Succession, check_same_kind, loss_of_archived, other_run
 from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.core.operation import CONDITIONS, as_unix_seconds
 from rulcore.extraction.choices import Request
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.recordings.recording import Recording, Snapshot
@@ -73,6 +74,7 @@ class Listing:
             file_stamp(recording.folder, snapshot) if request.data and snapshot.file in at_hand else NO_STAMP
             for snapshot in snapshots
         ]
+        operation = recording.operation()
         return Manifest(
             facts=recording.facts,
             source=self._source,
@@ -80,7 +82,10 @@ class Listing:
             described=dict(recording.options.described),
             reading={"reader": repr(recording.reader) if request.data else ""},
             snapshot=np.array([snapshot.number for snapshot in snapshots]),
-            age_minutes=np.array([snapshot.age_seconds for snapshot in snapshots]) / 60,
+            age_minutes=operation.elapsed_minutes,
+            time=as_unix_seconds(operation.time),
+            speed_rpm=operation.speed_rpm,
+            load_newtons=operation.load_newtons,
             stamp=np.array(stamps, np.uint64),
             digest=np.full(len(snapshots), UNREAD, np.uint64),
             archived=np.array([snapshot.file not in at_hand for snapshot in snapshots]),
@@ -117,6 +122,10 @@ class Listing:
             untouched = np.zeros_like(known)
         kept = known & (new.archived | ~outdated)
         new.digest[kept], new.problem[kept] = old.digest[old_rows[kept]], old.problem[old_rows[kept]]
+        new.file_rpm[kept] = old.file_rpm[old_rows[kept]]
+        for name in ("time", *CONDITIONS):  # A log may have dropped its oldest rows.
+            lacking = known & np.isnan(getattr(new, name)) & (new.archived | bool(self.recording.log))
+            getattr(new, name)[lacking] = getattr(old, name)[old_rows[lacking]]
         new.stamp[known & ~untouched] = NO_STAMP
         new.stamp[new.archived] = old.stamp[old_rows[new.archived]]
 

@@ -57,7 +57,8 @@ class OtherRuns:
         ]
         relist = recording.relist
         again = relist and (lambda archived: self._after(relist(archived), replaced))
-        return replace(recording, snapshots=snapshots, notes=(), relist=again)
+        left_out = kept[0].number - 1 if kept else 0
+        return replace(recording, snapshots=snapshots, notes=(), relist=again, numbers_left_out=left_out)
 
     def _holds(self, run: Manifest, row: int, recording: Recording, snapshot: Snapshot) -> bool:
         if (stamp := file_stamp(recording.folder, snapshot)) == NO_STAMP:

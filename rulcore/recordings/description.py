@@ -1,7 +1,8 @@
 """What the user states about recordings, in ``rulcore.toml`` files and in options."""
 
+import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,6 +44,8 @@ _KEYS: dict[str, Any] = {
     "features": Annotated[dict[str, dict[str, Any]], Meta(description="a table per group, such as [features.entropy]")],
     "files": Annotated[str, Meta(pattern=r"\S", description='a pattern in quotes, such as "acc_*.csv"')],
     "time_format": _Text,
+    "operation": Annotated[str, Meta(pattern=r"\S", description='the name of a file in quotes, such as "speeds.csv"')],
+    "operation_time_format": _Text,
     "columns": Annotated[
         tuple[_Text | _Count, ...], Meta(min_length=1, description="a list of headings or channel numbers from 1")
     ],
@@ -68,16 +71,38 @@ class Description:
         bearings = table.pop("bearings", {})
         if not isinstance(bearings, dict) or not all(isinstance(facts, dict) for facts in bearings.values()):
             raise RulcoreError(f"{path}: give each bearing a table of its own, headed [bearings.NAME].")
-        return cls(
-            path,
-            _checked_facts(table, str(path)),
-            {name: _checked_facts(facts, f"{path}, [bearings.{name}]") for name, facts in bearings.items()},
-        )
+        common = checked_facts(table, str(path))
+        own = {name: checked_facts(facts, f"{path}, [bearings.{name}]") for name, facts in bearings.items()}
+        for facts in (common, *own.values()):
+            if "operation" in facts:
+                facts["operation"] = Path(os.path.abspath(path.parent / facts["operation"]))  # noqa: PTH100 - links stay
+        return cls(path, common, own)
+
+    @property
+    def logs(self) -> set[Path]:
+        return {facts["operation"] for facts in (self.common, *self.bearings.values()) if "operation" in facts}
 
     def keys_for(self, place: Path, name: str) -> list[str]:
         """The bearing tables that apply: by the bearing's name, then by its path from this file."""
         below = place.as_posix().removeprefix(f"{self.path.parent.as_posix()}/")
         return [key for key in dict.fromkeys((name, below)) if key in self.bearings]
+
+
+def descriptions_above(path: Path) -> list[Description]:
+    files = (folder / FILE_NAME for folder in reversed(path.parents))
+    return [Description.load(file) for file in files if file.is_file()]
+
+
+def described(descriptions: Sequence[Description], place: Path, name: str) -> dict[str, Any]:
+    """What the files, from the outermost inwards, say of the bearing of this name that lies at `place`."""
+    facts: dict[str, Any] = {}
+    for description in descriptions:
+        own = [description.bearings[key] for key in description.keys_for(place, name)]
+        for table in (description.common, *own):
+            features = facts.get("features", {})
+            changed = {group: features.get(group, {}) | new for group, new in table.get("features", {}).items()}
+            facts |= {**table, "features": features | changed}
+    return facts
 
 
 def check_facts(facts: Facts) -> None:
@@ -88,7 +113,7 @@ def check_facts(facts: Facts) -> None:
     for key, unit in (("interval", "seconds"), ("sample_rate", "Hz")):
         if table[key] is None:
             raise RulcoreError(f"The facts of {facts.full_name} lack {key}. Give it in {unit}.")
-    _checked_facts({key: value for key, value in table.items() if value is not None}, f"The facts of {facts.full_name}")
+    checked_facts({key: value for key, value in table.items() if value is not None}, f"The facts of {facts.full_name}")
 
 
 def checked_options(**options: Any) -> dict[str, Any]:
@@ -96,7 +121,7 @@ def checked_options(**options: Any) -> dict[str, Any]:
     return _checked({key: value for key, value in options.items() if value is not None}, _KEYS, "Options")
 
 
-def _checked_facts(table: dict[str, Any], where: str) -> dict[str, Any]:
+def checked_facts(table: dict[str, Any], where: str) -> dict[str, Any]:
     facts = _checked(table, _KEYS, where)
     if "geometry" in facts:
         if misplaced := [key for key in facts["geometry"] if key in _KEYS]:
@@ -115,6 +140,6 @@ def _value(title: str, key: str, given: Any, annotation: Any) -> Any:
     value = converted(title, int(given) if is_whole else given, annotation, from_text=False)
     if isinstance(value, tuple) and len(set(value)) < len(value):
         raise RulcoreError(f"{title} must be a list of different items, not {given!r}.")
-    if key == "time_format" and not is_time_format(value):
+    if key.endswith("time_format") and not is_time_format(value):
         raise RulcoreError(f'{title} must be strptime codes, each once, such as "%d-%m-%Y_%H-%M", not {given!r}.')
     return value

@@ -13,7 +13,7 @@ from rulcore.recordings.channels.files import is_channel_folder
 from rulcore.recordings.datasets.ims import find_ims
 from rulcore.recordings.datasets.pronostia import find_pronostia
 from rulcore.recordings.datasets.xjtu_sy import find_xjtu_sy
-from rulcore.recordings.description import FILE_NAME, Description, checked_options
+from rulcore.recordings.description import FILE_NAME, Description, checked_options, descriptions_above
 from rulcore.recordings.folder import Folder, logger
 from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.names.days import find_days, is_day, is_one_run
@@ -96,7 +96,7 @@ def discover(
         if path.is_dir():
             recordings = search.from_root(path)
         else:
-            folder = Folder(path.parent, [], _descriptions_above(path), options, earlier(path))
+            folder = Folder(path.parent, [], descriptions_above(path), options, earlier(path))
             recordings = find_long_recording(folder, path.name)
     if search.unreadable and (unreadable is None or not recordings):
         raise search.unreadable[0]
@@ -133,9 +133,9 @@ class _Search:
     def from_root(self, path: Path) -> list[Recording]:
         """A link stands for its target, unless it is itself a public bearing or part of a described data set."""
         if not path.is_symlink() or (path.parent / FILE_NAME).is_file():
-            return self._walk(path, _descriptions_above(path), ())
-        folder = self._open(path, _descriptions_above(path))
-        return _find_public(folder) or self._walk(path.resolve(), _descriptions_above(path.resolve()), ())
+            return self._walk(path, descriptions_above(path), ())
+        folder = self._open(path, descriptions_above(path))
+        return _find_public(folder) or self._walk(path.resolve(), descriptions_above(path.resolve()), ())
 
     def _list(self, path: Path) -> tuple[list[str], list[str]]:
         """The files and the folders in a folder."""
@@ -266,7 +266,7 @@ class Survey(_Search):
     def find(self, root: Path, place: Path) -> list[Recording]:
         """The bearings in and below `place`, as a search from `root` finds them."""
         try:
-            found = self.from_root(root) if place == root else self._walk(place, _descriptions_above(place), ())
+            found = self.from_root(root) if place == root else self._walk(place, descriptions_above(place), ())
         except RulcoreError as error:
             self.unreadable.append(error)
             return []
@@ -311,11 +311,6 @@ def _relist_public(folder: Folder, recording: Recording, archived: Sequence[str]
         if whole.reader == recording.reader and wanted <= {snapshot.file for snapshot in whole.snapshots}:
             return whole
     raise not_one_series(folder.path, archived)
-
-
-def _descriptions_above(path: Path) -> list[Description]:
-    files = (folder / FILE_NAME for folder in reversed(path.parents))
-    return [Description.load(file) for file in files if file.is_file()]
 
 
 def _refuse_garbled_names(recordings: list[Recording]) -> None:

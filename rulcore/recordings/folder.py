@@ -12,7 +12,7 @@ from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
-from rulcore.recordings.description import FILE_NAME, Description
+from rulcore.recordings.description import FILE_NAME, Description, described
 from rulcore.recordings.names.numbering import numbered_snapshots
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Options, Reader, Recording, Snapshot
@@ -37,6 +37,11 @@ class Folder:
     earlier: Options = field(default_factory=Options)
     archived: frozenset[str] = frozenset()
 
+    def __post_init__(self) -> None:
+        logs = (log for description in self.descriptions for log in description.logs)
+        if own := {log.relative_to(self.path).as_posix() for log in logs if log.is_relative_to(self.path)}:
+            object.__setattr__(self, "files", [file for file in self.files if file not in own])
+
     def with_archived(self, names: Sequence[str]) -> "Folder":
         """The folder as it was before these files were taken away."""
         gone = frozenset(names).difference(self.files)
@@ -59,14 +64,7 @@ class Folder:
         return Options(given, {key: described[key] for key in given if key in described})
 
     def _described(self, name: str) -> dict[str, Any]:
-        facts: dict[str, Any] = {}
-        for description in self.descriptions:
-            own = [description.bearings[key] for key in description.keys_for(self.path, name)]
-            for table in (description.common, *own):
-                features = facts.get("features", {})
-                changed = {group: features.get(group, {}) | new for group, new in table.get("features", {}).items()}
-                facts |= {**table, "features": features | changed}
-        return facts
+        return described(self.descriptions, self.path, name)
 
     def numbered(self, pattern: re.Pattern[str]) -> list[tuple[int, str]]:
         """The files whose names match, each with the number in the pattern's group, in order."""
@@ -103,7 +101,13 @@ class Folder:
         facts = replace(facts, **{key: stated[key] for key in _FACT_NAMES & stated.keys()})
         outcome_known = outcome_known or "failed" in stated
         features = stated.get("features", {})
-        return Recording(facts, self.path, snapshots, reader, outcome_known, known_running, options, features=features)
+        recording = Recording(facts, self.path, snapshots, reader, outcome_known, known_running, options)
+        if "operation" in stated:
+            from rulcore.recordings.operation_log import OperationLog
+
+            log = OperationLog(stated["operation"], facts, stated.get("operation_time_format"))
+            recording = replace(recording, log=log, snapshots=log.timed(snapshots))
+        return replace(recording, features=features)
 
     def published_run(
         self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, missing_end: str | None

@@ -3,13 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from natsort import natsort_keygen, ns
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.operation import Operation, as_datetimes, filled
+
+if TYPE_CHECKING:
+    from rulcore.recordings.operation_log import OperationLog
 
 MAX_SAMPLES = 2**21
 """Samples in one snapshot of one channel: 82 seconds at 25.6 kHz."""
@@ -57,6 +61,8 @@ class Snapshot:
     start: int = 0
     time: float | None = None
     other_files: tuple[str, ...] = ()
+    speed_rpm: float | None = None
+    load_newtons: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,21 @@ class Recording:
     features: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The settings of feature groups that ``rulcore.toml`` states, by group."""
     among: Callable[[Sequence[str]], "Recording"] | None = field(default=None, compare=False, repr=False)
+
+    log: "OperationLog | None" = None
+    numbers_left_out: int = 0
+    """What has been taken off the snapshots' numbers, which the log does not know of."""
+
+    def operation(self, snapshots: Sequence[Snapshot] | None = None) -> Operation:
+        """What is known of all snapshots without opening their files, or of some recent ones."""
+        chosen = self.snapshots if snapshots is None else snapshots
+        numbers = np.array([one.number + self.numbers_left_out for one in chosen])
+        times, ages, speeds, loads = (
+            np.array([getattr(one, name) for one in chosen], float)
+            for name in ("time", "age_seconds", "speed_rpm", "load_newtons")
+        )
+        own = Operation(as_datetimes(times), speeds, loads, ages / 60)
+        return own.each(filled, self.log.at(numbers, times, recent=snapshots is not None)) if self.log else own
 
     @property
     def files(self) -> set[str]:

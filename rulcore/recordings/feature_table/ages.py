@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
@@ -52,24 +53,54 @@ class Clock:
     """Whether only the differences between its dates can be trusted."""
     is_local: bool = False
     """Whether its dates name no UTC offset, so that they may change to summer time."""
-    was_changed: bool = False
+    changes: np.ndarray | None = None
+    """What has been taken off the values for summer time, if anything."""
+
+    @property
+    def is_running_time(self) -> bool:
+        return self.kind in (Kind.AGE_MINUTES, Kind.AGE) and "elapsed" not in self.heading.lower()
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """One bearing's rows in order. `step` is the usual seconds from snapshot to snapshot, if the table tells."""
+    """One bearing's rows in order. `step` is the usual seconds from snapshot to snapshot, if the table tells.
+
+    `clock` gave the `times`, and `others` are the rest of those that have values for the bearing.
+    """
 
     rows: np.ndarray
     snapshots: np.ndarray
     clock: Clock | None
     times: np.ndarray | None
     step: float | None
+    others: Sequence[Clock] = ()
 
     @property
     def is_aged(self) -> bool:
         return self.clock is not None and self.clock.kind in (Kind.AGE_MINUTES, Kind.AGE)
 
-    def age_minutes(self, interval: float) -> np.ndarray:
+    @property
+    def dates(self) -> np.ndarray | None:
+        """In Unix seconds, by the clock as it was written."""
+        for clock in filter(None, (self.clock, *self.others)):
+            if clock.kind is Kind.DATES and not clock.is_uncertain:
+                times = self.times if clock is self.clock and self.times is not None else clock.values[self.rows]
+                return times if clock.changes is None else times + clock.changes[self.rows]
+        return None
+
+    def running_minutes(self, elapsed: np.ndarray) -> tuple[Clock, np.ndarray] | None:
+        """The running time, if a column states it finely enough to tell one row from the next."""
+        if self.clock and self.clock.is_running_time:
+            return self.clock, elapsed
+        for clock in (clock for clock in self.others if clock.is_running_time):
+            minutes = clock.values[self.rows] / (1 if clock.kind is Kind.AGE_MINUTES else 60)
+            steps, longest = np.diff(minutes), np.diff(elapsed).max(initial=0)
+            is_fine = clock.kind is Kind.AGE_MINUTES or not len(steps) or ((steps > 0) & (steps <= 1.5 * longest)).any()
+            if is_fine and minutes[0] >= 0 and (steps >= 0).all():
+                return clock, minutes
+        return None
+
+    def elapsed_minutes(self, interval: float) -> np.ndarray:
         if self.clock is None or self.times is None:
             return (self.snapshots - 1) * interval / 60
         if self.is_aged:
@@ -189,6 +220,8 @@ def timeline(
     clocks = [_without_summer_time(clock, written) for clock in clocks]
     # The day of the test, on every row, says less than the seconds since its start.
     clocks.sort(key=lambda clock: len(np.unique(clock.values[rows])) < (1 - _MOST_TIES) * len(rows))
+    if _are_dated_ages(clocks, written, is_numbered=numbers is not None):
+        clocks.sort(key=lambda clock: clock.kind is not Kind.DATES)
     if numbers is None:
         if not clocks:
             raise sheet.cells.error(rows[0], f"{name} has neither snapshot numbers nor times that can be read")
@@ -203,7 +236,7 @@ def timeline(
         snapshots = numbers[rows] + (numbers[rows[0]] == 0)
         clock = next((clock for clock in clocks if _can_time(clock, rows)), None)
     if clock is None:
-        return Timeline(rows, snapshots, None, None, None)
+        return Timeline(rows, snapshots, None, None, None, clocks)
 
     times = clock.values[rows]
     if (empty := np.flatnonzero(np.isnan(times))).size:
@@ -211,25 +244,39 @@ def timeline(
     if clock.kind is not Kind.AGE_MINUTES:
         pace = None if clock.kind is Kind.UNITLESS else interval
         times = _without_ties(sheet, name, rows, times, pace, is_numbered=numbers is not None)
-    _refuse_disorder(sheet, name, rows, clock, times)
-    step = float(np.median(np.diff(times) / np.diff(snapshots))) if len(rows) > 1 else None
+    _refuse_disorder(sheet, name, rows, clock, times, is_numbered=numbers is not None)
+    steps = np.diff(times) / np.diff(snapshots)
+    step = float(np.median(steps[steps > 0])) if steps.any() else None
+    others = [other for other in clocks if other is not clock]
     if clock.kind is Kind.UNITLESS:
         if interval is None:
             raise RulcoreError(
                 f"{sheet.cells.path} does not give the unit of {clock.heading}. Name it in the heading, as in "
                 f"'{clock.heading} (s)' or '{clock.heading} (h)', or give the usual seconds between rows as --interval."
             )
-        return Timeline(rows, snapshots, clock, (times * interval / (step or 1)).round(3), None)
-    return Timeline(rows, snapshots, clock, times, step and step * (60 if clock.kind is Kind.AGE_MINUTES else 1))
+        return Timeline(rows, snapshots, clock, (times * interval / (step or 1)).round(3), None, others)
+    return Timeline(
+        rows, snapshots, clock, times, step and step * (60 if clock.kind is Kind.AGE_MINUTES else 1), others
+    )
+
+
+def _are_dated_ages(clocks: list[Clock], rows: np.ndarray, *, is_numbered: bool) -> bool:
+    """Whether dates beside ``age_minutes`` can time the rows. They go on through a stop, as the ages do not."""
+    values = {clock.kind: clock.values[rows] for clock in clocks if not clock.is_uncertain}
+    if not {Kind.AGE_MINUTES, Kind.DATES} <= values.keys():
+        return False
+    ages, dates = values[Kind.AGE_MINUTES], values[Kind.DATES]
+    order = np.arange(len(rows)) if is_numbered else np.argsort(dates)
+    return bool((np.diff(dates[order], prepend=-np.inf) > 0).all() and (np.diff(ages[order], prepend=0) >= 0).all())
 
 
 def _without_summer_time(clock: Clock, rows: np.ndarray) -> Clock:
     """The clock as it was set at the first of these rows."""
     if not clock.is_local or not (changes := clock_changes(clock.values[rows])).any():
         return clock
-    values = clock.values.copy()
-    values[rows] -= changes
-    return replace(clock, values=values, was_changed=True)
+    everywhere = np.zeros(len(clock.values))
+    everywhere[rows] = changes
+    return replace(clock, values=clock.values - everywhere, changes=everywhere)
 
 
 def _can_time(clock: Clock, rows: np.ndarray) -> bool:
@@ -264,10 +311,13 @@ def _repeat(sheet: Sheet, rows: np.ndarray, first: int, what: str, remedy: str) 
     return sheet.cells.error(rows[first + 1], f"{cause}. {remedy}, or tell the bearings apart in the column bearing")
 
 
-def _refuse_disorder(sheet: Sheet, name: str, rows: np.ndarray, clock: Clock, times: np.ndarray) -> None:
+def _refuse_disorder(
+    sheet: Sheet, name: str, rows: np.ndarray, clock: Clock, times: np.ndarray, *, is_numbered: bool
+) -> None:
     if clock.kind in (Kind.AGE_MINUTES, Kind.AGE) and times[0] < 0:
         raise sheet.cells.error(rows[0], f"{clock.heading} of {name} is below zero")
-    if (backwards := np.flatnonzero(np.diff(times) <= 0)).size:
+    may_stand = is_numbered and clock.kind is Kind.AGE_MINUTES
+    if (backwards := np.flatnonzero(np.diff(times) < 0 if may_stand else np.diff(times) <= 0)).size:
         remedy = "Correct it, or remove the column"
         if clock.kind is Kind.WRAPPING:
             remedy = "Give each row its date and time in full, or a snapshot number"

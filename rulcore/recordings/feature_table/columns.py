@@ -1,17 +1,27 @@
 """A table's columns, sorted into keys, times and features, and what the keys say of each bearing."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.recordings.description import checked_facts
 from rulcore.recordings.feature_table.ages import Clock, find_clocks, read_snapshots
-from rulcore.recordings.feature_table.headings import TimeHeading, is_row_label, is_statistic, key_of, names_a_machine
+from rulcore.recordings.feature_table.headings import (
+    TimeHeading,
+    condition_columns,
+    is_row_label,
+    is_statistic,
+    key_of,
+    names_a_machine,
+)
 from rulcore.recordings.feature_table.provenance import HEADING, Provenance
 from rulcore.recordings.feature_table.sheets import Sheet, no_header
 from rulcore.recordings.recording import natural_order
 
 _LARGEST_VALUE = 1e30  # Instruments write 9.9e37 for an overload.
+_FACTS = ("machine", "machine_class", "prior_hours", "expected_life_hours")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0", "1,0", "failed", "wahr", "vrai", "verdadero"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "0", "0.0", "0,0", "running", "falsch", "faux", "falso"), False)
 
@@ -26,15 +36,18 @@ class Columns:
     clocks: list[Clock]
     features: dict[str, np.ndarray]
     aside: list[int]
+    conditions: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, sheet: Sheet, time_format: str | None, interval: float | None) -> "Columns":
+    def of(cls, sheet: Sheet, time_format: str | None, interval: float | None, *, is_extra: bool) -> "Columns":
+        """Speed and load are `conditions`, unless the table only holds extra columns for other bearings."""
         keys, features, aside = _sort(sheet)
         path = sheet.cells.path
         clocks = find_clocks(sheet, aside, list(features.values()), time_format, interval)
         if "snapshot" not in keys and not clocks:
             raise no_header(path, ", ".join(sheet.headings))
-        if not features:
+        named = {} if is_extra else condition_columns(list(features))
+        if len(features) == len(named):
             raise RulcoreError(f"{path} has no column of features, such as rms or horizontal_rms.")
         if "bearing" not in keys:
             _refuse_several_machines(sheet)
@@ -45,7 +58,10 @@ class Columns:
             raise sheet.cells.error(row, f"{cause}. If it stands for a missing value, leave the cell empty")
         snapshots = read_snapshots(sheet, keys.pop("snapshot")) if "snapshot" in keys else None
         text = {key: sheet.text(place) for key, place in keys.items()}
-        return cls(sheet, text, snapshots, clocks, dict(zip(features, values, strict=True)), aside)
+        conditions = {name: np.abs(values[place]) * factor for name, (place, factor) in named.items()}
+        taken = {place for place, _ in named.values()}
+        own = {heading: values[place] for place, heading in enumerate(features) if place not in taken}
+        return cls(sheet, text, snapshots, clocks, own, aside, conditions)
 
     def passed_over(self, used: list[Clock]) -> list[str]:
         places = {place for clock in used for place in clock.places}
@@ -74,6 +90,16 @@ class Columns:
                 "give different bearings different names",
             )
         return next(iter(first_rows), "")
+
+    def facts(self, name: str, rows: np.ndarray) -> dict[str, Any]:
+        """What the columns say of a bearing's machine and life."""
+        found: dict[str, Any] = {key: text for key in _FACTS if (text := self.only_value(key, name, rows))}
+        for key in found.keys() & _FACTS[2:]:
+            place = list(map(key_of, self.sheet.headings)).index(key)
+            found[key] = self.sheet.cells.numbers([place], allow_missing=True)[0, self._filled(key, rows)[0]]
+        return checked_facts(
+            {key: value for key, value in found.items() if value == value}, f"{self.sheet.cells.path}, {name}"
+        )
 
     def failed(self, name: str, rows: np.ndarray) -> bool | None:
         """What the rows, in order, say of the outcome. It may be false until the last one."""
@@ -112,7 +138,7 @@ def _sort(sheet: Sheet) -> tuple[dict[str, int], dict[str, int], list[int]]:
     plain = [heading.lower() for heading in sheet.headings]
     for place, heading in enumerate(sheet.headings):
         key = key_of(heading)
-        if key in plain and key != plain[place]:  # As bearing_id beside bearing.
+        if (key in plain and key != plain[place]) or (key == "machine" and key in keys):  # As bearing_id beside bearing.
             aside.append(place)
         elif key in keys or heading in features:
             raise RulcoreError(f"{sheet.cells.path} has two columns named {key or heading!r}. Rename or remove one.")

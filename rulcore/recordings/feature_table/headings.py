@@ -31,7 +31,16 @@ _KEYS = {
     "snapshot": r"snapshot(_?(id|no|number|index))?",
     "failed": r"(is_?|has_?)?failed",
     "rulcore": r"rulcore",
+    "machine": r"machine(_?(id|name))?",
+    "machine_class": r"machine_class",
+    "prior_hours": r"prior_hours",
+    "expected_life_hours": r"expected_life_hours",
 }
+_CONDITIONS = (
+    ("speed_rpm", r"((shaft|rotational)_?)?speed_?(in_)?(rpm|[1r]_min)|rpm", 1.0),
+    ("load_newtons", r"(radial_?)?load_?(in_)?(n|newtons?)", 1.0),
+    ("load_newtons", r"(radial_?)?load_?(in_)?kn", 1000.0),
+)
 _MACHINE = re.compile(
     r"(machine|unit|asset|equipment|device|sensor|pump|motor|run|test|serial|name|id)(_?(id|name|no))?"
 )
@@ -48,6 +57,16 @@ _CALENDAR = re.compile(
 def key_of(heading: str) -> str | None:
     """The key column that a heading stands for, such as ``bearing`` for "Bearing ID"."""
     return next((key for key, pattern in _KEYS.items() if re.fullmatch(pattern, words(heading))), None)
+
+
+def condition_columns(headings: Sequence[str]) -> dict[str, tuple[int, float]]:
+    """The places of ``speed_rpm`` and ``load_newtons``, each with the factor to that unit. Those very names win."""
+    found: dict[str, tuple[int, float]] = {}
+    for place, heading in enumerate(map(words, headings)):
+        for name, pattern, factor in _CONDITIONS:
+            if heading == name or (name not in found and re.fullmatch(pattern, heading)):
+                found[name] = place, 1.0 if heading == name else factor
+    return found
 
 
 def words(heading: str) -> str:
@@ -68,7 +87,7 @@ def is_statistic(heading: str) -> bool:
 
 
 def is_known(heading: str) -> bool:
-    return bool(key_of(heading) or TimeHeading.of(heading) or is_statistic(heading))
+    return bool(key_of(heading) or TimeHeading.of(heading) or is_statistic(heading) or condition_columns([heading]))
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
-from rulcore.recordings.description import checked_options
-from rulcore.recordings.feature_table.ages import Timeline, timeline
+from rulcore.core.operation import CONDITIONS, Operation, as_datetimes, as_unix_seconds, filled
+from rulcore.recordings.description import Description, checked_options, described, descriptions_above
+from rulcore.recordings.feature_table.ages import Kind, Timeline, timeline
 from rulcore.recordings.feature_table.columns import Columns
 from rulcore.recordings.feature_table.frames import FrameColumns
 from rulcore.recordings.feature_table.headings import AMPLITUDES, name_features
@@ -23,6 +24,10 @@ from rulcore.recordings.feature_table.sheets import read_sheets
 from rulcore.recordings.folder import logger
 from rulcore.recordings.recording import UNKNOWN_UNITS
 
+_DESCRIBED = (
+    "machine", "machine_class", "prior_hours", "expected_life_hours", "geometry", "load_rating_newtons", *CONDITIONS
+)  # fmt: skip
+"""The facts that a table takes from ``rulcore.toml``. The others are about reading recordings, or it has its own."""
 _INTERVAL_TOLERANCE = 1.5
 """A given interval is nominal, and stands unless the table's own is this many times longer or shorter."""
 
@@ -34,6 +39,7 @@ class TableRun:
     `times` holds each row's seconds on the table's clock, which are Unix seconds if it has dates. `numbered` says that
     it has snapshot numbers, `aged` that it gives the ages with no clock to set them against, and
     `outcome_known` that it says whether this bearing failed. `headings` gives each column's heading in the table.
+    The bearing's ages are the elapsed time, unless the table `states_running_time`. They lack the prior hours.
     """
 
     bearing: Bearing
@@ -42,10 +48,16 @@ class TableRun:
     aged: bool
     outcome_known: bool
     headings: dict[str, str]
+    states_running_time: bool = False
 
 
 def read_feature_table(
-    table: Any, *, interval: float | None = None, dataset: str | None = None, time_format: str | None = None
+    table: Any,
+    *,
+    interval: float | None = None,
+    dataset: str | None = None,
+    time_format: str | None = None,
+    is_extra: bool = False,
 ) -> list[TableRun]:
     """Read a table with a column ``snapshot`` or ``time``, and one for each feature.
 
@@ -59,10 +71,12 @@ def read_feature_table(
         The data set's name. By default that of the table's column, or the file's, or "table" for a frame.
     time_format : str, optional
         How its dates are written, in strptime codes, where they leave that open.
+    is_extra : bool
+        It holds extra columns for other bearings, so speed and load are columns like any other.
     """
     interval = checked_options(interval=interval, dataset=dataset, time_format=time_format).get("interval")
     source = Path(table) if isinstance(table, str | PathLike) else FrameColumns.of(table)
-    runs, notes = _read(source, interval, dataset, time_format)
+    runs, notes = _read(source, interval, dataset, time_format, is_extra)
     for note in dict.fromkeys(notes):
         logger.warning(note)
     return runs
@@ -70,13 +84,15 @@ def read_feature_table(
 
 @uses_polars
 def _read(
-    table: Path | FrameColumns, interval: float | None, dataset: str | None, time_format: str | None
+    table: Path | FrameColumns, interval: float | None, dataset: str | None, time_format: str | None, is_extra: bool
 ) -> tuple[list[TableRun], list[str]]:
     notes: list[str] = []
     runs: dict[str, TableRun] = {}
     for sheet in read_sheets(table):
         path = sheet.cells.path
-        for run in _runs_of(Columns.of(sheet, time_format, interval), interval, dataset, notes):
+        descriptions = descriptions_above(Path(sheet.source)) if sheet.source and not is_extra else []
+        columns = Columns.of(sheet, time_format, interval, is_extra=is_extra)
+        for run in _runs_of(columns, descriptions, interval, dataset, notes):
             if runs.setdefault(name := run.bearing.facts.full_name, run) is not run:
                 raise RulcoreError(f"{path} has {name} on two sheets. Put its rows on one, or rename one bearing.")
     if not runs:
@@ -84,7 +100,9 @@ def _read(
     return list(runs.values()), notes
 
 
-def _runs_of(table: Columns, interval: float | None, dataset: str | None, notes: list[str]) -> Iterator[TableRun]:
+def _runs_of(
+    table: Columns, descriptions: list[Description], interval: float | None, dataset: str | None, notes: list[str]
+) -> Iterator[TableRun]:
     path = table.sheet.cells.path
     members = {}
     for (own_dataset, name), rows in table.rows_by_bearing(dataset).items():
@@ -93,12 +111,12 @@ def _runs_of(table: Columns, interval: float | None, dataset: str | None, notes:
             notes.append(f"Leaving out {name} of {path}: its extraction had not finished when it was exported.")
         else:
             line = timeline(table.sheet, name, rows, table.snapshots, table.clocks, interval)
-            if line.clock and line.clock.was_changed:
+            if line.clock and line.clock.changes is not None:
                 notes.append(f"The clock of {path} changes to or from summer time. The ages allow for it.")
             members[own_dataset, name] = line, provenance
     steps = [line.step for line, _ in members.values() if line.step]
 
-    drafts, labels = [], set()
+    drafts, labels, used = [], set(), []
     for (own_dataset, name), (line, provenance) in members.items():
         failed = table.failed(name, line.rows)
         facts = replace(
@@ -111,21 +129,41 @@ def _runs_of(table: Columns, interval: float | None, dataset: str | None, notes:
             condition=table.only_value("condition", name, line.rows),
             failed=bool(failed),
         )
+        stated = described(descriptions, Path(table.sheet.source), name) | table.facts(name, line.rows)
+        facts = replace(facts, **{key: stated[key] for key in _DESCRIBED if key in stated})
+        running = line.running_minutes(line.elapsed_minutes(facts.interval))
+        used += filter(None, (line.clock, running and running[0], *(c for c in line.others if c.kind is Kind.DATES)))
         bearing, headings = _bearing(table, facts, line, provenance, set())
         labels |= {headings[column] for column in label_columns(bearing) if column in headings}
-        drafts.append((facts, line, provenance, failed is not None))
+        drafts.append((facts, line, provenance, failed is not None, stated, bool(running)))
 
-    if passed_over := table.passed_over([line.clock for line, _ in members.values() if line.clock]):
+    if passed_over := table.passed_over(used):
         notes.append(f"Passing over columns of {path} that are not features: {', '.join(passed_over)}.")
     if labels:
         listed = ", ".join(heading for heading in table.features if heading in labels)
         notes.append(f"Leaving out columns of {path} that give away the remaining life: {listed}.")
-    for facts, line, provenance, outcome_known in drafts:
+    for facts, line, provenance, outcome_known, stated, is_running in drafts:
         bearing, headings = _bearing(table, facts, line, provenance, labels)
+        if "operation" in stated and not provenance:
+            bearing = _with_log(bearing, stated)
         aged = line.is_aged or bool(line.clock and line.clock.is_uncertain)
         yield TableRun(
-            bearing, None if aged else line.times, table.snapshots is not None, aged, outcome_known, headings
+            bearing,
+            None if aged else line.times,
+            table.snapshots is not None,
+            aged,
+            outcome_known,
+            headings,
+            is_running,
         )
+
+
+def _with_log(bearing: Bearing, stated: dict[str, Any]) -> Bearing:
+    from rulcore.recordings.operation_log import OperationLog
+
+    own = bearing.logged or Operation.of(len(bearing))
+    log = OperationLog(stated["operation"], bearing.facts, stated.get("operation_time_format"))
+    return replace(bearing, logged=own.each(filled, log.at(bearing.snapshots, as_unix_seconds(own.time))))
 
 
 def _interval(
@@ -175,8 +213,15 @@ def _bearing(
     stated = {units.get(f"{channel}_{amplitude}") for channel in channels for amplitude in AMPLITUDES} - {None, ""}
     if not provenance and len(stated) == 1:
         facts = replace(facts, units=str(stated.pop()))
-    ages = line.age_minutes(facts.interval)
-    end = provenance.end_minutes if provenance and (provenance.end_minutes or 0) > ages[-1] else None
+    ages = elapsed = line.elapsed_minutes(facts.interval)
+    prior = 60 * provenance.facts.prior_hours if provenance else 0  # An export's ages hold them already.
+    if running := line.running_minutes(elapsed):
+        ages = running[1] - prior
+        elapsed = ages if running[0] is line.clock else elapsed - elapsed[0] + ages[0]
+    end = (provenance.end_minutes or 0) - prior if provenance else 0
+    conditions = {name: column[line.rows] for name, column in table.conditions.items()}
+    logged = Operation.of(len(ages), time=as_datetimes(line.dates), elapsed_minutes=elapsed, **conditions)
     groups = {"statistics": FeatureTable(columns, statistics.settings, units)} | groups
-    bearing = Bearing(replace(facts, channels=channels), line.snapshots, ages, groups, table.sheet.source, end)
+    facts, source = replace(facts, channels=channels), table.sheet.source
+    bearing = Bearing(facts, line.snapshots, ages, groups, source, end if end > ages[-1] else None, logged=logged)
     return bearing, {feature.name: heading for heading, feature in features.items()}

@@ -65,11 +65,21 @@ class Sheet:
         return column.str.normalize("NFC").to_list()
 
 
-def read_sheets(table: Path | FrameColumns) -> list[Sheet]:
+class NoRowsError(RulcoreError):
+    pass
+
+
+def read_sheets(table: Path | FrameColumns, *, is_growing: bool = False) -> list[Sheet]:
+    """The last line of a file that `is_growing` may be half written."""
     read = {".parquet": _read_parquet, ".xlsx": _read_workbook, ".xlsm": _read_workbook, ".xls": _read_workbook}
-    found = read.get(table.suffix.lower(), _read_csv)(table) if isinstance(table, Path) else _read_frame(table)
+    if isinstance(table, Path) and table.suffix.lower() not in read:
+        return [read_csv(table, read_decoded(table).encode(), is_growing=is_growing)]
+    return _with_rows(read[table.suffix.lower()](table) if isinstance(table, Path) else _read_frame(table))
+
+
+def _with_rows(found: list[Sheet]) -> list[Sheet]:
     if not (sheets := [sheet for sheet in map(_tidied, found) if len(sheet.cells.lines)]):
-        raise RulcoreError(f"{found[0].cells.path} has a header but no rows.")
+        raise NoRowsError(f"{found[0].cells.path} has a header but no rows.")
     return sheets
 
 
@@ -80,8 +90,7 @@ def no_header(path: Path, start: str) -> RulcoreError:
     )
 
 
-def _read_csv(path: Path) -> list[Sheet]:
-    data = read_decoded(path).encode()
+def read_csv(path: Path, data: bytes, *, is_growing: bool) -> Sheet:
     head = Head.of(path, data)
     candidates = [
         ((separator != " ", known, -row), separator, row)
@@ -93,9 +102,11 @@ def _read_csv(path: Path) -> list[Sheet]:
     _, separator, row = max(candidates, key=lambda candidate: candidate[0])
     headings = [re.sub(f"^'({FORMULA_START})", r"\1", heading) for heading in split(head.lines[row], separator)]
     dialect = head.dialect(separator, len(headings), row + 1)
+    if is_growing and (last := data.rpartition(dialect.newline)[2]).count(separator.encode()) < len(headings) - 1:
+        data = data.removesuffix(last)
     cells = Cells.parse(path, data[len(dialect.preamble) :], dialect, dialect.first_line)
     cells.refuse_short_rows(data, dialect)
-    return [Sheet(path.stem, headings, cells)]
+    return _with_rows([Sheet(path.stem, headings, cells)])[0]
 
 
 def _possible_headers(rows: Sequence[Sequence[str]]) -> Iterator[tuple[float, int]]:

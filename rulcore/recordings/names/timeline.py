@@ -39,6 +39,9 @@ def lay_out(folder: Path, names: Sequence[str], stated: Mapping[str, Any], fallb
         snapshots = with_session_starts(
             snapshots, starts if times.has_clock else _day_starts(snapshots, starts, interval or 1)
         )
+        if times.has_clock and times.is_unix:
+            zero = starts[snapshots[0].file] - snapshots[0].age_seconds
+            snapshots = [replace(one, time=zero + one.age_seconds) for one in snapshots]
     return Timeline(snapshots, interval, False, tuple(_counting_notes(folder, snapshots, times)))
 
 
