@@ -124,11 +124,7 @@ class Job(Plan):
         for name in (name for name, choice in manifest.choices.items() if choice["absent"]):
             if lacking := np.count_nonzero(~(self._files(name).held() | manifest.skipped | manifest.archived)):
                 notes.append(f"{name} has no values for {lacking} snapshots until its function is among the features")
-        if (log := self.recording.log) and (
-            silent := np.isnan([manifest.speed_rpm, manifest.load_newtons]).all(0)
-        ).any():
-            notes.append(
-                f"{log.path} has no speed or load for {silent.sum()} of {len(silent)} snapshots, "
-                f"first for {manifest.snapshot[silent][0]}"
-            )
+        silent = manifest.snapshot[np.isnan(manifest.speed_rpm) & np.isnan(manifest.load_newtons)]
+        if (log := self.recording.log) and len(silent):
+            notes.append(f"{log.path} has no speed or load for {len(silent)} snapshots, first for {silent[0]}")
         return notes

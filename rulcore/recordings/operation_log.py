@@ -188,7 +188,9 @@ def _parsed(sheet: Sheet, time_format: str | None) -> _Rows:
         )
     if numbers is not None and numbers.min() == 0:
         numbers = numbers + 1
-    owners = {key: np.array(sheet.text(keys[key])) for key in ("bearing", "machine") if key in keys}
+    owners: dict[str, np.ndarray] = {
+        key: np.array(sheet.text(keys[key])) for key in ("bearing", "machine") if key in keys
+    }
     # A historian writes words such as "Bad" or "I/O Timeout" where it has no reading.
     frame = sheet.cells.frame.select(pl.all().str.replace(r"^\D*$", ""))
     places = [place for place, _ in conditions.values()]

@@ -53,7 +53,7 @@ def test_tables_as_people_save_them(read, lines):
     [
         ("RMS,kurtosis,wear", ("channel1",), ["channel1_rms", "channel1_kurtosis", "channel1_wear"]),
         ("Min,Max,T", ("channel1",), ["channel1_min", "channel1_max", "channel1_t"]),
-        ("RMS (H),RMS (V),speed_rpm", ("h", "v"), ["h_rms", "v_rms", "speed_rpm"]),
+        ("RMS (H),RMS (V),motor_speed", ("h", "v"), ["h_rms", "v_rms", "motor_speed"]),
         ("a,b,c", ("channel1",), ["channel1_a", "channel1_b", "channel1_c"]),
         ("DE_rms,fan_end_rms,oil", ("DE", "fan_end"), ["DE_rms", "fan_end_rms", "oil"]),
         ("RMS (X),rms_y,Peak-to-peak [x]", ("x", "y"), ["x_rms", "y_rms", "x_peak_to_peak"]),

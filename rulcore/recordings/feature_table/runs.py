@@ -15,7 +15,7 @@ from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
 from rulcore.core.operation import CONDITIONS, Operation, as_datetimes, as_unix_seconds, filled
 from rulcore.recordings.description import Description, checked_options, described, descriptions_above
-from rulcore.recordings.feature_table.ages import Kind, Timeline, timeline
+from rulcore.recordings.feature_table.ages import Clock, Kind, Timeline, timeline
 from rulcore.recordings.feature_table.columns import Columns
 from rulcore.recordings.feature_table.frames import FrameColumns
 from rulcore.recordings.feature_table.headings import AMPLITUDES, name_features
@@ -116,7 +116,8 @@ def _runs_of(
             members[own_dataset, name] = line, provenance
     steps = [line.step for line, _ in members.values() if line.step]
 
-    drafts, labels, used = [], set(), []
+    drafts, labels = [], set()
+    used: list[Clock] = []
     for (own_dataset, name), (line, provenance) in members.items():
         failed = table.failed(name, line.rows)
         facts = replace(
