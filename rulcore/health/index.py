@@ -30,7 +30,7 @@ class HealthIndex:
     The rest is the same for every method. `states` are "learning", "ok", "watch" or "alarm". The latest `state` has
     held `since` that snapshot, for `reason`. `warning` reaches 1 where a trend raises a watch. `rise` is the logarithm
     of the vibration level over its baseline at like speed and load, and NaN where there is none. `zone` is the latest
-    of ISO 20816-3, or None.
+    of ISO 20816-3, or None. A snapshot that is `running` but not `judged` had no signal.
     """
 
     method: str
@@ -41,6 +41,7 @@ class HealthIndex:
     threshold: float | None
     states: np.ndarray
     running: np.ndarray
+    judged: np.ndarray
     warning: np.ndarray
     rise: np.ndarray
     episodes: tuple[Episode, ...]

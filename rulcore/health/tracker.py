@@ -57,8 +57,10 @@ class HealthTracker:
                     self._note_fault(faults[row])
                 self._move(snapshots[row])
                 states.append(self._state)
-                figures.append((*self._latest[:2], self._latest.rise if judged else np.nan))
-        index, warning, rise = np.array(figures).T
+                figures.append(
+                    (*self._latest[:2], self._latest.rise if judged else np.nan, judged and self._latest.heard)
+                )
+        index, warning, rise, heard = np.array(figures).T
         smoothed = smooth(index, self._index)
         self._index = np.append(self._index, index)[-SMOOTHING:]
         return HealthIndex(
@@ -70,6 +72,7 @@ class HealthTracker:
             threshold=1.0,
             states=np.array(states),
             running=duties.running,
+            judged=heard > 0,
             warning=warning,
             rise=rise,
             episodes=tuple(self._episodes),
