@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from rulcore.cli import caching, condition, diagnosis, evaluation, monitoring, prognosis, reporting
+from rulcore.cli import caching, condition, diagnosis, evaluation, monitoring, prognosis, reporting, status
 from rulcore.core.errors import RulcoreError
 
 INTERRUPTED = 130
@@ -44,7 +44,7 @@ def _spare_live_objects() -> None:
 
 
 _NOTES = _Notes()
-_MODULES = (caching, condition, diagnosis, prognosis, evaluation, monitoring, reporting)
+_MODULES = (caching, condition, diagnosis, prognosis, evaluation, monitoring, status, reporting)
 
 
 @click.group(cls=_Commands, commands=[command for module in _MODULES for command in module.COMMANDS])

@@ -33,6 +33,7 @@ from .kernels.spectral.whitening import prewhiten as prewhiten
 from .kernels.statistics import time_statistics as time_statistics
 from .monitoring import Monitor as Monitor
 from .monitoring import follow as follow
+from .monitoring.fleet import fleet_status as fleet_status
 from .prognosis import Estimator as Estimator
 from .prognosis import Prediction as Prediction
 from .prognosis import load_model as load_model

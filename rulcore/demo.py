@@ -107,6 +107,11 @@ def run_demo(
     if keras and not has_keras:
         say(f"\nWith the `models` extra installed, the demo also trains the {NETWORK} network.")
 
+    step("Ranking the bearings by urgency", "status", "--dataset", test.facts.dataset)
+    for one in rulcore.fleet_status(store, dataset=test.facts.dataset):
+        if one.in_service:
+            say(f"  {one.bearing}: {one.status}. {one.reason} Next step: {one.next_step}")
+
     step("Writing the report", "report", folder / REPORT, "--dataset", test.facts.dataset)
     write_report(folder / REPORT, store, dataset=test.facts.dataset)
     say(f"\nThe plot is {folder / PLOT}. Open the report in a browser: {folder / REPORT}")

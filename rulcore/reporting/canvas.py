@@ -5,7 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import rcParams
@@ -25,7 +25,6 @@ TEXT_SIZE = 9
 DPI = 150
 LARGEST_DRAWN = 1e300
 LEGEND_STYLE: dict[str, Any] = {
-    "ncols": len(SERIES) + 1,
     "fontsize": TEXT_SIZE - 1,
     "labelcolor": INK,
     "frameon": False,
@@ -103,20 +102,28 @@ def label_axes(axes: Axes, x: str, y: str) -> None:
 
 
 def add_legend(axes: Axes) -> None:
-    """A legend in one row above our own axes, where it hides no data. A user's may be too narrow for that."""
-    if not axes.get_legend_handles_labels()[0]:
+    """A legend above our own axes, where it hides no data. A user's may be too narrow for that."""
+    if not (labels := axes.get_legend_handles_labels()[1]):
         return
     if isinstance(axes.figure, OwnFigure):
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), **LEGEND_STYLE)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=_columns(labels, axes.figure), **LEGEND_STYLE)
     else:
         axes.legend(fontsize="x-small")
 
 
-def add_shared_legend(figure: Figure, axes: Axes, place: Literal["outside upper left", "outside lower center"]) -> None:
-    """The legend of one of the axes, at the edge of the figure, to serve them all."""
+def add_shared_legend(figure: Figure, axes: Axes) -> None:
+    """The legend of one of the axes, at the foot of the figure, to serve them all."""
     handles, labels = axes.get_legend_handles_labels()
     if handles:
-        figure.legend(handles, labels, loc=place, **LEGEND_STYLE)
+        figure.legend(handles, labels, loc="outside lower center", ncols=_columns(labels, figure), **LEGEND_STYLE)
+
+
+def _columns(labels: Sequence[str], figure: Figure) -> int:
+    """How many columns of a legend fit beside one another."""
+    room = 72 * (figure.get_figwidth() - 0.7) / LEGEND_STYLE["fontsize"]
+    widths = np.array([3.1 + 0.55 * len(label) for label in labels])  # In units of the font's size.
+    counts = range(len(labels), 1, -1)
+    return next((count for count in counts if sum(map(max, np.array_split(widths, count))) <= room), 1)
 
 
 def save_figure(path: str | Path, figure: Figure) -> None:

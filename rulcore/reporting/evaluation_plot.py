@@ -13,7 +13,6 @@ from rulcore.evaluation import Evaluation, Trial
 from rulcore.evaluation.score_tables import LABELS
 from rulcore.evaluation.summaries import grouped
 from rulcore.recordings.datasets.pronostia import CUT_SUFFIX
-from rulcore.reporting import life_panels as life
 from rulcore.reporting.canvas import (
     GREY,
     INK,
@@ -27,6 +26,7 @@ from rulcore.reporting.canvas import (
     plain,
     titled,
 )
+from rulcore.reporting.time_axis import TimeAxis
 
 WIDTH = 10.0
 BASELINE_STYLES = {"age": "-", "constant": ":"}
@@ -69,14 +69,13 @@ def plot_evaluation(evaluation: Evaluation, *, ax: GivenAxes | None = None) -> F
     else:
         _draw_scores(scores, summary, colours, "rmse", "RMSE of the life fraction (0 is best)")
         for axes, (name, trials) in zip(panels, lives.items(), strict=False):
-            _draw_trials(axes, trials, colours)
-            label_axes(axes, life.AGE, "Onset label (%)" if evaluation.label == "onset" else "Life left (%)")
+            _draw_trials(axes, trials, colours, "Onset label (%)" if evaluation.label == "onset" else "Life left (%)")
             axes.set_title(plain(name), fontsize="small", color=axes.xaxis.label.get_color())
         title += f". Lives drawn: {len(panels)} of {len(lives)}" if 0 < len(panels) < len(lives) else ""
 
     figure = titled(scores, title)
     if ax is None:
-        add_shared_legend(figure, panels[0], "outside lower center")
+        add_shared_legend(figure, panels[0])
     elif panels:
         add_legend(panels[0])
     return figure
@@ -122,12 +121,13 @@ def _draw_cut_offs(axes: Axes, summary: Mapping[str, Any], colours: Mapping[str,
     label_axes(axes, "Test bearing (condition_number)", "Time left at the cut-off (s)")
 
 
-def _draw_trials(axes: Axes, trials: Sequence[Trial], colours: Mapping[str, str]) -> None:
-    ages = life.ages_at(trials[0].bearing, trials[0].prediction.snapshots)
+def _draw_trials(axes: Axes, trials: Sequence[Trial], colours: Mapping[str, str], quantity: str) -> None:
+    time = TimeAxis.of(trials[0].bearing, axes, dates=False)
+    ages = time.at(trials[0].prediction.snapshots)
     axes.plot(ages, 100 * trials[0].fraction, color=INK, linewidth=1, linestyle="--", label="true")
     for trial in trials:
         axes.plot(
-            life.ages_at(trial.bearing, trial.prediction.snapshots),
+            time.at(trial.prediction.snapshots),
             100 * trial.prediction.fraction,
             color=colours[trial.model],
             linestyle=BASELINE_STYLES.get(trial.variant.model, "-"),
@@ -135,3 +135,4 @@ def _draw_trials(axes: Axes, trials: Sequence[Trial], colours: Mapping[str, str]
             label=plain(trial.model),
         )
     axes.set_ylim(0, 103)
+    time.label(axes, quantity)

@@ -6,15 +6,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.durations import DAY, HOUR, YEAR
 from rulcore.core.errors import RulcoreError
 from rulcore.health import HealthIndex
-from rulcore.prognosis.prediction import Prediction, interval_name
-from rulcore.reporting.canvas import BLUE, GREY, INK, RED, SERIES, add_legend, drawable, label_axes, plain
+from rulcore.prognosis.prediction import Prediction, counted, interval_name
+from rulcore.reporting.canvas import BLUE, GREY, GRID, INK, RED, SERIES, add_legend, drawable, plain
+from rulcore.reporting.time_axis import TimeAxis
 
 LONGEST_LABEL = 24
-AGE = "Age (min)"
+STATE_COLOURS = {"learning": "#9fc5e8", "ok": "#6cc49a", "watch": "#f2b134", "alarm": RED}
+TIME_LEFT_TICKS = {
+    **{f"{count} min": count for count in (1, 10)},
+    **{f"{count} h": count * HOUR for count in (1, 6)},
+    **{counted(count, "day"): count * DAY for count in (1, 7, 30)},
+    **{counted(count, "year"): count * YEAR for count in (1, 10, 100)},
+}
 FEATURE_NAMES = {
     "rms": "RMS",
     "kurtosis": "Excess kurtosis",
@@ -39,19 +48,22 @@ def columns_of(bearing: Bearing, feature: str) -> list[str]:
     raise RulcoreError(f"{bearing.facts.full_name} has no scalar feature {feature!r}. It has: {known}.")
 
 
-def draw_trends(axes: Axes, bearing: Bearing, features: Sequence[str], onset: int | None = None) -> None:
+def draw_trends(axes: Axes, bearing: Bearing, features: Sequence[str], health: HealthIndex | None = None) -> None:
     """Features as measured, with a line for each column. Lines are named only while each has its own colour."""
     columns = list(dict.fromkeys(column for feature in features for column in columns_of(bearing, feature)))
     names = list(dict.fromkeys(map(bearing.feature_of, columns)))
     # A channel keeps its colour from panel to panel, so that one legend serves them all.
     keys = columns if len(names) > 1 else bearing.facts.channels
     colours = dict(zip(keys, cycle(SERIES)))
+    time = TimeAxis.of(bearing, axes)
     for column in columns:
         key = column if len(names) > 1 else bearing.channel_of(column)
         label = plain(key if len(names) > 1 else key[:LONGEST_LABEL]) if len(keys) <= len(SERIES) else None
-        _line(axes, bearing.age_minutes, bearing[column], color=colours.get(key, INK), linewidth=1, label=label)
-    label_axes(axes, AGE, ", ".join(dict.fromkeys(_quantity(bearing, column) for column in columns)))
-    _mark_onset(axes, bearing, onset, "onset")
+        _line(axes, time.x, bearing[column], color=colours.get(key, INK), linewidth=1, label=label)
+    if health:
+        _shade_episodes(axes, time, health)
+    time.label(axes, ", ".join(dict.fromkeys(_quantity(bearing, column) for column in columns)))
+    add_legend(axes)
 
 
 def _quantity(bearing: Bearing, column: str) -> str:
@@ -60,71 +72,106 @@ def _quantity(bearing: Bearing, column: str) -> str:
     return FEATURE_NAMES.get(feature, feature) + {"": "", "1": " (no unit)"}.get(unit, f" ({unit})")
 
 
-def draw_level(axes: Axes, bearing: Bearing, onset: int | None = None) -> None:
+def draw_level(axes: Axes, bearing: Bearing, health: HealthIndex | None = None) -> None:
     """The RMS, or the next best feature."""
-    draw_trends(axes, bearing, trend_features(bearing, 1), onset)
-    add_legend(axes)
+    draw_trends(axes, bearing, trend_features(bearing, 1), health)
 
 
-def draw_health(axes: Axes, bearing: Bearing, health: HealthIndex) -> None:
-    ages = ages_at(bearing, health.snapshots)
-    _line(axes, ages, health.index, color=BLUE, linewidth=1.4, label="index")
-    axes.plot(ages, drawable(health.smoothed), color=BLUE, linewidth=1, alpha=0.4, label="trailing mean")
+def draw_health(axes: Axes, bearing: Bearing, health: HealthIndex, *, onset: bool = True) -> None:
+    """The index, under a strip of the states and one of the stops."""
+    time = TimeAxis.of(bearing, axes)
+    x = time.at(health.snapshots)
+    _line(axes, x, health.index, color=BLUE, linewidth=1.4, label="index")
+    if health.method != "statistics":
+        axes.plot(x, drawable(health.smoothed), color=BLUE, linewidth=1, alpha=0.4, label="trailing mean")
     if health.threshold is not None:
         axes.axhline(health.threshold, color=GREY, linewidth=1, linestyle="--", label="threshold")
-    _mark_onset(axes, bearing, health.onset, f"onset, snapshot {health.onset}")
-    axes.autoscale(axis="y")  # An earlier plot in these axes has fixed their limits.
-    axes.set_ylim(bottom=0)
-    label_axes(axes, AGE, "Health index (no unit)")
+    if onset and health.onset is not None:
+        axes.axvline(time.at(health.onset).item(), color=RED, linewidth=1, label=f"onset, snapshot {health.onset}")
+    _shade_episodes(axes, time, health)
+    for state, colour in STATE_COLOURS.items():
+        _shade(axes, x, health.states == state, (0.94, 0.06), color=colour, label=state)
+    stops = _stops(bearing)[np.isin(bearing.snapshots, health.snapshots)]
+    _shade(axes, x, stops, (0.89, 0.04), color=GREY, label="stopped")
+    axes.set_ylim(0, 1.2 * max(axes.dataLim.ymax, health.threshold or 0) or 1)
+    time.label(axes, "Health index (no unit)")
     add_legend(axes)
 
 
-def _mark_onset(axes: Axes, bearing: Bearing, onset: int | None, label: str) -> None:
-    if onset is not None:
-        axes.axvline(ages_at(bearing, onset).item(), color=RED, linewidth=1, label=label)
+def _stops(bearing: Bearing) -> np.ndarray:
+    """The snapshots at rest, and those after which the record pauses."""
+    is_pause = np.diff(bearing.operation.elapsed_minutes) > 2 * np.diff(bearing.age_minutes)
+    return ~bearing.running | np.append(is_pause & bearing.running[1:], False)
+
+
+def _shade_episodes(axes: Axes, time: TimeAxis, health: HealthIndex) -> None:
+    for state in ("watch", "alarm"):
+        rows = health.states == state
+        _shade(axes, time.at(health.snapshots), rows, (0, 1), color=STATE_COLOURS[state], alpha=0.13)
+
+
+def _shade(axes: Axes, x: np.ndarray, rows: np.ndarray, heights: tuple[float, float], **style: Any) -> None:
+    """Colour each stretch of `rows` up to the snapshot after it. Its edge shows one that is too short to see."""
+    starts, ends = np.append(x, x[-1])[np.flatnonzero(np.diff(rows, prepend=False, append=False))].reshape(-1, 2).T
+    if len(starts):
+        low, high = heights[0], sum(heights)
+        boxes = [[(a, low), (a, high), (b, high), (b, low)] for a, b in zip(starts, ends, strict=True)]
+        shapes = PolyCollection(boxes, linewidth=0.4, transform=axes.get_xaxis_transform(), **style)
+        axes.add_collection(shapes, autolim=False)
 
 
 def draw_minutes_left(axes: Axes, bearing: Bearing, prediction: Prediction) -> None:
-    """On a logarithmic scale, since an interval spans hours early on and minutes at the end."""
+    """On a logarithmic scale, since an interval spans months early on and hours at the end."""
     assert prediction.minutes_left is not None
-    ages = ages_at(bearing, prediction.snapshots)
-    _line(axes, ages, prediction.minutes_left, color=BLUE, linewidth=1.4, label="predicted")
+    time = TimeAxis.of(bearing, axes)
+    x = time.at(prediction.snapshots)
+    _line(axes, x, prediction.minutes_left, color=BLUE, linewidth=1.4, label="predicted")
     if prediction.minutes_low is not None and prediction.minutes_high is not None:
-        band = (prediction.minutes_low, prediction.minutes_high)
-        axes.fill_between(ages, *band, color=BLUE, alpha=0.18, linewidth=0, label=interval_name(prediction.calibrated))
+        grounds = prediction.grounds
+        calibrated = grounds.calibrated if grounds else np.full(len(x), bool(prediction.calibrated))
+        for kind in np.unique(calibrated[~np.isnan(prediction.minutes_low)]):
+            band = (prediction.minutes_low, prediction.minutes_high)
+            colour, label = BLUE if kind else GREY, interval_name(kind)
+            axes.fill_between(x, *band, where=calibrated == kind, color=colour, alpha=0.2, linewidth=0, label=label)
     if bearing.facts.failed:
-        axes.plot(bearing.age_minutes, bearing.minutes_left, color=INK, linewidth=1, linestyle="--", label="true")
-    linear_top = 10 ** np.ceil(np.log10(bearing.facts.interval / 60))
-    top = max(1.3 * axes.dataLim.ymax, linear_top)
-    axes.set_yscale("symlog", linthresh=linear_top, linscale=0.4)
-    ticks = [0, *np.outer(linear_top * 10 ** np.arange(8), (1, 3)).flat]
-    axes.set_yticks(ticks, [f"{tick:,.10g}" for tick in ticks])
+        axes.plot(time.x, bearing.minutes_left, color=INK, linewidth=1, linestyle="--", label="true")
+    _mark_no_estimate(axes, x, prediction.minutes_left)
+    _scale_time_left(axes, bearing.facts.interval / 60)
+    time.label(axes, "Remaining life (running time)")
+    add_legend(axes)
+
+
+def _scale_time_left(axes: Axes, interval: float) -> None:
+    """Logarithmic down to the first tick that one interval between snapshots reaches, or over five decades."""
+    top = 1.3 * max(axes.dataLim.ymax, interval, 1)
+    ticks = {name: at for name, at in TIME_LEFT_TICKS.items() if max(min(interval, top / 12), top / 1e5) <= at <= top}
+    axes.set_yscale("symlog", linthresh=min(ticks.values(), default=top), linscale=0.5)
+    axes.set_yticks([0, *ticks.values()], ["0", *ticks])
     axes.set_yticks([], minor=True)
     axes.set_ylim(0, top)
-    label_axes(axes, AGE, "Remaining life (min)")
-    add_legend(axes)
+
+
+def _mark_no_estimate(axes: Axes, x: np.ndarray, values: np.ndarray) -> None:
+    axes.update_datalim(np.column_stack([x[[0, -1]], (0, 0)]))
+    _shade(axes, x, np.isnan(values), (0, 1), facecolor="none", edgecolor=GRID, hatch="///", label="no estimate")
 
 
 def draw_fraction(axes: Axes, bearing: Bearing, prediction: Prediction) -> None:
-    ages = ages_at(bearing, prediction.snapshots)
-    _line(axes, ages, 100 * prediction.fraction, color=BLUE, linewidth=1.4, label="predicted")
+    time = TimeAxis.of(bearing, axes)
+    x = time.at(prediction.snapshots)
+    _line(axes, x, 100 * prediction.fraction, color=BLUE, linewidth=1.4, label="predicted")
     if prediction.raw_fraction is not None:
-        axes.plot(ages, 100 * prediction.raw_fraction, color=BLUE, linewidth=1, alpha=0.4, label="before smoothing")
+        axes.plot(x, 100 * prediction.raw_fraction, color=BLUE, linewidth=1, alpha=0.4, label="before smoothing")
     if bearing.facts.failed:
-        axes.plot(bearing.age_minutes, 100 * bearing.fraction, color=INK, linewidth=1, linestyle="--", label="true")
+        axes.plot(time.x, 100 * bearing.fraction, color=INK, linewidth=1, linestyle="--", label="true")
+    _mark_no_estimate(axes, x, prediction.fraction)
     axes.set_ylim(0, 103)
-    label_axes(axes, AGE, "Life left (%)")
+    time.label(axes, "Life left (%)")
     add_legend(axes)
 
 
-def ages_at(bearing: Bearing, snapshots: np.ndarray | int) -> np.ndarray:
-    if not np.isin(snapshots, bearing.snapshots).all():
-        raise RulcoreError(f"This result has snapshots that {bearing.facts.full_name} lacks. Give its own bearing.")
-    return np.asarray(bearing.age_minutes[np.searchsorted(bearing.snapshots, snapshots)])
-
-
-def _line(axes: Axes, ages: np.ndarray, values: np.ndarray, **style: Any) -> None:
+def _line(axes: Axes, x: np.ndarray, values: np.ndarray, **style: Any) -> None:
     """A value with no neighbour, as in a table that has only some snapshots, would be a line of no length."""
     known = np.pad(~np.isnan(values), 1)
     lone = known[1:-1] & ~known[:-2] & ~known[2:]
-    axes.plot(ages, drawable(values), marker="o" if lone.any() else "", markevery=lone, markersize=3, **style)
+    axes.plot(x, drawable(values), marker="o" if lone.any() else "", markevery=lone, markersize=3, **style)

@@ -1,53 +1,100 @@
-"""The report's pictures, each as an address that holds the image itself."""
+"""The pictures of one bearing in the report. One that cannot be had gives way to the reason."""
 
 import base64
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-from matplotlib.figure import Figure
+import numpy as np
+from matplotlib.axes import Axes
 
+from rulcore.cache import Cache
 from rulcore.core.bearing import Bearing
 from rulcore.diagnosis import Diagnosis
 from rulcore.health import HealthIndex
+from rulcore.kernels.decomposition.emd import ceemdan
+from rulcore.kernels.decomposition.mode_selection import select_modes
+from rulcore.monitoring.assessment import Assessment, Missing, attempt
 from rulcore.prognosis.prediction import Prediction
 from rulcore.reporting import life_panels as life
-from rulcore.reporting.canvas import add_shared_legend, new_figure, render
-from rulcore.reporting.findings import Missing, SnapshotModes
+from rulcore.reporting.canvas import new_figure, render
 from rulcore.reporting.snapshot_panels import SpectrumView, draw_envelope, draw_modes
 
-WIDTH = 11.0
-"""Of a figure across the page, in inches."""
+THIRD, HALF = (4.0, 2.5), (4.8, 3.0)
+"""In inches, for a third and a half of the page. Either can be read across a phone."""
+TRENDS, MODES, MODE_SAMPLES = 4, 8, 2048
 
 
-def trends(bearing: Bearing, features: list[str], health: HealthIndex | Missing) -> str:
-    figure, panels = new_figure(WIDTH, 2.3, columns=len(features))
-    for axes, feature in zip(panels, features, strict=True):
-        life.draw_trends(axes, bearing, [feature], None if isinstance(health, Missing) else health.onset)
-    add_shared_legend(figure, panels[0], "outside upper left")
-    return _address(figure)
+@dataclass(frozen=True)
+class Picture:
+    """The `address` holds the image itself."""
+
+    address: str
+    description: str
 
 
-def health(bearing: Bearing, index: HealthIndex) -> str:
-    figure, (axes,) = new_figure(WIDTH / 2, 2.6)
-    life.draw_health(axes, bearing, index)
-    return _address(figure)
+@dataclass(frozen=True)
+class Pictures:
+    health: Picture | Missing
+    remaining_life: Picture | Missing
+    trends: list[Picture]
+    envelope: Picture | Missing
+    modes: Picture | Missing
 
 
-def remaining_life(bearing: Bearing, prediction: Prediction) -> str:
-    figure, (axes,) = new_figure(WIDTH / 2, 2.6)
-    (life.draw_fraction if prediction.minutes_left is None else life.draw_minutes_left)(axes, bearing, prediction)
-    return _address(figure)
+def draw_pictures(found: Assessment) -> Pictures:
+    bearing = found.entry.bearing
+    assert bearing is not None
+    health = None if isinstance(found.health, Missing) else found.health
+    diagnosis = None if isinstance(found.diagnosis, Missing) else found.diagnosis
+    view = attempt(lambda: SpectrumView.of(bearing, diagnosis))
+    return Pictures(
+        health=_health(bearing, found.health),
+        remaining_life=_remaining_life(bearing, found.prediction),
+        trends=[_trend(bearing, feature, health) for feature in life.trend_features(bearing, TRENDS)],
+        envelope=view if isinstance(view, Missing) else attempt(lambda: _envelope(bearing, view, diagnosis)),
+        modes=view if isinstance(view, Missing) else attempt(lambda: _modes(bearing, view)),
+    )
 
 
-def envelope(bearing: Bearing, view: SpectrumView, diagnosis: Diagnosis | Missing) -> str:
-    figure, (axes,) = new_figure(WIDTH, 2.7)
-    draw_envelope(axes, bearing, view, None if isinstance(diagnosis, Missing) else diagnosis)
-    return _address(figure)
+def _health(bearing: Bearing, health: HealthIndex | Missing) -> Picture | Missing:
+    if isinstance(health, Missing):
+        return health
+    return _drawn(THIRD, "The health index", partial(life.draw_health, bearing=bearing, health=health, onset=False))
 
 
-def modes(bearing: Bearing, snapshot: SnapshotModes) -> str:
-    figure, (axes,) = new_figure(WIDTH, 3.3)
-    draw_modes(axes, bearing, snapshot.signal, snapshot.modes, snapshot.selected)
-    return _address(figure)
+def _remaining_life(bearing: Bearing, prediction: Prediction | Missing) -> Picture | Missing:
+    if isinstance(prediction, Missing):
+        return prediction
+    if np.isnan(prediction.fraction).all():
+        return Missing(f"There is no estimate: {prediction.basis}.")
+    draw = life.draw_fraction if prediction.minutes_left is None else life.draw_minutes_left
+    return _drawn(THIRD, "The remaining life", partial(draw, bearing=bearing, prediction=prediction))
 
 
-def _address(figure: Figure) -> str:
-    return f"data:image/png;base64,{base64.b64encode(render(figure)).decode()}"
+def _trend(bearing: Bearing, feature: str, health: HealthIndex | None) -> Picture:
+    return _drawn(THIRD, feature, partial(life.draw_trends, bearing=bearing, features=[feature], health=health))
+
+
+def _envelope(bearing: Bearing, view: SpectrumView, diagnosis: Diagnosis | None) -> Picture:
+    bearing.spectra()  # It raises the reason before a figure is made.
+    draw = partial(draw_envelope, bearing=bearing, view=view, diagnosis=diagnosis)
+    return _drawn(HALF, f"The envelope spectrum of channel {view}.", draw)
+
+
+def _modes(bearing: Bearing, view: SpectrumView) -> Picture:
+    snapshot = view.snapshots[-1]
+    signal = Cache(bearing.cache).signal(bearing, snapshot)[bearing.facts.channels.index(view.channel), :MODE_SAMPLES]
+    modes = ceemdan(signal, max_imfs=MODES).imfs
+    return _drawn(
+        HALF,
+        f"CEEMDAN of the first {len(signal):,} samples of snapshot {snapshot}, channel {view.channel}. Each trace is "
+        "scaled to its own peak. Blue modes are those selected by correlation and kurtosis.",
+        partial(draw_modes, bearing=bearing, signal=signal, modes=modes, selected=select_modes(signal, modes)),
+    )
+
+
+def _drawn(size: tuple[float, float], description: str, draw: Callable[[Axes], None]) -> Picture:
+    figure, (axes,) = new_figure(*size)
+    draw(axes)
+    return Picture(f"data:image/png;base64,{base64.b64encode(render(figure)).decode()}", description)

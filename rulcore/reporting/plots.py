@@ -13,7 +13,7 @@ from rulcore.diagnosis.verdict import fault_label
 from rulcore.health import HealthIndex, health_index
 from rulcore.prognosis.prediction import Prediction
 from rulcore.reporting import life_panels as life
-from rulcore.reporting.canvas import GivenAxes, add_legend, given_panels, new_figure, titled
+from rulcore.reporting.canvas import GivenAxes, given_panels, new_figure, titled
 from rulcore.reporting.snapshot_panels import SpectrumView, draw_envelope, draw_spectrum
 
 WIDTH = 9.0
@@ -23,7 +23,7 @@ DEFAULT_FEATURES = 4
 def plot_features(
     bearing: Bearing, features: str | Sequence[str] | None = None, *, ax: GivenAxes | None = None
 ) -> Figure:
-    """Features against age, as measured, with a line for each channel.
+    """Features against time, as measured, with a line for each channel.
 
     Parameters
     ----------
@@ -47,12 +47,11 @@ def plot_features(
     panels = given or _life_figure([2.4] * len(names))
     for axes, own in zip(panels, [names] if len(panels) == 1 else [[name] for name in names], strict=False):
         life.draw_trends(axes, bearing, own)
-        add_legend(axes)
     return titled(panels[0], bearing.facts.full_name)
 
 
 def plot_health(bearing: Bearing, health: HealthIndex | None = None, *, ax: GivenAxes | None = None) -> Figure:
-    """The health index with its threshold and onset, and the vibration level.
+    """The health index with its threshold, onset, states and stops, and the vibration level.
 
     Parameters
     ----------
@@ -67,7 +66,7 @@ def plot_health(bearing: Bearing, health: HealthIndex | None = None, *, ax: Give
     >>> plot_health(rulcore.Cache("data_cache")["Bearing1"]).savefig("health.pdf")
     """
     health = health_index(bearing) if health is None else health
-    drawings = [partial(life.draw_health, health=health), partial(life.draw_level, onset=health.onset)]
+    drawings = [partial(life.draw_health, health=health), partial(life.draw_level, health=health)]
     panels = _level_last(_life_figure([2.3, 3.4])) if ax is None else given_panels(ax)
     return _drawn(panels, drawings, bearing, f"health index by the {health.method} method")
 
@@ -113,7 +112,7 @@ def plot_prediction(bearing: Bearing, prediction: Prediction, *, ax: GivenAxes |
     >>> ax = Figure().subplots()
     >>> figure = plot_prediction(bearing, rulcore.train(others).predict(bearing), ax=ax)
     >>> figure is ax.figure, ax.get_ylabel()
-    (True, 'Remaining life (min)')
+    (True, 'Remaining life (running time)')
     """
     kinds = [life.draw_fraction] if prediction.minutes_left is None else [life.draw_minutes_left, life.draw_fraction]
     drawings = [*(partial(draw, prediction=prediction) for draw in kinds), partial(life.draw_level)]

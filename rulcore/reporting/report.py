@@ -1,25 +1,36 @@
 """One self-contained HTML page on every bearing in a cache."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 
 import jinja2
+import numpy as np
 from tqdm import tqdm
 
 from rulcore.cache import Cache
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
 from rulcore.core.bearing import Bearing
+from rulcore.core.durations import duration_text
 from rulcore.core.errors import RulcoreError
 from rulcore.core.files import replacing
-from rulcore.core.selection import Selection
-from rulcore.diagnosis.verdict import fault_label
-from rulcore.prognosis.model import Model, load_model
-from rulcore.prognosis.prediction import minutes_text
-from rulcore.reporting import pictures
-from rulcore.reporting.findings import STATES, examine
+from rulcore.evaluation import rmse
+from rulcore.extraction.relay import relay
+from rulcore.kernels.parallel import worker_count
+from rulcore.monitoring.assessment import Assessment, Missing
+from rulcore.monitoring.fleet import ranked_fleet
+from rulcore.monitoring.status import headline, time_text
+from rulcore.prognosis.model import Model
+from rulcore.reporting.pictures import Pictures, draw_pictures
 from rulcore.simulation import DATASET
+
+BEARINGS_PER_PROCESS = 8
+"""Fewer are drawn in the time that a process takes to start."""
+MOST_PROCESSES = 16
 
 
 def write_report(
@@ -29,7 +40,7 @@ def write_report(
     model: Model | str | Path | None = None,
     dataset: str | None = None,
 ) -> None:
-    """Write one self-contained web page on the bearings of a cache.
+    """Write one self-contained web page on the bearings of a cache. It opens with their `fleet_status`.
 
     Parameters
     ----------
@@ -38,7 +49,7 @@ def write_report(
     cache : path or Cache
     model : Model or path, optional
         A trained model or its file. Without one, and for the bearings that it was trained on, each bearing is
-        predicted by a default model that is trained on the other failed bearings of its data set.
+        predicted by a default model that is trained on the others of its data set.
     dataset : str, optional
         Report on this data set alone.
 
@@ -49,15 +60,23 @@ def write_report(
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise RulcoreError(f"The report is a web page, so its name must end with .html, unlike {path}.")
-    store = cache if isinstance(cache, Cache) else Cache(cache)
-    model = load_model(model) if isinstance(model, str | Path) else model
-    bearings = store.bearings(dataset)
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
-        runs = _failed_runs(bearings, store.bearings() if dataset else bearings)
-        fleet = [examine(bearing, runs, store, model) for bearing in bearings]
-        fleet.sort(key=lambda findings: list(STATES).index(findings.state))
-        datasets = dict.fromkeys(bearing.facts.dataset for bearing in bearings)
-        page.writelines(_template().generate(fleet=fleet, datasets=datasets))
+        fleet = ranked_fleet(cache, model, dataset, predict_ended=True)
+        with closing(_on_all_cores([found for _, found in fleet if found.entry.bearing is not None])) as pictures:
+            summary = headline([status for status, _ in fleet])
+            page.writelines(_template().generate(fleet=fleet, headline=summary, next_pictures=partial(next, pictures)))
+
+
+def _on_all_cores(assessments: Sequence[Assessment]) -> Generator[Pictures]:
+    """Each bearing's pictures in turn. Matplotlib draws on one thread of a process, so each core gets a process."""
+    count = min(worker_count(), len(assessments) // BEARINGS_PER_PROCESS, MOST_PROCESSES) if os.name == "posix" else 1
+    threads = ThreadPoolExecutor(count := max(count, 1))
+    try:
+        with relay(count, count) as lane:
+            drawn = threads.map(partial(lane, draw_pictures), assessments)
+            yield from tqdm(drawn, "Drawing", len(assessments), unit="bearing", disable=None, leave=False)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _template() -> jinja2.Template:
@@ -69,21 +88,25 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"minutes": minutes_text, "fault_label": fault_label}
+    environment.filters |= {"duration": duration_text}
     environment.globals |= {
-        "pictures": pictures,
-        "state_names": STATES,
+        "when": _when,
+        "score": _score,
         "simulated": DATASET,
         "version": metadata.version("rulcore"),
-        "with_progress": partial(tqdm, desc="Drawing", unit="bearing", disable=None, leave=False),
     }
     return environment.get_template("report.html")
 
 
-def _failed_runs(bearings: Sequence[Bearing], known: Sequence[Bearing]) -> list[Bearing]:
-    """What may train the held-out models, chosen once for each data set."""
-    failed = [bearing for bearing in bearings if bearing.facts.failed]
-    try:
-        return [run for runs in Selection(failed, known).failed_runs_by_dataset(failed).values() for run in runs]
-    except RulcoreError:  # Each bearing's section then says that there is nothing to train on.
-        return []
+def _when(bearing: Bearing, snapshot: int) -> str:
+    row = np.searchsorted(bearing.snapshots, snapshot)
+    time = bearing.operation.time[row]
+    return f"age {duration_text(bearing.age_minutes[row])}" if np.isnat(time) else time_text(str(time))
+
+
+def _score(found: Assessment) -> float | None:
+    """The RMSE of the life fraction, if the bearing failed and each snapshot has an estimate."""
+    bearing, prediction = found.entry.bearing, found.prediction
+    if bearing is None or not bearing.facts.failed or isinstance(prediction, Missing):
+        return None
+    return None if np.isnan(prediction.fraction).any() else rmse(bearing.fraction, prediction.fraction)

@@ -29,14 +29,16 @@ def test_the_demo_runs_the_chain_and_so_do_the_commands_that_it_prints(tmp_path)
     assert result.exit_code == 0, result.output
     assert "Demo2: ball (simulated: ball)" in result.stdout
     assert (folder / "prediction.png").read_bytes().startswith(b"\x89PNG")
-    assert (folder / "report.html").read_text().count("<img") == 15
+    assert (folder / "report.html").read_text().count("<img") == 24
     assert (folder / "notes.txt").read_text() == "mine"
     bearings = rulcore.Cache(folder / "data_cache").bearings("simulated")
     assert [(len(bearing), bearing.facts.failed) for bearing in bearings] == [(13, True), (12, True), (9, False)]
 
     commands = [shlex.split(line) for line in re.findall(r"\$ rulcore (.*)", result.stdout)]
-    assert [words[0] for words in commands] == ["extract", "health", "diagnose", "train", "predict", "report"]
-    assert [rulcore_command(*words).exit_code for words in commands[:-1]] == [0] * 5
+    assert [words[0] for words in commands] == ["extract", "health", "diagnose", "train", "predict", "status", "report"]
+    assert [rulcore_command(*words).exit_code for words in commands[:-1]] == [0] * 5 + [
+        rulcore.fleet_status(folder / "data_cache")[0].exit_status
+    ]
 
 
 def test_a_second_run_reuses_the_files_and_a_cache_can_be_named(tmp_path, monkeypatch):

@@ -12,13 +12,13 @@ import rulcore
 from rulcore.cli.main import main
 from rulcore.evaluation import held_out_prediction, rmse
 from rulcore.features import Entropy, Envelope
-from rulcore.reporting import plot_diagnosis, plot_features
+from rulcore.reporting import plot_diagnosis, plot_features, report
 from rulcore.reporting.snapshot_panels import SpectrumView
 from tests.lives import bearing_of, worn_bearing, write_table
 from tests.rigs import simulated, write_bearing
 
 HOSTILE = '<script>alert("$\\x{$")<\\script>&amp;'
-PARTS = ["Feature trends", "Health index", "Remaining life", "Envelope spectrum and diagnosis", "Modes"]
+PARTS = ["Health index and states", "Level", "Remaining life", "Envelope spectrum", "Modes"]
 
 
 def read(path):
@@ -32,8 +32,8 @@ def text(element):
     return "".join(element.itertext())
 
 
-def fleet_rows(page):
-    header, *rows = ([text(cell) for cell in row] for row in page.find("header").iter("tr"))
+def fleet_rows(page, table="ranking"):
+    header, *rows = ([text(cell).strip() for cell in row] for row in page.find(f".//table[@id='{table}']").iter("tr"))
     return {row[0]: dict(zip(header, row, strict=True)) for row in rows}
 
 
@@ -69,40 +69,51 @@ def page(cache):
     return read(path)
 
 
-def test_the_fleet_comes_first_with_the_most_urgent_on_top(page, cache):
-    rows, bearing = fleet_rows(page), cache["B1"]
+def test_the_ranking_of_status_comes_first(page, cache):
     assert [element.tag for element in page] == ["header", "section", "section", "section", "footer"]
-    assert [(name, row["State"]) for name, row in rows.items()] == [
-        ("rig/B3", "Running, alarm"),
-        ("rig/B1", "Failed"),
-        ("rig/B2", "Failed"),
-    ]
-    error = rmse(bearing.fraction, held_out_prediction(bearing, cache.bearings()).fraction)
-    assert (rows["rig/B1"]["RMSE"], rows["rig/B1"]["Fault"]) == (f"{error:.3f}", "outer race")
-    assert rows["rig/B1"]["Onset (snapshot)"] == str(rulcore.health_index(bearing).onset)
-    assert rows["rig/B1"]["90% interval (min)"].endswith("*")
-    assert "Uncalibrated" in text(page.find("header"))
+    first, *ended = rulcore.fleet_status(cache)
+    assert (list(fleet_rows(page)), list(fleet_rows(page, "ended"))) == (["rig/B3"], [one.bearing for one in ended])
+    row = fleet_rows(page)["rig/B3"]
+    assert (row["Reason"], row["Next step"]) == (f"Outer race. {first.reason}", first.next_step)
+    assert row["Status"].startswith("alarm")
+    assert row["Time left"].endswith("uncalibrated")
+
+
+def test_scores_and_modes_are_folded_away(page, cache):
+    folded = [fold for fold in page.iter("details") if fold.get("open") is None]
+    assert any(fold.find("table[@id='scores']") is not None for fold in folded)
+    assert sum(text(title) == "Modes" for fold in folded for title in fold.iter("h3")) == 3
+    row, bearing = fleet_rows(page, "scores")["rig/B1"], cache["B1"]
+    assert row["RMSE"] == f"{rmse(bearing.fraction, held_out_prediction(bearing, cache.bearings()).fraction):.3f}"
+    assert row["Onset (snapshot)"] == str(rulcore.health_index(bearing).onset)
 
 
 def test_the_page_needs_no_other_file(page):
     assert {image.get("src")[:22] for image in page.iter("img")} == {"data:image/png;base64,"}
-    assert [link.get("href") for link in page.iter("a")] == [f"#{part.get('id')}" for part in page.iter("section")]
+    titles = {f"#{section.get('id')}": section.find("h2").text.strip() for section in page.iter("section")}
+    assert all(titles[link.get("href")] == link.text for link in page.find("header").iter("a"))
 
 
 def test_a_lost_source_costs_only_the_modes(page):
     assert shown(page, "rig/B1") == shown(page, "rig/B3") == PARTS
     assert shown(page, "rig/B2") == PARTS[:-1]
     assert "Not shown" in parts(page, "rig/B2")["Modes"][1]
-    assert "truth is not known" in parts(page, "rig/B3")["Remaining life"][1]
 
 
 def test_a_model_never_predicts_its_own_training_bearing(page, cache, tmp_path):
     rulcore.train([cache["B1"]], model="age").save(tmp_path / "model.h5")
     rulcore.write_report(tmp_path / "report.html", cache, model=tmp_path / "model.h5")
-    rows = fleet_rows(read(tmp_path / "report.html"))
+    rows = fleet_rows(read(tmp_path / "report.html"), "scores")
     assert "training" in rows["rig/B1"]["Model"]
-    assert rows["rig/B1"]["RMSE"] == fleet_rows(page)["rig/B1"]["RMSE"] != "0.000"
+    assert rows["rig/B1"]["RMSE"] == fleet_rows(page, "scores")["rig/B1"]["RMSE"] != "0.000"
     assert rows["rig/B2"]["Model"] == "age"
+
+
+def test_several_processes_draw_the_same_page(page, cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "BEARINGS_PER_PROCESS", 1)
+    monkeypatch.setattr(report, "worker_count", lambda: 2)
+    rulcore.write_report(tmp_path / "report.html", cache)
+    assert ElementTree.tostring(read(tmp_path / "report.html")) == ElementTree.tostring(page)
 
 
 def test_missing_facts_and_hostile_names(tmp_path):
@@ -118,11 +129,9 @@ def test_missing_facts_and_hostile_names(tmp_path):
 
     page = read(tmp_path / "report.html")
     assert page.find(".//script") is None
-    own = parts(page, facts.full_name)
-    assert shown(page, facts.full_name) == [PARTS[0], PARTS[1], PARTS[3]]
-    assert "geometry" in own[PARTS[3]][1]
-    assert "none to train on" in own["Remaining life"][1]
-    assert shown(page, "table/T") == PARTS[:1]
+    assert {PARTS[0], PARTS[1], PARTS[3]} <= set(shown(page, facts.full_name))
+    assert "No fault lines or verdict" in text(page)
+    assert shown(page, "table/T") == ["Level"]
     assert "no signal" in parts(page, "simulated/flat")[PARTS[3]][1]
     assert "simulated, not measured" in text(page.find("header"))
 
@@ -141,7 +150,7 @@ def test_a_dead_sensor_is_not_called_healthy_and_notes_come_once(tmp_path):
     rulcore.import_table(table, interval=60, cache=tmp_path)
     rulcore.Cache(tmp_path).mark("Dead", failed=False)
     result = CliRunner().invoke(main, ["report", str(tmp_path / "r.html"), "--cache", str(tmp_path)])
-    assert fleet_rows(read(tmp_path / "r.html"))["rig/Dead"]["State"] == "Running, no signal"
+    assert fleet_rows(read(tmp_path / "r.html"))["rig/Dead"]["Status"] == "no signal"
     assert result.stderr.count("Left out rig/Short") == 1
 
 
@@ -164,7 +173,7 @@ def test_spectra_that_were_added_after_files_were_archived(archived, tmp_path):
     cache = rulcore.Cache(tmp_path / "cache")
     assert np.isnan(cache["B"]["horizontal_envelope_line"]).sum() == 6
     rulcore.write_report(tmp_path / "report.html", cache)
-    assert shown(read(tmp_path / "report.html"), "rig/B") == [*PARTS[:2], *PARTS[3:]]
+    assert shown(read(tmp_path / "report.html"), "rig/B") == PARTS
     assert np.isfinite(SpectrumView.of(cache["B"]).spectrum(cache["B"], "envelope")[1]).all()
     assert all(np.isfinite(axes.lines[0].get_ydata()).all() for axes in plot_diagnosis(cache["B"]).axes)
 
@@ -183,7 +192,7 @@ def test_own_tagged_and_joined_groups(tmp_path):
     rulcore.write_report(tmp_path / "report.html", cache, model=model)
 
     page = read(tmp_path / "report.html")
-    assert fleet_rows(page)["simulated/B1"]["Model"] == HOSTILE
+    assert fleet_rows(page, "scores")["simulated/B1"]["Model"] == HOSTILE
     assert shown(page, "simulated/B1")[:3] == PARTS[:3]
     assert "--features envelope" in parts(page, "simulated/B1")[PARTS[3]][1]
     names = ["spread", "unknown", "sample_entropy_m3", HOSTILE]
