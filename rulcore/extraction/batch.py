@@ -16,21 +16,24 @@ from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.extraction.snapshots import Values, compute_features
 from rulcore.features import FeatureGroup, Rig
 from rulcore.kernels.parallel import serial
-from rulcore.recordings.reader import check_length
+from rulcore.recordings.reader import check_length, read_with_speed
 from rulcore.recordings.recording import Snapshot
+
+_Reading = tuple[np.ndarray, float | None]
 
 
 @dataclass(frozen=True)
 class Outcome:
     """What became of a snapshot: its digest and the groups that had to be computed, or why it could not be.
 
-    `is_passing` says that the problem lies with the system, and not in the file.
+    `is_passing` says that the problem lies with the system, and not in the file. `speed_rpm` is what the file tells.
     """
 
     digest: int
     values: Mapping[str, Values]
     problem: str = ""
     is_passing: bool = False
+    speed_rpm: float | None = None
 
 
 @dataclass
@@ -75,33 +78,36 @@ class Recipe:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
 
-    def _samples_or_problem(self, snapshot: Snapshot) -> np.ndarray | Outcome:
+    def _samples_or_problem(self, snapshot: Snapshot) -> _Reading | Outcome:
         try:
             return self._read(snapshot)
         except RulcoreError as error:
             return Outcome(UNREAD, {}, str(error), isinstance(error, UnavailableError))
 
-    def _read(self, snapshot: Snapshot) -> np.ndarray:
+    def _read(self, snapshot: Snapshot) -> _Reading:
         path = self.folder / snapshot.file
-        samples = np.ascontiguousarray(self.reader(path, snapshot.start))
+        samples, speed = read_with_speed(self.reader, path, snapshot.start)
         check_length(path, samples, self.rig.length)
-        return samples
+        return np.ascontiguousarray(samples), speed
 
     @cached_property
     def reference_signals(self) -> list[np.ndarray]:
-        read = cache(self._read)
+        read = cache(lambda snapshot: self._read(snapshot)[0])
         return [read(one)[channel] if isinstance(one, Snapshot) else one for channel, one in enumerate(self.references)]
 
-    def _outcome(self, samples: np.ndarray | Outcome, snapshot: Snapshot, stored: Mapping[str, int]) -> Outcome:
-        if isinstance(samples, Outcome):
-            return samples
+    def _outcome(self, reading: _Reading | Outcome, snapshot: Snapshot, stored: Mapping[str, int]) -> Outcome:
+        if isinstance(reading, Outcome):
+            return reading
+        samples, speed = reading
         digest = digest_of(samples)
         groups = [group for group in self.groups if stored.get(group.name) != digest]
         try:
             references = self.reference_signals if any(group.uses_reference for group in groups) else samples
         except RulcoreError as error:
             return Outcome(UNREAD, {}, str(error), is_passing=True)  # It says nothing of this snapshot.
-        return Outcome(digest, compute_features(groups, samples, references, self.rig, snapshot.number))
+        return Outcome(
+            digest, compute_features(groups, samples, references, self.rig, snapshot.number), speed_rpm=speed
+        )
 
 
 @dataclass(frozen=True)

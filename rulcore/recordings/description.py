@@ -49,6 +49,7 @@ _KEYS: dict[str, Any] = {
     "columns": Annotated[
         tuple[_Text | _Count, ...], Meta(min_length=1, description="a list of headings or channel numbers from 1")
     ],
+    "pulses_per_turn": Annotated[float, Meta(ge=0.01, le=2**20)],
     "snapshot_samples": Annotated[int, Meta(ge=2, le=MAX_SAMPLES)],
 }
 

@@ -11,20 +11,22 @@ from rulcore.core.lengths import LENGTH_TOLERANCE, similar_length
 from rulcore.recordings.formats.delimited import read_decoded
 from rulcore.recordings.formats.lvm import open_lvm
 from rulcore.recordings.formats.mat import open_mat
-from rulcore.recordings.formats.npy import open_npy
+from rulcore.recordings.formats.npy import open_npy, open_npz
 from rulcore.recordings.formats.rates import check_rates
 from rulcore.recordings.formats.roles import channel_places, other_quantity
 from rulcore.recordings.formats.samples import Samples, plain_name
+from rulcore.recordings.formats.shaft import stated_speed, tachometer_speed
 from rulcore.recordings.formats.tdms import open_tdms
 from rulcore.recordings.formats.text import open_text
 from rulcore.recordings.formats.text_layout import TextLayout
 from rulcore.recordings.formats.time_columns import stated_rates
 from rulcore.recordings.formats.uff import open_uff
 from rulcore.recordings.formats.wav import open_wav
-from rulcore.recordings.recording import check_size
+from rulcore.recordings.recording import Reader, check_size
 
 BINARY_FORMATS = {
     ".npy": open_npy,
+    ".npz": open_npz,
     ".mat": open_mat,
     ".wav": open_wav,
     ".tdms": open_tdms,
@@ -80,6 +82,13 @@ def stacked(samples: Samples, places: list[int]) -> np.ndarray:
     return np.array([row[:length] for row in rows])
 
 
+def check_finite(path: Path, values: np.ndarray, start: int = 0) -> None:
+    if not (finite := np.isfinite(values)).all():
+        sample, channel = np.argwhere(~finite.T)[0]
+        place = f"sample {start + sample + 1} of channel {channel + 1}"
+        raise RulcoreError(f"{path}: {place} is {values[channel, sample]}, not a finite number.")
+
+
 def check_length(path: Path, samples: np.ndarray, length: int) -> None:
     if not similar_length(samples.shape[1], length):
         raise RulcoreError(
@@ -114,6 +123,9 @@ class SnapshotReader:
     usual: TextLayout | None = field(default=None, repr=False, compare=False)
 
     def __call__(self, path: Path, start: int = 0) -> np.ndarray:
+        return self.with_speed(path, start)[0]
+
+    def with_speed(self, path: Path, start: int = 0) -> tuple[np.ndarray, float | None]:
         with open_samples(path, start, self.samples, self.usual) as samples:
             places = self.places(samples)
             values = stacked(samples, places)
@@ -122,13 +134,14 @@ class SnapshotReader:
                 rates = stated_rates(samples, places, self.sample_rate)
                 remedy = "Resample it, or move it to a folder of its own."
                 check_rates(path, rates, self.sample_rate, "the bearing at", remedy)
+            speed = self._speed(samples, places)
         if self.scale != 1:
             values *= self.scale
-        if not (finite := np.isfinite(values)).all():
-            sample, channel = np.argwhere(~finite.T)[0]
-            place = f"sample {start + sample + 1} of channel {channel + 1}"
-            raise RulcoreError(f"{path}: {place} is {values[channel, sample]}, not a finite number.")
-        return values
+        check_finite(path, values, start)
+        return values, speed
+
+    def _speed(self, samples: Samples, places: list[int]) -> float | None:
+        return stated_speed(samples, places)
 
     def places(self, samples: Samples) -> list[int]:
         """The columns of a file that hold the kept channels."""
@@ -166,3 +179,19 @@ class SnapshotReader:
                     f"{samples.path} changes the units: {samples.title(place)} is in {unit}, but in {usual} in the "
                     f"other files. Convert it to {usual}, or move it to a folder of its own."
                 )
+
+
+@dataclass(frozen=True)
+class TachometerReader(SnapshotReader):
+    """Takes each snapshot's speed from its tachometer, where that has pulses."""
+
+    pulses_per_turn: float = 1.0
+
+    def _speed(self, samples: Samples, places: list[int]) -> float | None:
+        counted = self.sample_rate and tachometer_speed(samples, places, self.sample_rate, self.pulses_per_turn)
+        return counted or stated_speed(samples, places)
+
+
+def read_with_speed(reader: Reader, path: Path, start: int) -> tuple[np.ndarray, float | None]:
+    """A snapshot's samples, and its speed in rpm if its file tells that."""
+    return reader.with_speed(path, start) if hasattr(reader, "with_speed") else (reader(path, start), None)

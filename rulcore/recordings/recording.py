@@ -29,6 +29,10 @@ class NoRecordingsError(RulcoreError):
     """Nothing readable lies there yet. Whoever follows a growing folder can wait and look again."""
 
 
+class TooLongError(RulcoreError):
+    """A file has more samples than a snapshot may."""
+
+
 def not_one_series(folder: Path, archived: Sequence[str]) -> RulcoreError:
     return RulcoreError(f"The files in {folder} are not of one series with its earlier ones, such as {archived[0]}.")
 
@@ -41,7 +45,7 @@ def check_size(path: Path, samples: int, channels: int) -> None:
             "Save a row per sample and a column per channel."
         )
     if samples > MAX_SAMPLES:
-        raise RulcoreError(
+        raise TooLongError(
             f"{path} is too long for one snapshot: the limit is {MAX_SAMPLES:,} samples. "
             "Cut it into shorter ones with --snapshot-samples."
         )

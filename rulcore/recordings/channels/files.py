@@ -17,8 +17,10 @@ from rulcore.recordings.channels.probe import Contents, read_as
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.folder import logger
 from rulcore.recordings.formats.delimited import reading
+from rulcore.recordings.formats.speeds import agreed_speed
 from rulcore.recordings.names.numbering import CHOOSE_FILES, DIGITS
 from rulcore.recordings.names.times import REMEMBERED_NAMES
+from rulcore.recordings.reader import read_with_speed
 from rulcore.recordings.recording import UNKNOWN_UNITS, Reader, check_size, natural_order
 
 Label = tuple[str, ...]
@@ -149,6 +151,9 @@ class ChannelFilesReader:
     readers: tuple[Reader, ...]
 
     def __call__(self, path: Path, start: int = 0) -> np.ndarray:
+        return self.with_speed(path, start)[0]
+
+    def with_speed(self, path: Path, start: int = 0) -> tuple[np.ndarray, float | None]:
         # The labels may reach up into the folders.
         names = ((parent, path.relative_to(parent).as_posix()) for parent in path.parents)
         root, name = next(pair for pair in names if len(_split(pair[1])[1]) >= len(self.labels[0]))
@@ -159,7 +164,8 @@ class ChannelFilesReader:
                 path.stat()  # If this one has gone too, it is the disk that is away.
         if missing:
             raise RulcoreError(f"{path} lacks a channel: there is no {missing[0].relative_to(root)} in {root}.")
-        parts = [read(file, start) for read, file in zip(self.readers, paths, strict=True)]
+        readings = [read_with_speed(read, file, start) for read, file in zip(self.readers, paths, strict=True)]
+        parts, speeds = zip(*readings, strict=True)
         lengths = [part.shape[1] for part in parts]
         shortest, longest = min(lengths), max(lengths)
         if not similar_length(shortest, longest):
@@ -168,7 +174,7 @@ class ChannelFilesReader:
                 f"{paths[lengths.index(longest)].name} of the same snapshot has {longest:,}."
             )
         check_size(path, shortest, sum(map(len, parts)))
-        return np.concatenate([part[:, :shortest] for part in parts])
+        return np.concatenate([part[:, :shortest] for part in parts]), agreed_speed(speeds)
 
 
 @lru_cache(maxsize=REMEMBERED_NAMES)

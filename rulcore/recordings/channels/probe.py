@@ -17,7 +17,7 @@ from rulcore.recordings.formats.rates import Rate, believed, check_rates
 from rulcore.recordings.formats.samples import once_per_file, plain_name
 from rulcore.recordings.formats.time_columns import pace_of, stated_rates, time_columns
 from rulcore.recordings.formats.units import quantity_of, unit_named
-from rulcore.recordings.reader import SnapshotReader, open_samples, stacked
+from rulcore.recordings.reader import SnapshotReader, TachometerReader, open_samples, stacked
 from rulcore.recordings.recording import UNKNOWN_UNITS, NoRecordingsError, Reader
 
 logger = logging.getLogger("rulcore")
@@ -63,22 +63,30 @@ def read_as(folder: Path, files: list[str], stated: Mapping[str, Any], cached_ra
     """
     count, given_rate = stated.get("snapshot_samples"), stated.get("sample_rate")
     probe = _agreed_probe(folder, files, stated)
-    is_confirmed = cached_rate and probe.rates and all(rate.allows(cached_rate) for rate in probe.rates)
-    if sample_rate := given_rate or (cached_rate if is_confirmed else believed(probe.rates)):
-        whose = "the sample rate is given as" if given_rate else "it also states"
-        remedy = "Give the file's rate, or none. If the file is wrong, correct" if given_rate else "Correct"
-        check_rates(probe.path, probe.rates, sample_rate, whose, f"{remedy} or remove what it states.")
+    sample_rate = settled_rate(probe.path, probe.rates, given_rate, cached_rate)
     reader = replace(probe.choice.reader, samples=count, sample_rate=sample_rate, scale=stated.get("scale", 1.0))
+    if "pulses_per_turn" in stated:
+        reader = TachometerReader(**vars(reader), pulses_per_turn=stated["pulses_per_turn"])
     if count and sample_rate and "interval" not in stated:
         _refuse_pauses(probe.path, reader, count, probe.length, sample_rate)
     for note in probe.notes:
         logger.warning(f"In {probe.path}, {note}.")
     if probe.choice.left_out:
         logger.warning(
-            f"Left out of the files in {folder}: {', '.join(probe.choice.left_out)}. "
+            f"Left out of the files in {folder}: {', '.join(probe.choice.left_out.values())}. "
             f"To choose the channels yourself, set `columns` in {FILE_NAME}."
         )
     return Contents(probe.choice.names, reader, sample_rate, _units(folder, probe.choice, stated), probe.length)
+
+
+def settled_rate(path: Path, rates: Sequence[Rate], given: float | None, cached: float | None = None) -> float | None:
+    """The sample rate, or an error if the file's `rates` contradict the `given` one or each other."""
+    is_confirmed = cached and rates and all(rate.allows(cached) for rate in rates)
+    if sample_rate := given or (cached if is_confirmed else believed(rates)):
+        whose = "the sample rate is given as" if given else "it also states"
+        remedy = "Give the file's rate, or none. If the file is wrong, correct" if given else "Correct"
+        check_rates(path, rates, sample_rate, whose, f"{remedy} or remove what it states.")
+    return sample_rate
 
 
 def _agreed_probe(folder: Path, files: list[str], stated: Mapping[str, Any]) -> _Probe:

@@ -13,6 +13,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.recordings.formats.arrays import array_columns, without_lone_name
 from rulcore.recordings.formats.rates import rate_in_properties
 from rulcore.recordings.formats.samples import SHORTEST_SIGNAL, Column, Samples, decoding, once_per_file
+from rulcore.recordings.formats.speeds import speed_in_properties
 from rulcore.recordings.recording import check_size
 
 _NO_SIGNALS = ("string", "datetime", "duration", "categorical", "function_handle", "logical")
@@ -34,7 +35,7 @@ def open_mat(path: Path, start: int, count: int | None) -> Iterator[Samples]:
 
         if h5py.is_hdf5(path):
             with h5py.File(path, "r", locking=False) as file:
-                yield Samples(path, _file_columns(path, _from_hdf5(file)), start, count)
+                yield Samples(path, variable_columns(path, _from_hdf5(file)), start, count)
         elif count:
             yield Samples(path, _load_once(path), start, count)
         else:
@@ -52,7 +53,7 @@ def _refuse_if_huge(path: Path) -> None:
 def _load(path: Path) -> list[Column]:
     from scipy.io import loadmat
 
-    return _file_columns(path, _from_scipy(loadmat(path, squeeze_me=True)))
+    return variable_columns(path, _from_scipy(loadmat(path, squeeze_me=True)))
 
 
 _load_once = once_per_file(_load)
@@ -107,7 +108,8 @@ def _from_hdf5(node: Any) -> Any:
     return np.asarray(node[()]).item() if node.size == 1 else node
 
 
-def _file_columns(path: Path, variables: dict[str, Any]) -> list[Column]:
+def variable_columns(path: Path, variables: dict[str, Any]) -> list[Column]:
+    """The arrays among a file's variables, described by the numbers and texts beside them."""
     columns = list(_columns(variables, ""))
     if not columns:
         raise RulcoreError(f"{path} holds no array of numbers.")
@@ -160,6 +162,8 @@ def _struct_columns(fields: Mapping[str, Any], name: str) -> list[Column]:
     columns = [
         _described(_described(column, common), header) if id(column) in longest else column for column in columns
     ]
+    if speed := speed_in_properties(header | dict(fields)):
+        columns = [replace(column, speed_rpm=column.speed_rpm or speed) for column in columns]
     title = _text_in(settings, _NAME_FIELDS)
     if title and name and len(columns) == 1:
         return [replace(columns[0], name=title, aliases=(columns[0].name, name), label=title)]

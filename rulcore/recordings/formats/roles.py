@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from rulcore.recordings.formats.samples import SHORTEST_SIGNAL, TIME_NAME, Column, Samples
-from rulcore.recordings.formats.units import quantity_of
+from rulcore.recordings.formats.units import quantity_of, words_of
 
 EARLIEST_UNIX_TIME = 5e8
 _FEW_SAMPLES = 32
@@ -39,8 +39,7 @@ _PLACE_WORDS = _words(r"a?[xyz]|horiz[a-z]*|vert[a-z]*|axial|radial|n?de|fe")
 @lru_cache(maxsize=1024)
 def stated_quantity(heading: str, unit: str = "") -> str:
     """What a column measures by its heading and unit: vibration, another quantity, or empty if they do not say."""
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).lower()
-    by_unit = quantity_of(unit)
+    words, by_unit = words_of(heading), quantity_of(unit)
     for quantity, pattern in _SURE_WORDS.items():
         if pattern.search(words) or by_unit == quantity:
             return quantity
@@ -156,7 +155,7 @@ def not_vibration(samples: Samples, places: list[int]) -> dict[int, str]:
             return {
                 place: reason
                 for place, reason in reasons.items()
-                if quantity_of(columns[place].stated_unit) not in ("", "signal") or not _swings(samples.values(place))
+                if quantity_of(columns[place].stated_unit) not in ("", "signal") or not swings(samples.values(place))
             }
         rest = {place: samples.values(place) for place in places if place not in reasons}
         lively = {place: values for place, values in rest.items() if _is_lively(values)}
@@ -170,10 +169,10 @@ def not_vibration(samples: Samples, places: list[int]) -> dict[int, str]:
 def _is_lively(values: np.ndarray) -> bool:
     if len(values) <= _FEW_SAMPLES or np.mean(values[1:] != values[:-1]) <= 0.5:
         return False
-    return not _is_pulses(values) and not _drifts(values)
+    return not is_pulses(values) and not _drifts(values)
 
 
-def _swings(values: np.ndarray) -> bool:
+def swings(values: np.ndarray) -> bool:
     return _is_lively(values) and abs(values.mean()) < values.std()
 
 
@@ -184,7 +183,7 @@ def _drifts(values: np.ndarray) -> bool:
     return spread < 0.05 * abs(level) and np.diff(values).std() < 0.02 * spread
 
 
-def _is_pulses(values: np.ndarray) -> bool:
+def is_pulses(values: np.ndarray) -> bool:
     """Whether the values switch between two levels and rest on each, as a tachometer's do."""
     level = (values - values.min()) / np.ptp(values)
     high = level > 0.5
@@ -196,7 +195,7 @@ def _is_pulses(values: np.ndarray) -> bool:
 def _unlike_vibration(values: np.ndarray, others: list[np.ndarray]) -> str:
     """Judged beside the `others`, which do vibrate. One that rests near zero is a dead sensor, and may come back."""
     level, spread = abs(values.mean()), values.std()
-    if _is_pulses(values):
+    if is_pulses(values):
         return "pulses like a tachometer's"
     is_near_zero = level <= max(spread, min(0.5, others[0].std()))
     if not is_near_zero and (np.mean(values[1:] != values[:-1]) < 0.05 or _drifts(values)):

@@ -73,6 +73,7 @@ class Column:
     label: str = ""
     is_time: bool = False
     fault: str = ""
+    speed_rpm: float | None = None
 
     @classmethod
     def unreadable(cls, name: str, length: int, fault: str, aliases: tuple[str, ...] = ()) -> "Column":

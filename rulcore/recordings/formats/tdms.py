@@ -12,6 +12,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.recordings.formats.arrays import Seconds
 from rulcore.recordings.formats.rates import Rate, rate_in_properties
 from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
+from rulcore.recordings.formats.speeds import speed_in_properties
 from rulcore.recordings.formats.units import seconds_in, unit_named
 
 
@@ -53,10 +54,12 @@ def _columns(path: Path, file: Any) -> list[Column]:
             columns.append(Column.unreadable(name, len(channel), "is a spectrum. Save the time signal", (full_name,)))
         elif channel.dtype.kind in "iuf":
             rate = _waveform_rate(properties.get("wf_increment"), axis)
+            speed = None
             for holder in (channel, group, file):
                 rate = rate or rate_in_properties(holder.properties)
+                speed = speed or speed_in_properties(holder.properties)
             unit = str(properties.get("unit_string") or properties.get("NI_UnitDescription", ""))
-            columns.append(Column(name, channel, unit, rate, (full_name, channel.name), channel.name))
+            columns.append(Column(name, channel, unit, rate, (full_name, channel.name), channel.name, speed_rpm=speed))
     if not columns:
         raise RulcoreError(f"{path} holds no channel of numbers.")
     return columns

@@ -68,7 +68,7 @@ def _columns(path: Path, values: np.ndarray, layout: TextLayout, length: int) ->
     numbers, clocks = values[: len(layout.columns)], values[len(layout.columns) :]
     refuse_lost_thousands(path, numbers)
     return [
-        Column(name, Piece(row, length), unit or "", layout.rate)
+        Column(name, Piece(row, length), unit or "", layout.rate, speed_rpm=layout.speed_rpm)
         for row, name, unit in zip_longest(numbers, layout.names, layout.units)
     ] + [Column("", Piece(row, length), "s", is_time=True) for row in clocks]
 

@@ -8,6 +8,7 @@ from rulcore.recordings.formats.delimited import split
 from rulcore.recordings.formats.rates import Rate, rate_in_text
 from rulcore.recordings.formats.roles import stated_quantity
 from rulcore.recordings.formats.samples import TIME_NAME
+from rulcore.recordings.formats.speeds import speed_in_text
 from rulcore.recordings.formats.text_cells import CLOCK, EMPTY, NUMBER, OTHER, SPOILT_NUMBER, WORD, kind_of, shape_of
 from rulcore.recordings.formats.units import is_surely_unit, name_and_unit, quantity_of
 
@@ -35,6 +36,7 @@ class Header:
     names: list[str]
     units: list[str]
     rate: Rate | None
+    speed_rpm: float | None
 
 
 def find_header(lines: list[str], separator: str, usual: str, has_decimals: bool) -> Header:
@@ -44,11 +46,13 @@ def find_header(lines: list[str], separator: str, usual: str, has_decimals: bool
         first, names, units = first + 1, list[str](), list[str]()
     else:
         first, names, units = _rows_above(lines[:first], separator, usual, has_decimals)
-    preamble = [split(line, separator) if separator != " " else [line] for line in lines[:first]]
+    settings = _settings([split(line, separator) if separator != " " else [line] for line in lines[:first]])
     units = units or _stated_units(lines[:first], separator, len(usual))
     width = max(len(usual), len(names))
     blank = [""] * width
-    return Header(first, (names + blank)[:width], (units + blank)[:width], _stated_rate(preamble))
+    return Header(
+        first, (names + blank)[:width], (units + blank)[:width], rate_in_text(settings), speed_in_text(settings)
+    )
 
 
 def _first_sound_row(lines: list[str], separator: str, usual: str, has_decimals: bool) -> int:
@@ -151,8 +155,8 @@ def _is_damaged_row(cells: list[str], shape: str, usual: str) -> bool:
     return (starts_alike or mostly_numbers or is_spoilt) and not is_setting
 
 
-def _stated_rate(preamble: list[list[str]]) -> Rate | None:
-    """A setting's value stands after its name, or below it."""
+def _settings(preamble: list[list[str]]) -> list[str]:
+    """Lines in which each value follows its name. A setting's value stands after its name, or below it."""
     beside = ["\t".join(cells) for cells in preamble]
     below = [
         f"{name}\t{value}"
@@ -162,9 +166,7 @@ def _stated_rate(preamble: list[list[str]]) -> Rate | None:
         if not re.search(r"\d", name)
     ]
     # Cells are split at a comma that may belong to the figure, as in "Sample rate: 25,600 Hz".
-    return rate_in_text(
-        re.sub(r"([:=] *\d+)\t(\d{1,3} *(?:[kK]?[HS]\S*)?(?:\t|$))", r"\1,\2", line) for line in beside + below
-    )
+    return [re.sub(r"([:=] *\d+)\t(\d{1,3} *(?:[kK]?[HSRr]\S*)?(?:\t|$))", r"\1,\2", line) for line in beside + below]
 
 
 def _stated_units(lines: list[str], separator: str, width: int) -> list[str]:

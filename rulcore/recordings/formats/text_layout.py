@@ -36,6 +36,7 @@ class TextLayout:
     rate: Rate | None = None
     starts_with_text: bool = False
     sparse: tuple[int, ...] = ()
+    speed_rpm: float | None = None
 
 
 def find_layout(path: Path, data: bytes) -> TextLayout:
@@ -70,6 +71,7 @@ def find_layout(path: Path, data: bytes) -> TextLayout:
         clocks=tuple(place for place, kind in enumerate(shape) if kind == CLOCK and ":" in rows[0][place]),
         units=tuple(header.units[place] for place in columns),
         rate=header.rate,
+        speed_rpm=header.speed_rpm,
         starts_with_text=shape[0] == WORD,
         sparse=tuple(place for place in sparse if place in columns) if set(columns) - set(sparse) else (),
     )

@@ -65,6 +65,11 @@ def seconds_in(unit: str) -> float | None:
     return next((seconds for spellings, seconds in _SECONDS.items() if re.fullmatch(spellings, unit)), None)
 
 
+def words_of(heading: str) -> str:
+    """In lower case, with spaces between them."""
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).lower()
+
+
 def is_surely_unit(text: str) -> bool:
     """Whether a word by itself is a unit. A, C or N may as well name a sensor."""
     return bool(quantity_of(text)) and not _MAY_NAME_A_SENSOR.fullmatch(text)

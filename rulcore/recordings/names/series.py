@@ -33,6 +33,10 @@ def find_series(folder: Folder, pattern: str | None, is_long: bool) -> list[str]
     else:
         names = [name for name in folder.files if name.lower().endswith(SUFFIXES) or _NO_SUFFIX.fullmatch(_file(name))]
         names = [name for name in names if not _NOTES.match(name, name.rfind("/") + 1)]
+        # Archives beside as many files of another format are more likely results.
+        plain = [name for name in names if not name.lower().endswith(".npz")]
+        is_note = len(plain) == 1 and plain[0].lower().endswith(".txt")
+        names = plain if 2 * len(plain) >= len(names) and not is_note else names
     families = _families(names)
     if all(len(family) < 2 for (_, numbers), family in families.items() if numbers):
         # With no series to go by, text beside another format is taken for notes.
