@@ -33,7 +33,9 @@ class Fingerprint:
 
     @classmethod
     def of(cls, bearing: Bearing) -> "Fingerprint":
+        # A copy in an older cache, or in other units, may lack the velocity.
         columns = sorted(bearing.group("statistics").scalars)
+        columns = [name for name in columns if bearing.feature_of(name) != "velocity_rms"] or columns
         for feature in _FEATURES:
             trends = [np.nan_to_num(bearing[name], posinf=0, neginf=0) for name in columns if name.endswith(feature)]
             if varying := [trend for trend in trends if np.ptp(trend) > 0]:

@@ -6,11 +6,17 @@ import numpy as np
 from msgspec import Meta
 
 from rulcore.features.group import FeatureGroup, Rig
+from rulcore.kernels.spectral.velocity import covers_band, velocity_rms
 from rulcore.kernels.statistics import STATISTICS, time_statistics
+from rulcore.recordings.formats.units import unit_named
+
+# Each unit in mm/s, or in mm/s² if it is an acceleration.
+_MILLIMETRES = {"m/s": 1e3, "mm/s": 1, "µm/s": 1e-3, "in/s": 25.4}
+_MILLIMETRES |= {"g": 9806.65, "mg": 9.80665, "m/s²": 1e3, "cm/s²": 10, "mm/s²": 1, "in/s²": 25.4, "ft/s²": 304.8}
 
 
 class Statistics(FeatureGroup):
-    """Time-domain statistics of the whole snapshot, and the share of its samples that are clipped.
+    """Time-domain statistics of the whole snapshot, the share of its samples that are clipped, and its velocity RMS.
 
     Parameters
     ----------
@@ -27,16 +33,27 @@ class Statistics(FeatureGroup):
 
     rail_samples: Annotated[int, Meta(ge=2)] = 4
 
+    def added(self, rig: Rig) -> dict[str, dict[str, Any]]:
+        rate = rig.facts.sample_rate
+        has_velocity = rate and covers_band(rig.length, rate) and unit_named(rig.facts.units) in _MILLIMETRES
+        return {"velocity_rms": {"sample_rate": rate}} if has_velocity else {}
+
     def units(self, rig: Rig) -> dict[str, str]:
         unit = rig.facts.units
         levels = dict.fromkeys(("rms", "peak", "peak_to_peak", "std", "mean"), unit)
-        return dict.fromkeys((*STATISTICS, "clipped"), "1") | levels | {"variance": f"({unit})^2"}
+        others = {"variance": f"({unit})^2"} | dict.fromkeys(self.added(rig), "mm/s")
+        return dict.fromkeys((*STATISTICS, "clipped"), "1") | levels | others
 
     def compute(self, signal: np.ndarray, reference: np.ndarray, rig: Rig) -> dict[str, Any]:
         low, high = signal.min(), signal.max()
         rails = (low, high) if low < high else ()
         clipped = sum(_samples_at_rail(signal, rail, low, high, self.rail_samples) for rail in rails)
-        return time_statistics(signal) | {"clipped": clipped / len(signal)}
+        values = time_statistics(signal) | {"clipped": clipped / len(signal)}
+        if self.added(rig) and (rate := rig.facts.sample_rate):
+            unit = unit_named(rig.facts.units)
+            velocity = velocity_rms(signal, rate, is_acceleration=not unit.endswith("/s"))
+            values["velocity_rms"] = _MILLIMETRES[unit] * velocity
+        return values
 
 
 def _samples_at_rail(signal: np.ndarray, rail: float, low: float, high: float, fewest: int) -> int:
