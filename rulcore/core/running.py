@@ -27,8 +27,13 @@ IDLE_DROP = log(2)
 STEP, STEP_NOISE = log(1.25), 5.0
 """A step of the level is sudden if it is this large, and this many times the median change between snapshots."""
 SAME_LEVEL = log(1.15)
-STARTS = ((16, 0.0, log(2.2)), (0, 3 * 86_400.0, log(4.5)), (inf, inf, -log(SILENCE)))
-"""Within so many snapshots or seconds of a record's beginning, a step this large to a steady level is a start."""
+EARLY_SNAPSHOTS, LONG_WEEKEND = 16, 3 * 86_400.0
+EARLY_START, WEEKEND_START, LATE_START = log(2.2), log(4.5), -log(SILENCE)
+"""The step that is a start, within those first snapshots, within those seconds, and later. The longer a level has
+lasted, the likelier it is that the machine was running."""
+LOUDEST_REST = {"g": 0.45, "m/s2": 4.4, "m/s^2": 4.4, "m/s\N{SUPERSCRIPT TWO}": 4.4}
+"""A machine that shook more than this from the first was not at rest."""
+RISE_SNAPSHOTS = 3
 MOST_DUTIES = 8
 
 
@@ -53,7 +58,7 @@ class RunningTracker:
         self._speeds: deque[float] = deque([0.0] * 3, maxlen=3)
         self._top_speed = 0.0
         self._first_speed = self._first_load = nan
-        self._varies, self._working, self._rows = False, True, 0
+        self._varies, self._logs_stops, self._working, self._rows = False, False, True, 0
 
     def update(self, rows: "Bearing") -> Duties:
         levels = np.array(list(self._amplitudes.of(rows).values()) or [np.ones(len(rows))], float).T
@@ -74,6 +79,7 @@ class RunningTracker:
             self._speeds.append(speed)
             self._top_speed = max(self._top_speed, sorted(self._speeds)[1])
             if speed < max(SLOWEST_RPM, IDLE_SPEED * max(self._top_speed, facts.speed_rpm or 0.0)):
+                self._logs_stops = True
                 return False, False, 0, False
         if not self._varies and (turns or not isnan(load)):
             self._note_operating_point(log(max(speed, 1.0)), log(max(load, 1.0)))
@@ -81,10 +87,21 @@ class RunningTracker:
             return turns or self._working, False, 0, False
         if self._varies and turns:
             return True, True, 0, False
-        started = self._steps.add(levels, kurtosis, inf if turns else self._rows, self._rows * facts.interval)
-        self._working = self._steps.drop < IDLE_DROP
+        self._steps.add(levels, kurtosis, LONG_WEEKEND / facts.interval, -log(SILENCE if turns else IDLE_SPEED))
+        started = self._steps.has_new_main
+        if not turns and self._steps.has_just_risen and self._is_start(facts):
+            self._steps, started = _LevelSteps(), True
+            self._steps.add(levels, kurtosis)
         sensor_is_off = turns and self._steps.drop > -log(SILENCE)
+        # A speed that has never changed may be a set point.
+        self._working = self._steps.drop < IDLE_DROP or (turns and self._logs_stops and not sensor_is_off)
         return self._working or sensor_is_off, self._working, 0 if self._varies else self._steps.number, started
+
+    def _is_start(self, facts: Facts) -> bool:
+        before = self._rows - RISE_SNAPSHOTS
+        step = WEEKEND_START if before * facts.interval <= LONG_WEEKEND else LATE_START
+        was_quiet = self._steps.first_level < log(LOUDEST_REST.get(facts.units, inf))
+        return was_quiet and self._steps.is_start(EARLY_START if before <= EARLY_SNAPSHOTS else step)
 
     def _note_operating_point(self, speed: float, load: float) -> None:
         """Once the log has shown a second working point, it is trusted to explain the level."""
@@ -99,24 +116,30 @@ def logged_operation(rows: "Bearing") -> np.ndarray:
 
 
 class _LevelSteps:
-    """Follows one level: the logarithm of that channel's amplitude which is highest against its first snapshots."""
+    """Follows one level: the logarithm of that channel's amplitude which is highest against its first snapshots.
+
+    `number` is the present duty, and `drop` how far under the main one it lay when the machine stepped to it.
+    """
 
     def __init__(self) -> None:
-        self._begin()
-
-    def _begin(self) -> None:
         self._first: list[list[float]] = []
         self._reference: list[float] = []
         self._duties = [0.0]  # The lowest level at which each has settled, so that damage does not lift it.
-        self._main = self.number = 0
-        self._held = self._last = self._kurtosis = self.drop = 0.0
-        self._changes: deque[float] = deque(maxlen=15)
-        self._rise: list[tuple[float, float]] = []  # The first rows after a step above all duties.
-        self._visited: float | None = None  # The last such level that came and went.
-        self._has_stopped = False
+        self._worked = [0]  # The rows that each has run.
+        self._main = self.number = self._idled = 0
+        self._held = self._last = self._kurtosis = self._entry_drop = self.drop = 0.0
+        self._changes: deque[float] = deque([0.0], maxlen=15)
+        self._rise: list[tuple[float, float]] | None = None  # Level and kurtosis after a step above all duties.
+        self._visited = inf  # The last such level that came and went.
+        self._has_stopped = self.has_just_risen = self.has_new_main = False
 
-    def add(self, levels: list[float], kurtosis: float, count: float, seconds: float) -> bool:
-        """Take a row, and say whether it shows that the machine has only just started."""
+    @property
+    def first_level(self) -> float:
+        return max(level for level in self._reference if not isnan(level))
+
+    def add(self, levels: list[float], kurtosis: float, longest_idle: float = inf, deepest_idle: float = 0) -> None:
+        """After `longest_idle` rows without a break, a drop of under `deepest_idle` is the way it now runs."""
+        self.has_just_risen = self.has_new_main = False
         if settling := len(self._first) < REFERENCE_SNAPSHOTS:
             self._first.append([*levels, kurtosis])
             known = [[value for value in column if value > -inf] for column in zip(*self._first, strict=True)]
@@ -125,66 +148,68 @@ class _LevelSteps:
         level = max(rises, default=self._held)
         if settling:
             self.drop = -level
-            return False
+            return
 
         jump = abs(level - self._held)
-        if jump > STEP and jump > STEP_NOISE * median(self._changes or [0.0]):
+        if jump > STEP and jump > STEP_NOISE * median_low(self._changes):
             self._step_to(level)
+        elif self.drop >= IDLE_DROP and jump > SAME_LEVEL and level > self._duties[self._main] - SAME_LEVEL:
+            self.number, self._held, self._entry_drop = self._main, level, 0.0  # A start that is lost in the noise.
         else:
             self._held += (level - self._held) / 5
             self._duties[self.number] = min(self._duties[self.number], self._held)
-            if self.drop >= IDLE_DROP and level > self._duties[self._main] - SAME_LEVEL and jump > SAME_LEVEL:
-                self.number, self._held = self._main, level
         self._changes.append(abs(level - self._last))
         self._last = level
-        self.drop = self._duties[self._main] - min(self._duties[self.number], level + log(2.5))
-        self._has_stopped |= self.drop >= IDLE_DROP and self._changes[-1] < STEP
-        if 0 < len(self._rise) < 4:
+        was_stopped = self.drop >= IDLE_DROP
+        self.drop = self._entry_drop + (fall if (fall := self._duties[self.number] - level) > WEEKEND_START else 0.0)
+        self._has_stopped |= was_stopped and self.drop >= IDLE_DROP
+        self._idled = self._idled + 1 if self.drop >= IDLE_DROP else 0
+        if self._idled > longest_idle and self.drop < deepest_idle:
+            self._main, self._entry_drop, self._worked = self.number, 0.0, [0] * len(self._duties)
+        elif not self._idled:
+            self._worked[self.number] += 1
+            if self._worked[self.number] > self._worked[self._main]:
+                self._main = self.number
+        if self._rise is not None and len(self._rise) < RISE_SNAPSHOTS:
             self._rise.append((level, kurtosis))
-            if len(self._rise) == 4 and count < inf and self._is_start(count - 3, seconds):
-                self._begin()
-                self.add(levels, kurtosis, inf, inf)
-                return True
-        return False
+            self.has_just_risen = len(self._rise) == RISE_SNAPSHOTS
+
+    def is_start(self, least_step: float) -> bool:
+        """Whether the last rise was as a machine's that is switched on: large, at once, and without impacts."""
+        first, second, third = (level - max(self._duties) for level, _ in self._rise or [])
+        is_steady = third - (first if least_step > EARLY_START else second) < STEP or first > LATE_START
+        return min(first, second, third) >= least_step and is_steady and self._is_smooth() and not self._has_stopped
 
     def _step_to(self, level: float) -> None:
+        """Go to the duty that has this level, as new or with the wear since, or else to a new one or the highest."""
         duties, wear = self._duties, self._held - self._duties[self.number]
-        if level < self._held:
+        if level < self._held - wear / 2:
             self._note_visit()
         distance, number = min(
             (min(abs(level - duty), abs(level - duty - wear)), number) for number, duty in enumerate(duties)
         )
         if distance > SAME_LEVEL and level > max(duties):
             number = duties.index(max(duties))
-            if not self._rise and (level > self._held and wear < STEP):
-                self._rise = [(level, nan)]
+            if level - self._held > wear:
+                self._rise = []
         elif distance > SAME_LEVEL and len(duties) < MOST_DUTIES:
             number = len(duties)
             duties.append(level)
-        self.number, self._held = number, level
+            self._worked.append(0)
+        self.number, self._held, self._entry_drop = number, level, duties[self._main] - duties[number]
 
     def _note_visit(self) -> None:
         """A higher level that has come and gone twice, suddenly and steady in between, is a duty of the machine."""
-        rise, self._rise = self._rise, []
-        if len(rise) < 4 or abs(self._held - rise[0][0]) > SAME_LEVEL or not self._is_smooth(rise):
-            return
-        if (
-            self._visited is not None
-            and abs(self._held - self._visited) < SAME_LEVEL
-            and len(self._duties) < MOST_DUTIES
-        ):
-            if self._held - self._duties[self._main] >= IDLE_DROP and not self._has_stopped:
-                self._main = len(self._duties)
-            self._duties.append(self._held)
-        self._visited = self._held
+        rise, held = self._rise or [], self._held
+        if len(rise) == RISE_SNAPSHOTS and abs(held - median(level for level, _ in rise)) < STEP and self._is_smooth():
+            if abs(held - self._visited) < SAME_LEVEL and len(self._duties) < MOST_DUTIES:
+                if held - self._duties[self._main] >= EARLY_START and not self._has_stopped:
+                    self._main, self._worked, self.has_new_main = len(self._duties), [0] * len(self._duties), True
+                self._duties.append(held)
+                self._worked.append(0)
+            self._visited = held
+        self._rise = None
 
-    def _is_start(self, count: float, seconds: float) -> bool:
-        least_step = min(step for most, longest, step in STARTS if count <= most or seconds <= longest)
-        levels = [level for level, _ in self._rise]
-        is_steady = levels[-1] - levels[0] < STEP or min(levels) - self._duties[self._main] > STARTS[-1][-1]
-        is_large = min(levels) - max(self._duties) >= least_step
-        return is_large and is_steady and self._is_smooth(self._rise) and not self._has_stopped
-
-    def _is_smooth(self, rise: list[tuple[float, float]]) -> bool:
+    def _is_smooth(self) -> bool:
         """Impacts raise the kurtosis, and a change of duty does not."""
-        return min(kurtosis for _, kurtosis in rise[1:]) < 2 * self._kurtosis
+        return min(kurtosis for _, kurtosis in self._rise or []) < 2 * self._kurtosis

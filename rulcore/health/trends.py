@@ -9,7 +9,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.signal_quality import Amplitudes
 from rulcore.health.levels import GAUSSIAN_KURTOSIS
 
-GROUPS_READ = ("statistics", "envelope", "entropy", "ceemdan")
+GROUPS_READ = ("statistics", "envelope", "entropy")
 USUAL_RPM = 3000.0
 """Where no speed is known, the shaft line is sought up to that of a two-pole motor."""
 
@@ -31,10 +31,12 @@ class Kind:
 AMPLITUDE = Kind("", watch=1.3, alarm=1.4)
 KURTOSIS = Kind("kurtosis", watch=1.5, alarm=2.0)
 UNBALANCE = Kind("", watch=2.5, of_rotor=True)
+MODES = Kind(r"mode[1-3]_energy", watch=1.6, power=0.5)
+"""Read only without the envelope group, whose band levels show the same no later and cost a monitor far less."""
 EARLY = (
     Kind(r"envelope_(line|rms|peak)", watch=1.6),
     Kind(r"(low|middle|high)_level|band\w*_(level|rms)|velocity_rms", watch=1.6),
-    Kind(r"(mode[1-3]|band\w*)_energy", watch=1.6, power=0.5),
+    Kind(r"band\w*_energy", watch=1.6, power=0.5),
     Kind(r"(approximate|sample|fuzzy|dispersion|symbolic_dynamic)_entropy", watch=1.1, power=-1.0),
 )
 
@@ -65,11 +67,12 @@ class TrendReader:
                 if self._early:
                     found[Trend(UNBALANCE, channel, "shaft_line")] = np.sqrt(share / (1 - share))
             found[Trend(AMPLITUDE, channel, "vibration_level")] = amplitude
+        early = (EARLY if "envelope" in rows.groups else (*EARLY, MODES)) if self._early else ()
         for column in rows.scalars:
             channel, feature = rows.channel_of(column), rows.feature_of(column)
             if channel and feature == KURTOSIS.pattern:
                 found[Trend(KURTOSIS, channel, feature)] = rows[column].astype(float) + GAUSSIAN_KURTOSIS
-            elif self._early and (kind := next((kind for kind in EARLY if re.fullmatch(kind.pattern, feature)), None)):
+            elif kind := next((kind for kind in early if re.fullmatch(kind.pattern, feature)), None):
                 found[Trend(kind, channel, feature)] = rows[column].astype(float)
         with np.errstate(divide="ignore", invalid="ignore"):
             return {trend: trend.kind.power * np.log(values) for trend, values in found.items()}
