@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import rulcore
-from benchmarks import accuracy_models, accuracy_onsets
+from benchmarks import accuracy_models, accuracy_onsets, accuracy_warnings
 from benchmarks.study import Study, Table
 from rulcore import RulcoreError
 from rulcore.cli.options import POSITIVE, cache_option, comma_separated
@@ -17,6 +17,7 @@ from rulcore.core.selection import Selection
 
 PARTS: dict[str, Callable[[Study], Iterator[Table]]] = {
     "onsets": accuracy_onsets.onsets,
+    "warnings": accuracy_warnings.warnings,
     "rated-life": accuracy_onsets.rated_lives,
     "default": accuracy_models.default_model,
     "paper-1": accuracy_models.paper_1,

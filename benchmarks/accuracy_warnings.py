@@ -20,7 +20,8 @@ DAMAGE_STARTS = {
     ("Bearing1_1", 2803): 1300, ("Bearing1_2", 871): 825, ("Bearing2_1", 911): 130, ("Bearing2_2", 797): 175,
     ("Bearing3_1", 515): 490, ("Bearing3_2", 1637): 1430,
     # Paderborn
-    ("B01", 377): 210, ("B02", 1116): 965, ("B03", 614): 555, ("B04", 1114): 440, ("B09", 1813): 250, ("B11", 1953): 710,
+    ("B01", 377): 210, ("B02", 1116): 965, ("B03", 614): 555, ("B04", 1114): 440, ("B09", 1813): 250,
+    ("B11", 1953): 710,
     # IMS test 1. Bearings 1 and 2 survived, but shake with the others from row 2,100.
     ("Bearing_1_Test_1", 2155): 2100, ("Bearing_2_Test_1", 2155): 2100,
     ("Bearing_3_Test_1", 2155): 1800, ("Bearing_4_Test_1", 2155): 1430,
@@ -28,9 +29,9 @@ DAMAGE_STARTS = {
 """By the end of a bearing's name and its length: published where sources agree, else model-labelled from plots."""
 DEFINITIONS = (
     "A snapshot is healthy if it comes before the lasting rise of RMS or kurtosis, as labelled in "
-    "`benchmarks/accuracy_warnings.py`, or, for a bearing not listed there, in the first third of the record. An episode "
-    "is false if it starts in a healthy snapshot. Warning time is the running time from the first later snapshot in "
-    "`watch` or `alarm` to the failure."
+    "`benchmarks/accuracy_warnings.py`, or, for a bearing not listed there, in the first third of the record. "
+    "An episode is false if it starts in a healthy snapshot. Warning time is the running time from the first "
+    "later snapshot in `watch` or `alarm` to the failure."
 )
 
 
@@ -61,7 +62,8 @@ def score_warnings(bearing: Bearing) -> dict[str, Any]:
 
 def summarise(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     healthy, warned, watches, alarms = (
-        sum(row[key] for row in rows) for key in ("healthy snapshots", "of them warned", "false watches", "false alarms")
+        sum(row[key] for row in rows)
+        for key in ("healthy snapshots", "of them warned", "false watches", "false alarms")
     )
     minutes = [row["warning (minutes)"] for row in rows if row["warning (minutes)"] is not None]
     return {

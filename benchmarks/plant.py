@@ -41,7 +41,7 @@ NEVER_ALARMED_IF_LOGGED = (*NEVER_ALARMED, "variable drive", "heavy shift")
 
 @dataclass(frozen=True)
 class Source:
-    """Snapshots of a real life: `healthy` ones from after its run-in, and `worn` ones in the order of growing damage."""
+    """Snapshots of a real life: `healthy` ones from after its run-in, and ever more `worn` ones."""
 
     facts: Facts
     healthy: np.ndarray
@@ -119,8 +119,12 @@ def machines(source: Source, seed: int, cache: Path) -> Iterator[tuple[dict[str,
             name = f"{source.facts.name}-{seed}-{number}-{starts_stopped:d}"
             facts = replace(source.facts, dataset="plant", name=name, interval=3600, failed=False)
             groups = ["envelope", "entropy"]
-            bearing = rulcore.extract_arrays(splice(source, plan, random), facts, cache=cache, features=groups, samples=2048)
-            log = Operation.of(HOURS, speed_rpm=plan.speed * facts.speed_rpm, load_newtons=plan.load * facts.load_newtons)
+            bearing = rulcore.extract_arrays(
+                splice(source, plan, random), facts, cache=cache, features=groups, samples=2048
+            )
+            log = Operation.of(
+                HOURS, speed_rpm=plan.speed * facts.speed_rpm, load_newtons=plan.load * facts.load_newtons
+            )
             for logged in (False, True):
                 machine = {"kind": kind, "starts stopped": starts_stopped, "logged": logged}
                 yield machine, replace(bearing, logged=log if logged else None)

@@ -1,6 +1,6 @@
 """The command that follows a bearing's health."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @json_option
 @cache_option
 def health(name: str, method: str, seed: int, plot: Path | None, as_json: bool, cache: Path) -> None:
-    """Show BEARING's health index and the onset of damage."""
+    """Show BEARING's state, its episodes of watch and alarm, and its health index."""
     from rulcore.health.spectrum_checks import check_spectra
 
     store = rulcore.Cache(cache)
@@ -44,9 +44,16 @@ def health(name: str, method: str, seed: int, plot: Path | None, as_json: bool, 
         spectra = [vars(check) | {"diagnosis": check.diagnosis.as_dict()} for check in checks]
         print_json({"bearing": bearing.facts.full_name, **asdict(result), "spectrum_checks": spectra, "notes": notes})
         return
-    rows = zip(result.snapshots, bearing.age_minutes, result.index, result.smoothed, strict=True)
-    print_table(["snapshot", "age_minutes", "index", "smoothed"], rows)
-    click.echo(f"\n{bearing.facts.full_name}, by the {method} index: {_verdict(result)}")
+    states = [
+        state if running else f"{state} (stopped)" for state, running in zip(result.states, result.running, strict=True)
+    ]
+    rows = zip(result.snapshots, bearing.age_minutes, result.index, result.smoothed, states, strict=True)
+    print_table(["snapshot", "age_minutes", "index", "smoothed", "state"], rows)
+    if result.episodes:
+        click.echo()
+        print_table(["episode", "from", "to", "reason at its start"], map(astuple, result.episodes))
+    click.echo(f"\n{bearing.facts.full_name}: {result.state} since snapshot {result.since}. {result.reason}")
+    click.echo(f"By the {method} index: {_verdict(result)}")
     for check in checks:
         line = f"{check.line_amplitude:.3g} {bearing.facts.units} at {check.line_frequency:.1f} Hz"
         click.echo(f"Snapshot {check.snapshot}: highest envelope line {line}. {check.diagnosis.summary}")

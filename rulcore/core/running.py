@@ -125,13 +125,13 @@ class _LevelSteps:
         self._first: list[list[float]] = []
         self._reference: list[float] = []
         self._duties = [0.0]  # The lowest level at which each has settled, so that damage does not lift it.
-        self._worked = [0]  # The rows that each has run.
+        self._worked = [REFERENCE_SNAPSHOTS]  # The rows that each has run.
         self._main = self.number = self._idled = 0
         self._held = self._last = self._kurtosis = self._entry_drop = self.drop = 0.0
-        self._changes: deque[float] = deque([0.0], maxlen=15)
+        self._changes: deque[float] = deque(maxlen=15)
         self._rise: list[tuple[float, float]] | None = None  # Level and kurtosis after a step above all duties.
         self._visited = inf  # The last such level that came and went.
-        self._has_stopped = self.has_just_risen = self.has_new_main = False
+        self._has_stopped = self._was_sudden = self.has_just_risen = self.has_new_main = False
 
     @property
     def first_level(self) -> float:
@@ -146,8 +146,10 @@ class _LevelSteps:
             *self._reference, self._kurtosis = (median_low(values or [nan]) for values in known)
         rises = [rise for own, usual in zip(levels, self._reference, strict=True) if (rise := own - usual) > -inf]
         level = max(rises, default=self._held)
+        change, self._last = abs(level - self._last), level
         if settling:
             self.drop = -level
+            self._changes.append(change)
             return
 
         jump = abs(level - self._held)
@@ -158,14 +160,14 @@ class _LevelSteps:
         else:
             self._held += (level - self._held) / 5
             self._duties[self.number] = min(self._duties[self.number], self._held)
-        self._changes.append(abs(level - self._last))
-        self._last = level
+        self._changes.append(change)
         was_stopped = self.drop >= IDLE_DROP
         self.drop = self._entry_drop + (fall if (fall := self._duties[self.number] - level) > WEEKEND_START else 0.0)
         self._has_stopped |= was_stopped and self.drop >= IDLE_DROP
         self._idled = self._idled + 1 if self.drop >= IDLE_DROP else 0
         if self._idled > longest_idle and self.drop < deepest_idle:
-            self._main, self._entry_drop, self._worked = self.number, 0.0, [0] * len(self._duties)
+            self._make_main(self.number)
+            self._entry_drop = 0.0
         elif not self._idled:
             self._worked[self.number] += 1
             if self._worked[self.number] > self._worked[self._main]:
@@ -183,13 +185,22 @@ class _LevelSteps:
     def _step_to(self, level: float) -> None:
         """Go to the duty that has this level, as new or with the wear since, or else to a new one or the highest."""
         duties, wear = self._duties, self._held - self._duties[self.number]
-        if level < self._held - wear / 2:
+        if level < max(duties) + SAME_LEVEL:
             self._note_visit()
-        distance, number = min(
-            (min(abs(level - duty), abs(level - duty - wear)), number) for number, duty in enumerate(duties)
-        )
-        if distance > SAME_LEVEL and level > max(duties):
-            number = duties.index(max(duties))
+        # A duty that is hardly known must not take wear for its baseline.
+        enough = max(REFERENCE_SNAPSHOTS, self._worked[self._main] / 10)
+        learnt = [n for n, rows in enumerate(self._worked) if rows >= enough]
+        idle = [n for n, duty in enumerate(duties) if duties[self._main] - duty >= IDLE_DROP]
+        expected = [*enumerate(duties), *((n, duties[n] + wear) for n in learnt + idle)]
+        distance, number = min((abs(level - duty), n) for n, duty in expected)
+        if not self._was_sudden and wear > STEP:  # What grew slowly does not go at once, so this may be a worn idle.
+            distance, number = next(
+                ((0.0, n) for n in idle if abs(level - duties[n] - wear) < STEP), (distance, number)
+            )
+        is_above_all = distance > SAME_LEVEL and level > max(duties)
+        self._was_sudden = is_above_all and self.drop < IDLE_DROP
+        if is_above_all:
+            number = max([self._main, *learnt], key=duties.__getitem__)
             if level - self._held > wear:
                 self._rise = []
         elif distance > SAME_LEVEL and len(duties) < MOST_DUTIES:
@@ -203,12 +214,16 @@ class _LevelSteps:
         rise, held = self._rise or [], self._held
         if len(rise) == RISE_SNAPSHOTS and abs(held - median(level for level, _ in rise)) < STEP and self._is_smooth():
             if abs(held - self._visited) < SAME_LEVEL and len(self._duties) < MOST_DUTIES:
-                if held - self._duties[self._main] >= EARLY_START and not self._has_stopped:
-                    self._main, self._worked, self.has_new_main = len(self._duties), [0] * len(self._duties), True
                 self._duties.append(held)
                 self._worked.append(0)
+                self.has_new_main = held - self._duties[self._main] >= EARLY_START and not self._has_stopped
+                if self.has_new_main:
+                    self._make_main(len(self._duties) - 1)
             self._visited = held
         self._rise = None
+
+    def _make_main(self, number: int) -> None:
+        self._main, self._worked[number] = number, max(self._worked) + 1
 
     def _is_smooth(self) -> bool:
         """Impacts raise the kurtosis, and a change of duty does not."""

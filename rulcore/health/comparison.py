@@ -12,8 +12,8 @@ NOISE_MARGIN = 4.0
 """A rise must be this many times the mean change from one snapshot to the next."""
 STEEPEST_SPEED, STEEPEST_LOAD = 3.0, 1.0
 """Levels may grow with these powers of speed and load. So much is allowed for beside the points that were learnt."""
-CLEARED = 0.5
-"""A rise has gone when it is under this share of its limit."""
+CLEARED = 0.7
+"""A rise has gone when it is under this share of the least that counts."""
 MOST_POINTS = 256
 _LOG_SILENCE = np.log(SILENCE)
 _FULL_WEIGHT = 20.0
@@ -67,8 +67,10 @@ def judge(
                 continue
             usual, doubt = _usual(places[row], points, baselines[:, number], near[:count], weights)
             if np.isnan(usual):
-                if not alarmed:  # Damage must not become the baseline.
-                    _learn_first(trend, baselines[own, number], value, own)
+                # Damage must not become the baseline. But a new duty lies below a level that was healthy.
+                if not alarmed or places[row, 2] > 0:
+                    watched = trend.lasting if trend.watch_hold > 0 and not alarmed else 0.0
+                    _learn_first(trend, baselines[own, number], value, watched, own)
                 heard = True
             elif trend.amplitude == number and value - usual <= _LOG_SILENCE:
                 trend.rise = value - usual
@@ -150,14 +152,13 @@ def _usual(
 
 
 @kernel
-def _learn_first(trend: Record, baseline: Record, value: float, point: int) -> None:
-    """A new point starts from the median of its first values. A rise that is being watched is not learnt with them."""
+def _learn_first(trend: Record, baseline: Record, value: float, watched: float, point: int) -> None:
+    """A new point starts from the median of its first values, less a rise that is being `watched`."""
     count = min(int(baseline.count), REFERENCE_SNAPSHOTS - 1)
     if count and trend.point == point:
         trend.changes += min(abs(value - trend.value), trend.largest_change)
     trend.change_count += trend.point == point or trend.change_count == 0
-    if trend.watch_hold > 0:
-        value -= trend.lasting
+    value -= watched
     first, position = baseline.first, count
     while position and first[position - 1] > value:
         first[position] = first[position - 1]
@@ -203,8 +204,8 @@ def _compare(
     for earlier in recent[:persistence]:
         trend.lasting = min(trend.lasting, earlier.rise - earlier.doubt)
     trend.alarm, trend.watch = trend.lasting / alarm_limit, trend.lasting / watch_limit
-    trend.alarm_hold = _hold(trend.alarm_hold, trend.alarm, rise / alarm_limit, persistence)
-    trend.watch_hold = _hold(trend.watch_hold, trend.watch, rise / watch_limit, persistence)
+    trend.alarm_hold = _hold(trend.alarm_hold, trend.alarm, (rise - doubt) / trend.alarm_rise, persistence)
+    trend.watch_hold = _hold(trend.watch_hold, trend.watch, (rise - doubt) / trend.watch_rise, persistence)
 
 
 @kernel

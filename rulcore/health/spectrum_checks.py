@@ -43,9 +43,12 @@ def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
     if health.onset is None or "envelope" not in bearing.groups or not (facts.speed_rpm and facts.geometry):
         return []
     onset_row = int(np.searchsorted(bearing.snapshots, health.onset))
+    earlier = np.flatnonzero(health.judged[:onset_row])
     rise_rows = persistence_snapshots(bearing) if health.method == "statistics" else 1
+    if len(earlier) < rise_rows:  # An alarm on the velocity can come with the first file.
+        return []
     frequencies, amplitudes = (bearing[f"{facts.channels[0]}_envelope_line{end}"] for end in ("_frequency", ""))
-    rows = (onset_row - rise_rows, onset_row)
+    rows = (earlier[-rise_rows], onset_row)
     if np.isin(rows, np.setdiff1d(bearing.live_rows, bearing.rows_with("envelope"))).any():
         return []
     checks = []

@@ -111,32 +111,28 @@ class HealthTracker:
         self._snapshot = snapshot
 
     def _reason(self) -> str:
-        latest, trends = self._latest, self._baselines.trends
+        latest, trends, zones = self._latest, self._baselines.trends, self._zones
+        alarmed, of_rotor, sentences = latest.alarm_trend >= 0, latest.rotor_trend >= 0, []
         if self._state == LEARNING:
-            return "Learning its usual levels" + (" at a new operating point." if self._has_learnt else ".")
-        if self._state == OK:
-            return "Every trend is within its usual range."
-        causes = []
-        alarmed = latest.alarm_trend >= 0
-        number, rise = (latest.alarm_trend, latest.alarm_rise) if alarmed else (latest.watch_trend, latest.watch_rise)
-        if rotor := latest.rotor_trend >= 0:
-            causes.append(
-                f"Vibration at the shaft's speed has grown on channel {trends[int(latest.rotor_trend)].channel}: "
+            sentences.append("Learning its usual levels" + (" at a new operating point." if self._has_learnt else "."))
+        elif self._state == OK:
+            sentences.append("Every trend is within its usual range.")
+        if alarmed:
+            sentences.append(trends[int(latest.alarm_trend)].in_words(latest.alarm_rise))
+        if of_rotor:
+            sentences.append(
+                f"Vibration at the shaft's speed ({trends[int(latest.rotor_trend)].channel}) has grown: "
                 "that is unbalance or another fault of the rotor, not bearing damage."
             )
-        if number >= 0 and (alarmed or not rotor):
-            trend = trends[int(number)]
-            factor = np.exp(rise / trend.kind.power)
-            change = f"{factor:.1f} times" if trend.kind.power > 0 else f"{1 - factor:.0%} under"
-            falling = rise < np.log(trend.kind.watch) / 2
-            causes.append(
-                f"The {trend.words} " + ("has just come back to" if falling else f"is {change}") + " its baseline."
-            )
+        elif latest.watch_trend >= 0 and not alarmed:
+            sentences.append(trends[int(latest.watch_trend)].in_words(latest.watch_rise))
         if self._fault:
-            causes.append(f"The envelope spectrum shows a fault of the {self._fault.replace('_', ' ')}.")
-        if self._zones.zone in ("C", "D"):
-            causes.append(self._zones.words())
-        return " ".join(causes)
+            sentences.append(f"The envelope spectrum shows a fault of the {self._fault.replace('_', ' ')}.")
+        if alarmed and not self._known:
+            sentences.append("It now runs at a speed or load for which it has no healthy baseline.")
+        if zones.zone:
+            sentences.append(zones.words())
+        return " ".join(sentences)
 
     def _reason_at_rest(self, duties: Duties) -> str:
         if not duties.running[-1]:

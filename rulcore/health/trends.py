@@ -37,7 +37,7 @@ EARLY = (
     Kind(r"envelope_(line|rms|peak)", watch=1.6),
     Kind(r"(low|middle|high)_level|band\w*_(level|rms)|velocity_rms", watch=1.6),
     Kind(r"band\w*_energy", watch=1.6, power=0.5),
-    Kind(r"(approximate|sample|fuzzy|dispersion|symbolic_dynamic)_entropy", watch=1.1, power=-1.0),
+    Kind(r"(approximate|sample|fuzzy|dispersion|symbolic_dynamic)_entropy", watch=1.05, power=-1.0),
 )
 
 
@@ -47,10 +47,13 @@ class Trend:
     channel: str
     feature: str
 
-    @property
-    def words(self) -> str:
-        name = {"rms": "RMS", "velocity_rms": "velocity RMS"}.get(self.feature, self.feature.replace("_", " "))
-        return f"{name} of channel {self.channel}" if self.channel else name
+    def in_words(self, rise: float) -> str:
+        name = self.feature.replace("_", " ").replace("rms", "RMS") + (self.channel and f" ({self.channel})")
+        if rise < np.log(self.kind.watch) / 2:
+            return f"The {name} was beyond its limit lately, and has not yet settled."
+        factor = np.exp(rise / self.kind.power)
+        change = f"{factor:.1f} times" if self.kind.power > 0 else f"{1 - factor:.0%} under"
+        return f"The {name} is {change} its baseline."
 
 
 class TrendReader:
