@@ -2,8 +2,9 @@
 
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,23 +44,26 @@ def _print_fleet(fleet: Sequence["Status"]) -> None:
     from rulcore.monitoring.status import headline
 
     click.echo(f"{headline(fleet)}\n")
-    header = ["bearing", "status", "", "fault", "time left", "90% interval"]
-    rows = [
-        [one.bearing, one.status, one.since_text, one.fault_text, one.time_left_text, one.interval_text]
-        for one in fleet
-    ]
-    print_table(header, rows)
-    notes: dict[str, list[str]] = {}
-    for one in (one for one in fleet if one.in_service):
-        parts = [one.basis_text] if one.status == "ok" else [one.reason, one.basis_text, f"Next step: {one.next_step}"]
-        notes.setdefault("\n".join(filter(None, parts)), []).append(one.bearing)
+    print_table(["bearing", "status", "fault", "time left", "90% interval"], map(_row, fleet))
+    serving = [one for one in fleet if one.in_service]
+    _print_notes((f"{one.reason}\nNext step: {one.next_step}", one.bearing) for one in serving if one.status != "ok")
+    _print_notes((one.basis_text, one.bearing) for one in serving if one.basis)
+
+
+def _row(one: "Status") -> list[str]:
+    return [one.bearing, f"{one.status} {one.since_text}", one.fault_text, one.time_left_text, one.interval_text]
+
+
+def _print_notes(notes: Iterable[tuple[str, str]]) -> None:
+    """Each note once, under the names of the bearings that share it."""
+    names: dict[str, list[str]] = {}
+    for note, name in notes:
+        names.setdefault(note, []).append(name)
     width = min(shutil.get_terminal_size().columns, WIDEST)
-    for note, names in notes.items():
-        click.echo("\n" + textwrap.fill(", ".join(names), width, break_on_hyphens=False))
-        for line in note.splitlines():
-            click.echo(
-                textwrap.fill(line, width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
-            )
+    fill = partial(textwrap.fill, width=width, break_on_hyphens=False, break_long_words=False)
+    for note, sharing in names.items():
+        lines = [fill(line, initial_indent="  ", subsequent_indent="  ") for line in note.splitlines()]
+        click.echo("\n".join(["", fill(", ".join(sharing)), *lines]))
 
 
 COMMANDS = [status]

@@ -123,9 +123,9 @@ def _deadline(one: Status, bearing: Bearing) -> str:
 def _with_stop(one: Status, bearing: Bearing, health: HealthIndex) -> Status:
     if one.running or one.exit_status:
         return one
-    first = int(np.flatnonzero(health.running).max(initial=-1)) + 1
+    last_run = _last("ran", bearing, int(np.flatnonzero(health.running).max(initial=-1)))
     step = "None, if the machine is at rest. If it is running, check the sensor."
-    return replace(one, status="stopped", reason=f"{one.reason} {_last('ran', bearing, first - 1)}", next_step=step)
+    return _doubted(one, "stopped", f"Stopped or idling. {last_run}", step)
 
 
 def _ended(one: Status, bearing: Bearing, health: HealthIndex | Missing) -> Status:

@@ -13,11 +13,11 @@ from rulcore.core.durations import DAY, HOUR, YEAR
 from rulcore.core.errors import RulcoreError
 from rulcore.health import HealthIndex
 from rulcore.prognosis.prediction import Prediction, counted, interval_name
-from rulcore.reporting.canvas import BLUE, GREY, GRID, INK, RED, SERIES, add_legend, drawable, plain
+from rulcore.reporting.canvas import BLUE, GREY, GRID, INK, PURPLE, RED, SERIES, add_legend, drawable, plain
 from rulcore.reporting.time_axis import TimeAxis
 
 LONGEST_LABEL = 24
-STATE_COLOURS = {"learning": "#9fc5e8", "ok": "#6cc49a", "watch": "#f2b134", "alarm": RED}
+STATE_COLOURS = {"learning": "#9fc5e8", "ok": "#6cc49a", "watch": "#f2b134", "alarm": RED, "no signal": PURPLE}
 TIME_LEFT_TICKS = {
     **{f"{count} min": count for count in (1, 10)},
     **{f"{count} h": count * HOUR for count in (1, 6)},
@@ -89,8 +89,9 @@ def draw_health(axes: Axes, bearing: Bearing, health: HealthIndex, *, onset: boo
     if onset and health.onset is not None:
         axes.axvline(time.at(health.onset).item(), color=RED, linewidth=1, label=f"onset, snapshot {health.onset}")
     _shade_episodes(axes, time, health)
+    states = np.where(health.running & ~health.judged, "no signal", health.states)
     for state, colour in STATE_COLOURS.items():
-        _shade(axes, x, health.states == state, (0.94, 0.06), color=colour, label=state)
+        _shade(axes, x, states == state, (0.94, 0.06), color=colour, label=state)
     stops = _stops(bearing)[np.isin(bearing.snapshots, health.snapshots)]
     _shade(axes, x, stops, (0.89, 0.04), color=GREY, label="stopped")
     axes.set_ylim(0, 1.2 * max(axes.dataLim.ymax, health.threshold or 0) or 1)

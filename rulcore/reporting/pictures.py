@@ -20,7 +20,7 @@ from rulcore.reporting import life_panels as life
 from rulcore.reporting.canvas import new_figure, render
 from rulcore.reporting.snapshot_panels import SpectrumView, draw_envelope, draw_modes
 
-THIRD, HALF = (4.0, 2.5), (4.8, 3.0)
+THIRD, HALF = (4.0, 2.6), (4.8, 3.0)
 """In inches, for a third and a half of the page. Either can be read across a phone."""
 TRENDS, MODES, MODE_SAMPLES = 4, 8, 2048
 
@@ -67,7 +67,7 @@ def _remaining_life(bearing: Bearing, prediction: Prediction | Missing) -> Pictu
     if isinstance(prediction, Missing):
         return prediction
     if np.isnan(prediction.fraction).all():
-        return Missing(f"There is no estimate: {prediction.basis}.")
+        return Missing("There has been no estimate so far.")
     draw = life.draw_fraction if prediction.minutes_left is None else life.draw_minutes_left
     return _drawn(THIRD, "The remaining life", partial(draw, bearing=bearing, prediction=prediction))
 

@@ -1,6 +1,7 @@
 """One self-contained HTML page on every bearing in a cache."""
 
 import os
+import re
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import jinja2
 import numpy as np
+from markupsafe import Markup, escape
 from tqdm import tqdm
 
 from rulcore.cache import Cache
@@ -88,7 +90,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"duration": duration_text}
+    environment.filters |= {"duration": duration_text, "prose": _prose}
     environment.globals |= {
         "when": _when,
         "score": _score,
@@ -96,6 +98,12 @@ def _template() -> jinja2.Template:
         "version": metadata.version("rulcore"),
     }
     return environment.get_template("report.html")
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with commands set as code, and with dates and options kept from breaking at their hyphens."""
+    html = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d|--[a-z]+", r'<span class="whole">\g<0></span>', html))
 
 
 def _when(bearing: Bearing, snapshot: int) -> str:

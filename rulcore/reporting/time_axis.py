@@ -15,6 +15,9 @@ from rulcore.reporting.canvas import OwnFigure, label_axes
 INCHES_PER_TICK = 0.6
 SHORTEST_DATED = np.timedelta64(1, "D")
 """A test of a few hours reads better by its age."""
+_FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S"]
+_FIRST_FORMATS = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
+"""For ticks that are years, months, days and so on apart; and for one that begins a year, a month or a day."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,12 @@ class TimeAxis:
         """Set ticks that fit what has been drawn, and the width that there is."""
         most = max(3, int(axes.bbox.width / axes.figure.dpi / INCHES_PER_TICK))
         if self.is_dated:
-            locator = AutoDateLocator(minticks=2, maxticks=most)
-            axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
-            label_axes(axes, "Date", quantity)
+            # Multiples would put the 29th of a month against the 1st of the next.
+            locator = AutoDateLocator(minticks=2, maxticks=most - 1, interval_multiples=False)
+            formatter = ConciseDateFormatter(locator, formats=_FORMATS, zero_formats=_FIRST_FORMATS, show_offset=False)
+            axes.xaxis.set(major_locator=locator, major_formatter=formatter)
+            first, last = self.bearing.operation.time[[0, -1]].astype("datetime64[D]")
+            label_axes(axes, f"Date ({first} to {last})", quantity)
             return
         unit, size = fitting_unit(axes.dataLim.xmax)
         axes.xaxis.set_major_locator(_InUnits(size, most))
