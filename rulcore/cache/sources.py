@@ -1,6 +1,8 @@
 """Reading a snapshot again from the files that a bearing was extracted from."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +12,22 @@ from rulcore.core.errors import RulcoreError
 
 def read_signal(folder: Path, number: int) -> np.ndarray:
     """The samples behind the cached features of a snapshot, or an error if the source no longer has them."""
+    manifest = Manifest.read(folder)
+    with suppress(RulcoreError):  # Its own folder first, or a report would search the whole plant for each bearing.
+        return _read(manifest, number, manifest.request | {"data": manifest.source})
+    return _read(manifest, number, manifest.request)
+
+
+def _read(manifest: Manifest, number: int, request: dict[str, Any]) -> np.ndarray:
     from rulcore.recordings import discover
 
-    manifest = Manifest.read(folder)
     name = manifest.facts.full_name
     if not manifest.request:
         raise RulcoreError(f"{name} did not come from recordings on disk, so its samples cannot be read again.")
     if number not in manifest.snapshot[~manifest.skipped]:
         raise RulcoreError(f"{name} has no snapshot {number}. Its last is {manifest.snapshot[-1]}.")
     (row,) = np.flatnonzero(manifest.snapshot == number)
-    recordings = discover(**manifest.request, unreadable=[])
+    recordings = discover(**request, unreadable=[])
     for recording in (recording for recording in recordings if recording.facts.full_name == name):
         named = [snapshot for snapshot in recording.snapshots if snapshot.file == manifest.file[row]]
         # Numbers shift when earlier files are archived, so they only tell the pieces of one long file apart.

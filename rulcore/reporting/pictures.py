@@ -23,6 +23,7 @@ from rulcore.reporting.snapshot_panels import SpectrumView, draw_envelope, draw_
 THIRD, HALF = (4.0, 2.6), (4.8, 3.0)
 """In inches, for a third and a half of the page. Either can be read across a phone."""
 TRENDS, MODES, MODE_SAMPLES = 4, 8, 2048
+LEFT_OUT = Missing("Only the first bearings of a long ranking get this picture.")
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,17 @@ class Pictures:
     modes: Picture | Missing
 
 
-def draw_pictures(found: Assessment) -> Pictures:
+def draw_pictures(found: Assessment, *, in_full: bool) -> Pictures:
     bearing = found.entry.bearing
     assert bearing is not None
     health = None if isinstance(found.health, Missing) else found.health
     diagnosis = None if isinstance(found.diagnosis, Missing) else found.diagnosis
-    view = attempt(lambda: SpectrumView.of(bearing, diagnosis))
+    view = attempt(lambda: SpectrumView.of(bearing, diagnosis)) if in_full else LEFT_OUT
+    features = life.trend_features(bearing, TRENDS if in_full else 1)
     return Pictures(
         health=_health(bearing, found.health),
-        remaining_life=_remaining_life(bearing, found.prediction),
-        trends=[_trend(bearing, feature, health) for feature in life.trend_features(bearing, TRENDS)],
+        remaining_life=_remaining_life(bearing, found.prediction) if in_full else LEFT_OUT,
+        trends=[_trend(bearing, feature, health) for feature in features],
         envelope=view if isinstance(view, Missing) else attempt(lambda: _envelope(bearing, view, diagnosis)),
         modes=view if isinstance(view, Missing) else attempt(lambda: _modes(bearing, view)),
     )

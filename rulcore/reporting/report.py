@@ -1,5 +1,6 @@
 """One self-contained HTML page on every bearing in a cache."""
 
+import html
 import os
 import re
 from collections.abc import Generator, Sequence
@@ -11,7 +12,6 @@ from pathlib import Path
 
 import jinja2
 import numpy as np
-from markupsafe import Markup, escape
 from tqdm import tqdm
 
 from rulcore.cache import Cache
@@ -33,6 +33,8 @@ from rulcore.simulation import DATASET
 BEARINGS_PER_PROCESS = 8
 """Fewer are drawn in the time that a process takes to start."""
 MOST_PROCESSES = 16
+DRAWN_IN_FULL = 50
+"""Bearings further down the ranking get the health and the level alone. More would make the page too large to mail."""
 
 
 def write_report(
@@ -75,7 +77,8 @@ def _on_all_cores(assessments: Sequence[Assessment]) -> Generator[Pictures]:
     threads = ThreadPoolExecutor(count := max(count, 1))
     try:
         with relay(count, count) as lane:
-            drawn = threads.map(partial(lane, draw_pictures), assessments)
+            drawings = [partial(draw_pictures, in_full=place < DRAWN_IN_FULL) for place in range(len(assessments))]
+            drawn = threads.map(lane, drawings, assessments)
             yield from tqdm(drawn, "Drawing", len(assessments), unit="bearing", disable=None, leave=False)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
@@ -100,10 +103,10 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def _prose(text: str) -> Markup:
-    """Escaped, with commands set as code, and with dates and options kept from breaking at their hyphens."""
-    html = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
-    return Markup(re.sub(r"\d{4}-\d\d-\d\d|--[a-z]+", r'<span class="whole">\g<0></span>', html))
+def _prose(text: str) -> str:
+    """As HTML, with commands set as code, and with dates and options kept from breaking at their hyphens."""
+    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
+    return re.sub(r"\d{4}-\d\d-\d\d|--[a-z]+", r'<span class="whole">\g<0></span>', marked)
 
 
 def _when(bearing: Bearing, snapshot: int) -> str:
