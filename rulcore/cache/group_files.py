@@ -133,9 +133,10 @@ class GroupFiles:
         return found
 
     def _is_exact(self, file: h5py.File, rows: np.ndarray) -> bool:
-        """Whether the file is in today's format and has just these rows, under today's numbers."""
+        """Whether the file has today's format, no stale column, and just these rows under today's numbers."""
         return (
             file.attrs["format_version"] == CACHE_FORMAT.version
+            and json.loads(file.attrs.get("added", "{}")) == self._added
             and np.array_equal(file["snapshot"][()], self.manifest.snapshot[rows])
             and np.array_equal(file["digest"][()], self._identities[rows])
         )

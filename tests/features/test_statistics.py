@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 import scipy.integrate
@@ -90,6 +91,8 @@ def test_other_units_or_another_rate_leave_no_stale_value(tmp_path):
     assert extracted("m/s2", RATE) == pytest.approx([1 / 9.80665] * 3, rel=1e-3)
     assert extracted("m/s2", 2 * RATE) == pytest.approx([0.5 / 9.80665] * 3, rel=1e-3)
     assert extracted("m/s2", 1000) is None
+    with h5py.File(logger.cache / "rig" / "pump" / "statistics.h5") as file:
+        assert "channel1_velocity_rms" not in file["features"]
 
 
 def test_the_velocity_changes_no_fingerprint_and_outlasts_an_export(tmp_path):
