@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import rulcore
-from benchmarks import accuracy_models, accuracy_onsets, accuracy_warnings
+from benchmarks import accuracy_models, accuracy_onsets, accuracy_targets, accuracy_warnings
 from benchmarks.study import Study, Table
 from rulcore import RulcoreError
 from rulcore.cli.options import POSITIVE, cache_option, comma_separated
@@ -20,6 +20,7 @@ PARTS: dict[str, Callable[[Study], Iterator[Table]]] = {
     "warnings": accuracy_warnings.warnings,
     "rated-life": accuracy_onsets.rated_lives,
     "default": accuracy_models.default_model,
+    "targets": accuracy_targets.targets,
     "paper-1": accuracy_models.paper_1,
     "paper-2": accuracy_models.paper_2,
     "within-bearing": accuracy_models.within_bearing,

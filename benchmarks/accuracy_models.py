@@ -115,8 +115,8 @@ def sweeps(study: Study) -> Iterator[Table]:
 
 
 def default_model(study: Study) -> Iterator[Table]:
-    """The default model against the classic baselines, and what each feature group adds to it."""
-    models = study.evaluate(models=["default", "exponential"])  # Neither draws random numbers.
+    """The default model against the classic baselines, and what the earlier warning of each group adds."""
+    models = study.evaluate(models=["default", "similarity", "exponential"])  # None draws random numbers.
     rows = _rmse_by_bearing(study, models)
     yield Table(
         "The default model, leave one bearing out: RMSE",
@@ -136,14 +136,13 @@ def default_model(study: Study) -> Iterator[Table]:
     yield Table("Minutes left, with 90% intervals", rows, note)
 
     if groups := [group for group in ("entropy", "envelope", "ceemdan") if study.has(group)]:
-        combinations = [{"features": features} for features in ("statistics", *groups, groups)]
-        ablation = study.evaluate(models="similarity", settings={"use_all": True}, sweep=combinations)
+        ablation = study.evaluate(sweep=[{"features": features} for features in ("statistics", *groups, groups)])
         rows = [
-            _headline(label.removeprefix("similarity features="), summary) | _pick(summary, MINUTES)
+            _headline(label.removeprefix("default features="), summary) | _pick(summary, MINUTES)
             for label, summary in ablation.items()
-            if summary["model"] == "similarity"
+            if summary["model"] == "default"
         ]
-        note = "Each group is forced in beside the statistics. Unforced, the model takes one only if it clearly helps."
+        note = "The groups from which a warning may come, beside the statistics."
         yield Table("The default model, by feature group", rows, note)
 
 

@@ -84,24 +84,32 @@ def train(
 
 
 @click.command()
-@click.argument("file", type=FILE)
-@click.argument("bearing")
+@click.argument("names", nargs=-1, required=True, metavar="[FILE] BEARING")
 @own_class_option
 @plot_option
 @cache_option
 @json_option
-def predict(file: Path, bearing: str, own: str | None, plot: Path | None, cache: Path, as_json: bool) -> None:
-    """Predict BEARING's remaining life at each snapshot with the model in FILE."""
+def predict(names: tuple[str, ...], own: str | None, plot: Path | None, cache: Path, as_json: bool) -> None:
+    """Predict BEARING's remaining life at each snapshot with the model in FILE.
+
+    Without FILE, the default model learns from the other bearings of the data set.
+    """
     import numpy as np
 
-    from rulcore.evaluation.metrics import rmse
+    from rulcore.evaluation import held_out_prediction, rmse
 
+    *files, bearing = names
+    if len(files) > 1 or (not files and (own or Path(bearing).is_file())):
+        raise click.UsageError("Give a model FILE and one BEARING, or a BEARING alone.")
     store = rulcore.Cache(cache)
     subject = store[bearing]
-    model = rulcore.load_model(file, own)
-    if set(model.bearings) <= set(store.names()):  # A refusal's train command then names this cache, not the old one.
-        model = replace(model, cache=str(cache))
-    prediction = model.predict(subject)
+    if files:
+        model = rulcore.load_model(files[0], own)
+        if set(model.bearings) <= set(store.names()):  # A refusal's train command then names this cache.
+            model = replace(model, cache=str(cache))
+        name, prediction = model.name, model.predict(subject)
+    else:
+        name, prediction = "default", held_out_prediction(subject, store.bearings(subject.facts.dataset))
     columns = {"snapshot": prediction.snapshots, "age_minutes": subject.age_minutes}
     columns |= prediction.values
     error = None
@@ -115,16 +123,20 @@ def predict(file: Path, bearing: str, own: str | None, plot: Path | None, cache:
 
     rows, notes = list(zip(*columns.values(), strict=True)), subject.signal_notes()
     if as_json:
-        about = {"bearing": subject.facts.full_name, "model": model.name, "calibrated": prediction.calibrated}
+        about = {"bearing": subject.facts.full_name, "model": name, "calibrated": prediction.calibrated}
         about |= {"basis": prediction.basis}
         named_rows = [dict(zip(columns, row, strict=True)) for row in rows]
         print_json(about | {"rmse": error, "notes": notes, "rows": named_rows})
         return
-    print_table(list(columns), rows)
+    if estimated := [row for row, fraction in zip(rows, prediction.fraction, strict=True) if not np.isnan(fraction)]:
+        print_table(list(columns), estimated)
+        click.echo()
     latest = prediction.describe()
-    click.echo(f"\n{subject.facts.full_name} at snapshot {subject.snapshots[-1]}, by the {model.name} model: {latest}.")
+    click.echo(f"{subject.facts.full_name} at snapshot {subject.snapshots[-1]}, by the {name} model: {latest}.")
     if error is not None:
         click.echo(f"RMSE of the life fraction: {error:.3f}")
+    if not estimated:
+        click.echo("For a time before damage shows, state expected_life_hours in rulcore.toml or in `train --set`.")
     for note in notes:
         click.echo(f"Note: {note}.")
 

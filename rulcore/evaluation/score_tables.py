@@ -40,7 +40,7 @@ _MINUTES = {
     "width (min)": "width_minutes",
     "interval score": "interval_score",
 }
-_DECISIONS = {
+DECISIONS = {
     "lead (min)": "lead_minutes",
     "prevented": "prevented",
     "in time": "in_time",
@@ -105,14 +105,14 @@ def _minutes(models: Summaries) -> Table:
 
 def _decisions(models: Summaries) -> Table:
     rows = [
-        [model, *(scores[key] for key in _DECISIONS.values())]
+        [model, *(scores[key] for key in DECISIONS.values())]
         for model, summary in models.items()
         for scores in summary.get("decisions", ())
     ]
     if not rows:
         raise RulcoreError("Decisions are scored on whole lives, so under neither within-bearing nor phm2012.")
     title = "Replacing when minutes_low falls under the lead time: the shares of failures prevented and of life used"
-    return Table(["model", *_DECISIONS], rows, title)
+    return Table(["model", *DECISIONS], rows, title)
 
 
 def _challenge(models: Summaries) -> Table:

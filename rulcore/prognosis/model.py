@@ -132,7 +132,8 @@ class Model:
     def training_run(self, bearing: Bearing) -> str | None:
         """The name of the training bearing of which this one is a copy, if there is one."""
         # A model leaves out by itself what it learnt from a running bearing of the same name.
-        return original_of(bearing, [*self.runs, *(run for run in self.running if run.name != bearing.facts.full_name)])
+        is_named = any(run.name == bearing.facts.full_name for run in self.running)
+        return original_of(bearing, self.runs if is_named else (*self.runs, *self.running))
 
     def _check_reads_no_label(self, bearing: Bearing) -> None:
         """A network of release 0.1.0 took a table whole if that had no usual statistic."""

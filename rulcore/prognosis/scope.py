@@ -7,6 +7,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.facts import Facts
+from rulcore.core.running import SLOWEST_RPM
 from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.prediction import Grounds, Prediction
 
@@ -36,18 +37,18 @@ class Scope:
             sorted({bearing.facts.dataset for bearing in bearings}),
             sorted({channel for bearing in bearings for channel in bearing.facts.channels}),
             _span([[bearing.facts.interval] for bearing in bearings]),
-            _span([_speed(bearing) for bearing in bearings]),
-            _span([_load(bearing) for bearing in bearings]),
+            _span([bearing.operation.speed_rpm[bearing.running] for bearing in bearings]),
+            _span([bearing.operation.load_newtons[bearing.running] for bearing in bearings]),
             _span([life.bearing.age_minutes[-1:] + life.minutes_left[-1] for life in lives]),
         )
 
     def shares_time_scale(self, facts: Facts) -> bool:
         """Whether the training lives can be a guide to this bearing's. Under another name, the rig must look alike."""
-        if not self.lives:
-            return False
         same_pace = not _outside(facts.interval, self.intervals, TIME_MARGIN)
         if facts.dataset in self.datasets:
             return same_pace or facts.interval / 60 < self.lives[0] / 10  # Else a whole life is a few snapshots.
+        if facts.expected_life_hours or 60 * facts.prior_hours > TIME_MARGIN * self.lives[-1]:
+            return False
         operation = [(facts.speed_rpm, self.speeds), (facts.load_newtons, self.loads)]
         same_operation = not any(_outside(value or np.nan, span, OPERATION_MARGIN) for value, span in operation)
         return same_pace and same_operation and set(facts.channels) <= set(self.channels)
@@ -56,12 +57,13 @@ class Scope:
         """The prediction, which says so and claims no calibration at the snapshots that lie outside this scope."""
         if not self.datasets:
             return prediction
-        facts = bearing.facts
+        facts, operation = bearing.facts, bearing.operation
+        turns = ~(operation.speed_rpm < SLOWEST_RPM)
         departures: dict[str, bool | np.ndarray] = {
             "another data set": facts.dataset not in self.datasets,
             "another snapshot interval": _outside(facts.interval, self.intervals, TIME_MARGIN),
-            "another speed": _outside(_speed(bearing), self.speeds, OPERATION_MARGIN),
-            "another load": _outside(_load(bearing), self.loads, OPERATION_MARGIN),
+            "another speed": turns & _outside(operation.speed_rpm, self.speeds, OPERATION_MARGIN),
+            "another load": turns & _outside(operation.load_newtons, self.loads, OPERATION_MARGIN),
             "an age far past every training life": bearing.age_minutes > TIME_MARGIN * max(self.lives, default=np.inf),
         }
         codes = np.zeros(len(bearing), int) + sum(found << bit for bit, found in enumerate(departures.values()))
@@ -77,14 +79,6 @@ class Scope:
         grounds = Grounds(words, grounds.calibrated & (codes == 0))
         calibrated = None if prediction.calibrated is None else bool(grounds.calibrated[-1])
         return replace(prediction, calibrated=calibrated, grounds=grounds)
-
-
-def _speed(bearing: Bearing) -> np.ndarray:
-    return np.where(bearing.running, bearing.operation.speed_rpm, np.nan)
-
-
-def _load(bearing: Bearing) -> np.ndarray:
-    return np.where(bearing.running, bearing.operation.load_newtons, np.nan)
 
 
 def _span(parts: Sequence[Sequence[float] | np.ndarray]) -> Span:

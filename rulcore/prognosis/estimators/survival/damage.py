@@ -1,34 +1,68 @@
 """What the survival model reads of a bearing's vibration, carried from one snapshot to the next."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, fields
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rulcore.core.bearing import Bearing
-from rulcore.core.offsets import AMPLITUDES
-from rulcore.health.levels import missing_statistics
+from rulcore.health.index import ALARM, WATCH
+from rulcore.health.tracker import HealthTracker
+from rulcore.health.trailing import forward_fill
+from rulcore.health.trends import AMPLITUDE
+
+PEAK_SNAPSHOTS = 5
+"""In alarm, the level is the highest of so many snapshots: a machine is stopped by its peaks."""
+LASTING_SNAPSHOTS = 3
+"""Before that it is the lowest of so many, so that a knock counts for nothing."""
+RECENCY = 10
+"""A past level weighs as this power of its age, so that the last tenth of the life makes two thirds of the mean."""
 
 
-class Damage(NamedTuple):
-    """Per snapshot. `rise` is the logarithm of the amplitude over its healthy level."""
+@dataclass(frozen=True)
+class Damage:
+    """Per snapshot. `rise` is the logarithm of the vibration level over its baseline at like speed and load.
+
+    `surge` is how far that lies above its recent mean. `warned` is a state of watch or alarm, and `growing` an alarm
+    that came from a trend, or a lasting rise that is about to raise one.
+    """
 
     age: np.ndarray
     rise: np.ndarray
-    alarm: np.ndarray
+    surge: np.ndarray
+    warned: np.ndarray
+    growing: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Damage":
+        return Damage(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 class DamageTracker:
-    def __init__(self) -> None:
-        self._recent, self._lowest = np.empty(0), np.inf
+    """Is fed a bearing's rows in order, any number at a time. Without `early` it reads only what can raise an alarm."""
+
+    def __init__(self, *, early: bool = True) -> None:
+        self._health = HealthTracker(early=early)
+        self._recent = np.zeros(PEAK_SNAPSHOTS - 1)
+        self._rise = self._weight = self._total = 0.0
+        self._has_grown = False
 
     def update(self, rows: Bearing) -> Damage:
-        names = [f"{channel}_{name}" for name in AMPLITUDES for channel in rows.facts.channels]
-        if not (column := next((name for name in names if name in rows), None)):
-            raise missing_statistics(rows, AMPLITUDES)
-        rise = np.zeros(len(rows))
-        for row, value in enumerate(rows.centred(column)):
-            if value > 0:
-                self._recent = np.append(self._recent[-10:], np.log(value))
-                self._lowest = min(self._lowest if len(self._recent) > 10 else np.inf, np.median(self._recent))
-            rise[row] = max(np.median(self._recent[-3:]) - self._lowest, 0) if len(self._recent) else 0
-        return Damage(rows.age_minutes, rise, rise > np.log(1.4))
+        health, age = self._health.update(rows), rows.age_minutes
+        alarm, measured = health.states == ALARM, np.isfinite(health.rise)
+        rise = forward_fill(self._levels(health.rise[measured].clip(0), alarm[measured]), measured, self._rise)
+
+        weights = age.astype(float) ** RECENCY
+        totals = np.cumsum(np.append(self._total, np.diff(weights, prepend=self._weight) * rise))[1:]
+        surge = (rise - np.divide(totals, weights, out=rise.copy(), where=weights > 0)).clip(0)
+
+        has_grown = self._has_grown | np.logical_or.accumulate(health.index >= 1)  # A loud machine alarms by its zone.
+        self._rise, self._weight, self._total, self._has_grown = rise[-1], weights[-1], totals[-1], has_grown[-1]
+        growing = (alarm & has_grown) | (rise > np.log(AMPLITUDE.alarm))
+        return Damage(age, rise, surge, alarm | (health.states == WATCH), growing)
+
+    def _levels(self, rises: np.ndarray, alarm: np.ndarray) -> np.ndarray:
+        if not len(rises):
+            return rises
+        windows = sliding_window_view(np.append(self._recent, rises), PEAK_SNAPSHOTS)
+        self._recent = windows[-1, 1:].copy()
+        return np.where(alarm, windows.max(axis=1), windows[:, -LASTING_SNAPSHOTS:].min(axis=1))

@@ -11,6 +11,9 @@ SPREAD_DOUBT = 0.35
 """The standard deviation of the logarithm of that."""
 CONDITION_SPREAD = 0.5
 """The standard deviation of the typical log life among the conditions of one rig."""
+CAUTION = 0.5
+"""Learnt log lives are shortened by this share of their variance. A short life has few snapshots, yet counts as much
+as a long one in every score, and costs as much when it is missed."""
 _SPREADS = USUAL_SPREAD * np.exp(SPREAD_DOUBT * np.linspace(-5, 3.5, 12))[:, None]
 _OFFSETS = np.linspace(-6, 6, 97)
 _BETWEEN = np.exp(-0.5 * ((_OFFSETS - _OFFSETS[:, None]) / CONDITION_SPREAD) ** 2)
@@ -20,15 +23,19 @@ _BETWEEN = np.exp(-0.5 * ((_OFFSETS - _OFFSETS[:, None]) / CONDITION_SPREAD) ** 
 class Lifetimes:
     """An entry per training bearing. One that has not `failed` is censored: it lives at least its `minutes`.
 
-    `expected` is the life that was expected of it, in minutes, or NaN.
+    `expected` is the life that was expected of it, in minutes. `last_rise` is the damage at which it failed, and
+    `coverage` that of its intervals when it was held out. Each of the three may be NaN.
     """
 
-    names: np.ndarray
-    machines: np.ndarray
-    conditions: np.ndarray
+    dataset: np.ndarray
+    name: np.ndarray
+    machine: np.ndarray
+    condition: np.ndarray
     minutes: np.ndarray
     expected: np.ndarray
     failed: np.ndarray
+    last_rise: np.ndarray
+    coverage: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> "Lifetimes":
         return Lifetimes(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -45,8 +52,8 @@ class Lifetimes:
         if np.isfinite(expected):
             own -= 0.5 * ((centres - np.log(expected)) / doubt) ** 2
         rig = np.zeros_like(own)
-        for name in np.unique(self.conditions):
-            rows = self.conditions == name
+        for name in np.unique(self.condition):
+            rows = self.condition == name
             likelihood = _log_likelihood(logs[rows & self.failed], logs[rows & ~self.failed], centres)
             if name == condition:
                 own += likelihood
@@ -56,7 +63,8 @@ class Lifetimes:
         weights = np.exp(posterior - posterior.max())
         weights /= weights.sum()
         centre = np.sum(weights * centres)
-        return float(centre), float(np.sqrt(np.sum(weights * (_SPREADS**2 + (centres - centre) ** 2))))
+        variance = np.sum(weights * (_SPREADS**2 + (centres - centre) ** 2))
+        return float(centre - self.failed.any() * CAUTION * min(variance, 1.0)), float(np.sqrt(variance))
 
 
 def _log_likelihood(ended: np.ndarray, censored: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -1,21 +1,24 @@
 """The default model: a survival model, which gives the distribution of the time left."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
-from typing import ClassVar, Literal
+from functools import partial
+from typing import Annotated, ClassVar, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec import Meta
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.facts import Facts
 from rulcore.core.rated_life import rated_life_hours
-from rulcore.core.settings import Positive, Settings
+from rulcore.health.trends import TrendReader
 from rulcore.prognosis.estimator import Estimator, Follower, LabelledLife
 from rulcore.prognosis.estimators.baselines import CALIBRATION_BEARINGS
 from rulcore.prognosis.estimators.degradation import degradation_columns
-from rulcore.prognosis.estimators.survival.damage import DamageTracker
-from rulcore.prognosis.estimators.survival.hazard import TimeLeft
+from rulcore.prognosis.estimators.survival.damage import Damage, DamageTracker
+from rulcore.prognosis.estimators.survival.hazard import QUANTILES, Priors, TimeLeft
 from rulcore.prognosis.estimators.survival.lifetimes import Lifetimes
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
 from rulcore.prognosis.prediction import Grounds, Prediction, counted
@@ -23,10 +26,22 @@ from rulcore.prognosis.scope import Scope
 
 EXPECTED_DOUBT, RATED_DOUBT = 0.5, 1.0
 """How far the typical life may lie from a user's figure and from L10, as standard deviations of its logarithm."""
+PRIOR_FAILURES = 2
+"""The setting `failure_level` counts as so many training bearings."""
+MOST_LIVES_READ = 20
+"""The vibration of more training lives than this would add time and no knowledge."""
+SAMPLES_PER_LIFE = 40
+LEAST_COVERAGE = 0.8
+"""The share of held-out training snapshots that the 90% intervals must hold to be called calibrated."""
+NO_ESTIMATE = "no damage is growing, and there is neither a failure on this rig nor an expected life to go by"
+DAMAGE_ALONE = "from the growth of damage alone, with neither a failure on this rig nor an expected life to go by"
+
+_TEXT_FACTS = ("dataset", "name", "machine", "condition")
+_samples: WeakKeyDictionary[Bearing, Damage] = WeakKeyDictionary()  # An evaluation trains on each life many times.
 
 
-class SurvivalSettings(Settings):
-    expected_life_hours: Positive | None = None
+class SurvivalSettings(Priors):
+    expected_life_hours: Annotated[float, Meta(ge=0.001, le=10**7)] | None = None
     features: tuple[Literal["statistics", "entropy", "envelope", "ceemdan"], ...] = ("entropy", "envelope", "ceemdan")
     other_rigs: bool = False
 
@@ -42,12 +57,14 @@ class SurvivalModel(Estimator):
         The groups from which a warning counts where they are cached. It always uses "statistics".
     other_rigs : bool
         Take the training lives as a guide on a rig that is unlike theirs too. An evaluation does.
+    age_weight, warning_weight, damage_weight, steepness, failure_level : float
+        The priors, which were fitted across rigs.
 
     Examples
     --------
     >>> new = rulcore.Cache("data_cache")["Bearing1"].until(5)
-    >>> rulcore.train([new], model=SurvivalModel(expected_life_hours=2)).predict(new).basis
-    'from an expected life of 2 hours, with no failure to learn from'
+    >>> rulcore.train([new], model=SurvivalModel(expected_life_hours=20)).predict(new).basis
+    'from an expected life of 20 hours, with no failure on this rig to learn from'
     """
 
     name = "default"
@@ -59,89 +76,122 @@ class SurvivalModel(Estimator):
         return ("statistics",)
 
     def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
-        return degradation_columns(bearings)
+        kinds = {(bearing.facts.channels, *bearing.scalars): bearing for bearing in bearings}.values()
+        return degradation_columns(kinds) + [
+            f"{trend.channel}_{trend.feature}".removeprefix("_")
+            for bearing in kinds
+            for trend in TrendReader(early=True).read(self._allowed(bearing.until(bearing.snapshots[0])))
+        ]
 
     def fit(self, lives: Sequence[LabelledLife], seed: int, running: Sequence[Bearing] = ()) -> None:
         facts = [bearing.facts for bearing in (*(life.bearing for life in lives), *running)]
         minutes = [life.bearing.age_minutes[-1] + life.minutes_left[-1] for life in lives]
         minutes += [bearing.age_minutes[-1] for bearing in running]
-        self.lifetimes = Lifetimes(
-            names=np.array([own.full_name for own in facts], str),
-            machines=np.array(list(map(_machine, facts)), str),
-            conditions=np.array(list(map(_condition, facts)), str),
+        self.lifetimes = known = Lifetimes(
+            **{key: np.array([getattr(own, key) for own in facts], str) for key in _TEXT_FACTS},
             minutes=np.maximum(minutes, [own.interval / 60 for own in facts]),
             expected=np.array([60 * self._expected_hours(own) for own in facts], float),
             failed=np.arange(len(facts)) < len(lives),
+            last_rise=np.full(len(facts), np.nan),
+            coverage=np.full(len(facts), np.nan),
         )
-        self.scope, self.origin = Scope.of(lives), min(map(origin_of, lives), default=0.0)
-        self.calibrated = len(lives) >= CALIBRATION_BEARINGS
+        datasets = dict.fromkeys(known.dataset[known.failed])
+        self.scopes = [Scope.of([life for life in lives if life.facts.dataset == name]) for name in datasets]
+        self.origin = min(map(origin_of, lives), default=0.0)
+
+        numbers = np.linspace(0, len(lives) - 1, min(len(lives), MOST_LIVES_READ)).round().astype(int)
+        samples = {number: _sampled_damage(lives[number].bearing) for number in numbers}
+        for number, damage in samples.items():
+            if damage.growing[-1] and facts[number].failed:
+                known.last_rise[number] = damage.rise[-1]
+        for number, damage in samples.items():
+            known.coverage[number] = self._held_out_coverage(number, damage)
 
     def predict(self, bearing: Bearing) -> Prediction:
         return self.follow(bearing.facts)(bearing)
 
     def follow(self, facts: Facts) -> Follower:
-        tracker, guided = DamageTracker(), self._is_guided(facts)
-        life, basis = self._life(facts, guided)
-        calibrated = guided and self.calibrated
+        tracker, (time_left, basis, calibrated) = DamageTracker(), self.outlook(facts)
 
         def update(rows: Bearing) -> Prediction:
-            damage = tracker.update(rows)
-            minutes, grounds = TimeLeft(damage, life).summary(), Grounds.throughout(len(rows), basis, calibrated)
-            if life is None:
-                minutes[:, ~damage.alarm] = np.nan
-                grounds.words[damage.alarm] = (
-                    "from the growth of damage alone, with no failure or expected life to go by"
-                )
-            left, low, high = minutes
+            damage = tracker.update(self._allowed(rows))
+            minutes, grounds = time_left(damage).summary(), Grounds.throughout(len(rows), basis, calibrated)
+            if basis == DAMAGE_ALONE:
+                minutes[:, ~damage.growing], grounds.words[~damage.growing] = np.nan, NO_ESTIMATE
+            low, left, high = minutes
             fraction = life_fraction(left, damage.age, self.origin)
             return Prediction(rows.snapshots, fraction, None, left, low, high, calibrated, grounds=grounds)
 
         return update
 
-    def _is_guided(self, facts: Facts) -> bool:
-        return bool(self.lifetimes.failed.any()) and (self.settings.other_rigs or self.scope.shares_time_scale(facts))
+    def outlook(self, facts: Facts) -> tuple[Callable[[Damage], TimeLeft], str, bool]:
+        """What turns a bearing's damage into its time left, what that rests on in words, and if it is calibrated."""
+        guides, hours, doubt, sources = self._guides(facts), self._expected_hours(facts), EXPECTED_DOUBT, []
+        failures = guides.failed.sum()
+        if np.isfinite(hours):
+            sources.append(f"an expected life of {_hours_text(hours)}")
+        elif not failures and facts.load_rating_newtons and facts.load_newtons and facts.speed_rpm:
+            hours, doubt = rated_life_hours(facts.load_rating_newtons, facts.load_newtons, facts.speed_rpm), RATED_DOUBT
+            sources.append(f"the rated life (L10) of {_hours_text(hours)}")
+        elif not failures:
+            return self._time_left(guides, None), DAMAGE_ALONE, False
+        for kind, count in (("failed", failures), ("running", len(guides.failed) - failures)):
+            sources += [counted(count, f"{kind} bearing")] if count else []
+        basis = f"from {' and '.join(sources)}{'' if failures else ', with no failure on this rig to learn from'}"
+        checks = guides.coverage[np.isfinite(guides.coverage)]
+        calibrated = len(checks) >= CALIBRATION_BEARINGS and bool(checks.mean() >= LEAST_COVERAGE)
+        return self._time_left(guides, guides.log_life(facts.condition, 60 * hours, doubt)), basis, calibrated
+
+    def _guides(self, facts: Facts) -> Lifetimes:
+        """The training lives that tell of this bearing's."""
+        known = self.lifetimes
+        alike = np.isin(known.dataset, [scope.datasets[0] for scope in self.scopes if scope.shares_time_scale(facts)])
+        own = known.dataset == facts.dataset
+        # How long the bearing itself, or its machine, was seen to run on lies in the future of its earlier snapshots.
+        itself = own & ((known.name == facts.name) | ((known.machine == facts.machine) & bool(facts.machine)))
+        chosen = np.where(known.failed, alike | self.settings.other_rigs, (alike | own) & ~itself)
+        conditions = np.where(alike | own, known.condition, known.dataset + "/" + known.condition)
+        return replace(known, condition=conditions)[chosen]
+
+    def _time_left(self, guides: Lifetimes, life: tuple[float, float] | None) -> Callable[[Damage], TimeLeft]:
+        rise = np.nanmean(np.append(guides.last_rise, [np.log(self.settings.failure_level)] * PRIOR_FAILURES))
+        return partial(TimeLeft, life=life, failure_rise=float(rise), priors=self.settings)
+
+    def _held_out_coverage(self, number: int, damage: Damage) -> float:
+        """How often the interval held a training life's truth, going by the other failures of its data set."""
+        known = self.lifetimes
+        peers = known.failed & (known.dataset == known.dataset[number]) & (np.arange(len(known.failed)) != number)
+        if not peers.any():
+            return np.nan
+        others = known[peers]
+        life = others.log_life(known.condition[number], known.expected[number], EXPECTED_DOUBT)
+        hazard = self._time_left(others, life)(damage).hazard(known.minutes[number] - damage.age[:, None])
+        failed_by_then = -np.expm1(-hazard)
+        return float(np.mean((failed_by_then >= QUANTILES[0]) & (failed_by_then <= QUANTILES[-1])))
 
     def _expected_hours(self, facts: Facts) -> float:
         return facts.expected_life_hours or self.settings.expected_life_hours or np.nan
 
-    def _life(self, facts: Facts, guided: bool) -> tuple[tuple[float, float] | None, str]:
-        """The mean and spread of the bearing's log life, if anything tells of it, and in words what does."""
-        known = self.lifetimes
-        # How long the bearing itself, or its machine, was seen to run on lies in the future of its earlier snapshots.
-        apart = (known.names != facts.full_name) & ((known.machines != _machine(facts)) | (known.machines == ""))
-        of_rig = np.strings.startswith(known.conditions, f"{facts.dataset}/")
-        known = known[known.failed | apart if guided else ~known.failed & apart & of_rig]
-        hours, doubt, sources = self._expected_hours(facts), EXPECTED_DOUBT, []
-        if np.isfinite(hours):
-            sources.append(f"an expected life of {_hours_text(hours)}")
-        elif not guided and facts.load_rating_newtons and facts.load_newtons and facts.speed_rpm:
-            hours, doubt = rated_life_hours(facts.load_rating_newtons, facts.load_newtons, facts.speed_rpm), RATED_DOUBT
-            sources.append(f"the rated life (L10) of {_hours_text(hours)}")
-        elif not guided:
-            return None, "no damage is growing, and there is no failure of this rig or expected life to go by"
-        for kind, count in (("failed", known.failed.sum()), ("running", (~known.failed).sum())):
-            sources += [counted(count, f"{kind} bearing")] if count else []
-        basis = f"from {' and '.join(sources)}{'' if guided else ', with no failure to learn from'}"
-        if len(self.scope.datasets) == 1 and self.scope.shares_time_scale(facts):  # The same rig, by whatever name.
-            facts = replace(facts, dataset=self.scope.datasets[0])
-        return known.log_life(_condition(facts), 60 * hours, doubt), basis
+    def _allowed(self, rows: Bearing) -> Bearing:
+        barred = set(SurvivalSettings.features) - set(self.settings.features)
+        return replace(rows, groups={name: table for name, table in rows.groups.items() if name not in barred})
 
     def state(self) -> dict[str, np.ndarray]:
-        own = {"scope": json.dumps(asdict(self.scope)), "origin": self.origin, "calibrated": self.calibrated}
-        return vars(self.lifetimes) | {key: np.array(value) for key, value in own.items()}
+        scopes = json.dumps([asdict(scope) for scope in self.scopes])
+        return vars(self.lifetimes) | {"scopes": np.array(scopes), "origin": np.array(self.origin)}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.lifetimes = Lifetimes(*(state[field.name] for field in fields(Lifetimes)))
-        self.scope, self.origin = Scope(**json.loads(state["scope"].item())), float(state["origin"])
-        self.calibrated = bool(state["calibrated"])
+        self.scopes = [Scope(**scope) for scope in json.loads(state["scopes"].item())]
+        self.origin = float(state["origin"])
 
 
-def _condition(facts: Facts) -> str:
-    return f"{facts.dataset}/{facts.condition}"
-
-
-def _machine(facts: Facts) -> str:
-    return facts.machine and f"{facts.dataset}/{facts.machine}"
+def _sampled_damage(bearing: Bearing) -> Damage:
+    """At evenly spaced snapshots up to the last, so that every life counts the same."""
+    if bearing not in _samples:
+        rows = np.linspace(len(bearing) - 1, 0, SAMPLES_PER_LIFE, endpoint=False)[::-1].round().astype(int)
+        _samples[bearing] = DamageTracker(early=False).update(bearing)[rows]
+    return _samples[bearing]
 
 
 def _hours_text(hours: float) -> str:
