@@ -1,11 +1,12 @@
 """The horizontal axis of a life: dates where they are known, and otherwise the age in a fitting unit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.dates import DateFormatter, MonthLocator, YearLocator, date2num
+from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.durations import fitting_unit
@@ -13,11 +14,8 @@ from rulcore.core.errors import RulcoreError
 from rulcore.reporting.canvas import OwnFigure, label_axes
 
 INCHES_PER_TICK = 0.6
-SHORTEST_DATED = np.timedelta64(1, "D")
+SHORTEST_DATED = np.timedelta64(2, "D")
 """A test of a few hours reads better by its age."""
-_FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S"]
-_FIRST_FORMATS = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
-"""For ticks that are years, months, days and so on apart; and for one that begins a year, a month or a day."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +46,7 @@ class TimeAxis:
         """Set ticks that fit what has been drawn, and the width that there is."""
         most = max(3, int(axes.bbox.width / axes.figure.dpi / INCHES_PER_TICK))
         if self.is_dated:
-            # Multiples would put the 29th of a month against the 1st of the next.
-            locator = AutoDateLocator(minticks=2, maxticks=most - 1, interval_multiples=False)
-            formatter = ConciseDateFormatter(locator, formats=_FORMATS, zero_formats=_FIRST_FORMATS, show_offset=False)
-            axes.xaxis.set(major_locator=locator, major_formatter=formatter)
+            _set_dates(axes, np.ptp(self.x), round(0.75 * most))
             first, last = self.bearing.operation.time[[0, -1]].astype("datetime64[D]")
             label_axes(axes, f"Date ({first} to {last})", quantity)
             return
@@ -59,6 +54,19 @@ class TimeAxis:
         axes.xaxis.set_major_locator(_InUnits(size, most))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda minutes, _: f"{minutes / size:,.6g}"))
         label_axes(axes, f"Age ({unit})", quantity)
+
+
+def _set_dates(axes: Axes, days: float, most: int) -> None:
+    """Evenly spaced, and each with its month or year. Matplotlib's own choice crowds the turn of a month."""
+    months = days / 30.4 / most
+    locator: Locator
+    if months < 0.6:
+        locator, pattern = MaxNLocator(most, steps=[1, 2, 3, 5, 7, 10], integer=True), "%d %b"
+    elif step := next((step for step in (1, 2, 3, 6) if step >= months), None):
+        locator, pattern = MonthLocator(range(1, 13, step)), "%b %Y"
+    else:
+        locator, pattern = YearLocator(math.ceil(months / 12)), "%Y"
+    axes.xaxis.set(major_locator=locator, major_formatter=DateFormatter(pattern))
 
 
 class _InUnits(MaxNLocator):

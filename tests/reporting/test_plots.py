@@ -3,6 +3,7 @@ import subprocess
 import sys
 import weakref
 from dataclasses import replace
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import matplotlib
@@ -13,11 +14,15 @@ from PIL import Image
 
 import rulcore
 from rulcore import reporting
+from rulcore.core.operation import Operation
 from rulcore.evaluation import held_out_prediction
 from rulcore.extraction import compute_bearing
 from rulcore.reporting import save_diagnosis_plot, save_evaluation_plot, save_health_plot, save_prediction_plot
+from rulcore.reporting.canvas import new_figure
+from rulcore.reporting.life_panels import draw_level
+from rulcore.reporting.pictures import THIRD
 from tests.evaluation.test_challenge import CUT, LEARNING
-from tests.lives import fleet, with_group
+from tests.lives import bearing_of, fleet, noisy, with_group
 
 BROKEN_FORMULA = r"$\frac{$"
 
@@ -179,3 +184,49 @@ def test_the_challenge_shows_its_score_and_one_prediction_per_bearing(test, key)
 def test_neither_pyplot_nor_keras_is_loaded():
     check = "import sys, rulcore.demo; sys.exit(bool({'matplotlib.pyplot', 'keras'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def life_of(level, days, *, dated=True, **operation):
+    bearing = bearing_of({"x_rms": level * noisy(len(level))}, interval=days * 86_400 / (len(level) - 1), failed=False)
+    times = np.datetime64("2026-12-19T07:13") + (60 * bearing.age_minutes).astype("timedelta64[s]")
+    return replace(bearing, logged=Operation.of(len(level), time=times if dated else None, **operation))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dated", [True, False])
+def test_ticks_of_hours_and_of_decades_stay_apart_in_a_narrow_picture(dated):
+    for days in np.geomspace(0.1, 9000, 12):
+        figure, (axes,) = new_figure(*THIRD)
+        draw_level(axes, life_of(np.full(30, 1e4), days, dated=dated))
+        figure.draw_without_rendering()
+        low, high = axes.get_xlim()
+        labels = [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
+        boxes = [label.get_window_extent() for label in labels]
+        assert min(right.x0 - left.x1 for left, right in pairwise(boxes)) > 5
+        assert axes.get_xlabel().startswith("Date") == (dated and days >= 2)
+        assert not any("," in label.get_text() for label in labels)
+
+
+def test_lives_of_hours_and_of_months_share_one_scale_in_given_axes():
+    axes = Figure().subplots()
+    for days in (100, 0.1):
+        reporting.plot_features(life_of(np.ones(30), days), "rms", ax=axes)
+    assert [line.get_xdata()[-1] for line in axes.lines] == pytest.approx([144_000, 144])
+    assert (axes.get_xlabel(), axes.xaxis.get_major_formatter()(144_000)) == ("Age (days)", "100")
+
+
+def test_states_stops_and_the_want_of_an_estimate_are_shown_where_they_hold():
+    level, speed = np.append(np.ones(70), np.geomspace(1, 5, 30)), np.full(100, 1500)
+    level[30:40], speed[30:40] = 0.02, 0
+    bearing = life_of(level, 99 / 1440, dated=False, speed_rpm=speed)
+
+    def stretches(axes, label):
+        (shapes,) = (shapes for shapes in axes.collections if shapes.get_label() == label)
+        return [tuple(path.get_extents().intervalx.round()) for path in shapes.get_paths()]
+
+    health, axes = rulcore.health_index(bearing), reporting.plot_health(bearing).axes[1]
+    assert (stretches(axes, "stopped"), stretches(axes, "alarm")) == ([(30, 40)], [(health.onset - 1, 99)])
+    prediction = held_out_prediction(bearing, [])
+    axes = reporting.plot_prediction(bearing, prediction).axes[1]
+    assert stretches(axes, "no estimate")[0] == (0, np.isfinite(prediction.minutes_left).argmax())
+    assert "uncalibrated 90% interval" in axes.get_legend_handles_labels()[1]
