@@ -7,7 +7,6 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.durations import DAY, YEAR, duration_text
-from rulcore.diagnosis.verdict import fault_label
 from rulcore.health import HealthIndex
 from rulcore.monitoring.assessment import Assessment, Missing
 from rulcore.monitoring.status import Status, time_text
@@ -50,7 +49,7 @@ def status_of(found: Assessment, now: np.datetime64, newest: np.datetime64) -> S
         return _ended(one, bearing, health)
     if not isinstance(health, Missing):
         one = _with_estimate(one, found)
-        one = _with_stop(replace(one, next_step=_next_step(one, found, bearing)), bearing, health)
+        one = _with_stop(replace(one, next_step=_next_step(one, bearing)), bearing, health)
     is_history = (now - newest) / MINUTE > HISTORY
     one = _with_gaps(one, found, bearing, newest if is_history else now)
     return replace(one, reason=f"{one.reason} The data end on {str(newest)[:10]}.") if is_history else one
@@ -83,7 +82,7 @@ def _with_estimate(one: Status, found: Assessment) -> Status:
     return replace(one, **estimate, basis=basis)
 
 
-def _next_step(one: Status, found: Assessment, bearing: Bearing) -> str:
+def _next_step(one: Status, bearing: Bearing) -> str:
     if one.state == "learning":
         return "None. It needs more snapshots while it runs."
     if one.state == "ok":
@@ -91,15 +90,13 @@ def _next_step(one: Status, found: Assessment, bearing: Bearing) -> str:
     if one.heard_from:
         return f"See to {one.heard_from} first, then check this one again."
     deadline = _deadline(one, bearing)
+    causes = "lubrication" if one.fault or one.suspected else "lubrication, balance and alignment"
     if one.state == "watch":
-        step = f"Check its lubrication, measure more often, and have a spare ready{deadline}."
-    elif one.fault:
-        step = f"Replace it{deadline or ' at the next stop'}: the {fault_label(one.fault)} is damaged."
-    else:
-        step = f"Inspect it now, and if it is damaged replace it{deadline}."
-    if found.diagnosis and not (one.fault or one.suspected):
-        step += " No bearing fault is named, so check balance, alignment and fixings too."
-    return step
+        spare = f" Have a spare ready{deadline}." if one.fault or deadline else ""
+        return f"Check its {causes}, and measure more often.{spare}"
+    if one.fault:
+        return f"Replace it{deadline or ' at the next stop'}."
+    return f"Inspect it now, with its {causes}. If it is damaged, replace it{deadline}."
 
 
 def _deadline(one: Status, bearing: Bearing) -> str:

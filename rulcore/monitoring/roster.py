@@ -1,8 +1,9 @@
 """Every bearing that a cache knows of: those that were extracted, those that monitors follow, and damaged ones."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -34,13 +35,15 @@ class Entry:
     def name(self) -> str:
         return f"{self.dataset}/{unquote(self.folder.name)}"
 
-    @property
+    @cached_property
     def last_heard(self) -> np.datetime64:
         """The time of the last snapshot, or else when a monitor took it in. NaT if neither is known."""
         if self.bearing is not None and not np.isnat(times := self.bearing.operation.time).all():
             return np.datetime64(np.nanmax(times), "s")
         if self.is_monitored:
-            return np.datetime64(datetime.fromtimestamp(self.folder.stat().st_mtime), "s")
+            with suppress(OSError, ValueError):  # The monitor may be moving its files.
+                changed = max(path.stat().st_mtime for path in self.folder.iterdir())
+                return np.datetime64(datetime.fromtimestamp(changed), "s")
         return np.datetime64("NaT", "s")
 
 
@@ -98,8 +101,8 @@ class _Record:
 
     def is_twin_of(self, other: "_Record") -> bool:
         """One may begin later than the other, if files were archived in between."""
-        lies_elsewhere = self.entry.folder.parents[1] != other.entry.folder.parents[1]
-        return (self.holds(other, slice(1)) or other.holds(self, slice(1))) and lies_elsewhere
+        overlaps = self.holds(other, slice(1)) or other.holds(self, slice(1))
+        return overlaps and self.entry.folder.parents[1] != other.entry.folder.parents[1]
 
 
 def _merged(entries: list[Entry]) -> list[Entry]:

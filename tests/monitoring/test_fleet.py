@@ -191,8 +191,8 @@ def test_a_monitored_bearing_is_listed_once_and_as_far_as_it_is_known(cache, tmp
     (description := folder.parent / "rulcore.toml").write_text(description.read_text().replace("failed = true", ""))
     monitor()
     assert listed() == [("rig/B", 12, "ok")]
-    (kept,) = cache.glob(".monitor/*/rig/B")
-    os.utime(kept, (0, (NOW - pd.Timedelta(days=3)).timestamp()))
+    for kept in cache.glob(".monitor/*/rig/B/*"):
+        os.utime(kept, (0, (NOW - pd.Timedelta(days=3)).timestamp()))
     assert listed() == [("rig/B", 12, "no data")]
 
     rulcore.extract(folder, cache=cache, features=["statistics"], progress=False)
