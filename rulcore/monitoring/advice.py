@@ -17,6 +17,7 @@ MISSED_SNAPSHOTS, PAUSE_MARGIN = 3, 1.5
 """Nor before so many intervals, or this multiple of the longest pause that the record has had twice."""
 HISTORY = 90 * DAY
 """A data set in which nothing is newer is an old record, not a plant whose logger has just died."""
+LONGEST_DEADLINE = 2 * YEAR
 SILENT_SNAPSHOTS = 3
 MINUTE = np.timedelta64(60, "s")
 
@@ -101,19 +102,18 @@ def _next_step(one: Status, bearing: Bearing) -> str:
 
 def _deadline(one: Status, bearing: Bearing) -> str:
     """The low end of the interval, and its date if the machine goes on running for the same share of the time."""
-    if one.minutes_low is None:
+    minutes = one.minutes_left if one.minutes_low is None else one.minutes_low
+    if minutes is None or minutes > LONGEST_DEADLINE:
         return ""
-    if one.minutes_low < bearing.facts.interval / 60:
+    if minutes < bearing.facts.interval / 60:
         return " now"
-    text, times, ages = (
-        f" within {duration_text(one.minutes_low)} of running",
+    text, times, run = (
+        f" within {duration_text(minutes)} of running",
         bearing.operation.time,
-        bearing.age_minutes,
+        np.ptp(bearing.age_minutes),
     )
-    if one.last_time and not np.isnat(times[0]) and ages[-1] > ages[0]:
-        minutes = one.minutes_low * ((times[-1] - times[0]) / MINUTE) / (ages[-1] - ages[0])
-        if DAY <= minutes < 100 * YEAR:
-            text += f", by {(times[-1] + round(minutes) * MINUTE).astype('datetime64[D]')}"
+    if run and DAY <= (on_the_clock := minutes * (np.ptp(times) / MINUTE) / run) <= LONGEST_DEADLINE:
+        text += f", by {(times[-1] + round(on_the_clock) * MINUTE).astype('datetime64[D]')}"
     return text
 
 

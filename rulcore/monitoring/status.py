@@ -91,7 +91,7 @@ class Status:
     @property
     def interval_text(self) -> str:
         if self.minutes_low is None or self.minutes_high is None:
-            return ""
+            return "" if self.minutes_left is None else "no interval"
         low, high = duration_text(self.minutes_low), duration_text(self.minutes_high)
         return f"{low.removesuffix(high[high.index(' ') :])} to {high}{'' if self.calibrated else ', uncalibrated'}"
 
