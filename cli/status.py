@@ -43,11 +43,13 @@ def status(context: click.Context, model: Path | None, dataset: str | None, as_j
 def _print_fleet(fleet: Sequence["Status"]) -> None:
     from rulcore.monitoring.status import headline
 
-    click.echo(f"{headline(fleet)}\n")
-    print_table(["bearing", "status", "fault", "time left", "90% interval"], map(_row, fleet))
-    serving = [one for one in fleet if one.in_service]
+    click.echo(headline(fleet))
+    if serving := [one for one in fleet if one.in_service]:
+        click.echo()
+        print_table(["bearing", "status", "fault", "time left", "90% interval"], map(_row, serving))
     _print_notes((f"{one.reason}\nNext step: {one.next_step}", one.bearing) for one in serving if one.status != "ok")
     _print_notes((one.basis_text, one.bearing) for one in serving if one.basis)
+    _print_notes((f"Out of service: {one.status}.", one.bearing) for one in fleet if not one.in_service)
 
 
 def _row(one: "Status") -> list[str]:

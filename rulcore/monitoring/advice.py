@@ -97,7 +97,7 @@ def _next_step(one: Status, bearing: Bearing) -> str:
         return f"Check its {causes}, and measure more often.{spare}"
     if one.fault:
         return f"Replace it{deadline or ' at the next stop'}."
-    return f"Inspect it now, with its {causes}. If it is damaged, replace it{deadline}."
+    return f"Inspect it now, and check its {causes}. If it is damaged, replace it{deadline}."
 
 
 def _deadline(one: Status, bearing: Bearing) -> str:

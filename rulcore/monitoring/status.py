@@ -116,5 +116,5 @@ def headline(fleet: Sequence[Status]) -> str:
     serving = sum(one.in_service for one in fleet)
     text = f"{serving:,} in service: {tally(True)}." if serving else "No bearing is in service."
     text += f" Out of service: {tally(False)}." if serving < len(fleet) else ""
-    latest = max((one.last_time for one in fleet if one.last_time), default=None)
+    latest = max((one.last_time for one in fleet if one.last_time and one.in_service), default=None)
     return f"{text} Latest snapshot: {time_text(latest)}." if latest else text
