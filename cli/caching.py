@@ -138,9 +138,8 @@ def _info_row(bearing: dict[str, Any]) -> tuple[Any, ...]:
         if group["snapshots"] < bearing["snapshots"]:
             remarks.append(f"only {group['snapshots']} snapshots")
         groups.append(f"{name} ({', '.join(remarks)})" if remarks else name)
-    outcome = {True: "failed", False: "running", None: None}[bearing.get("failed")]
     names = (bearing["dataset"], bearing["name"], bearing.get("condition") or None)
-    return (*names, bearing["snapshots"], outcome, bearing["bytes"] / 1e6, ", ".join(groups))
+    return (*names, bearing["snapshots"], bearing.get("outcome"), bearing["bytes"] / 1e6, ", ".join(groups))
 
 
 @click.command("export")
@@ -155,17 +154,31 @@ def export_command(out: Path, **options: Any) -> None:
 @click.command("mark")
 @click.argument("bearings", nargs=-1, required=True)
 @outcome_option
+@click.option(
+    "--replaced/--not-replaced", default=None, help="Keep the life so far apart and start a new one; or undo that."
+)
+@click.option(
+    "--at", metavar="DATE|N", help="When it was replaced, or the new one's first snapshot; else after the last."
+)
 @cache_option
-def mark_command(bearings: tuple[str, ...], failed: bool | None, cache: Path) -> None:
-    """Say that bearings have failed or are still running.
+def mark_command(bearings: tuple[str, ...], cache: Path, **words: Any) -> None:
+    """Say that bearings have failed, are running or were replaced.
 
-    A data set's name stands for all its bearings. Only failed bearings are trained on and scored.
+    For the outcome, a data set's name stands for all its bearings. With --replaced, the outcome is the old bearing's.
     """
-    if failed is None:
-        raise click.UsageError("Give --failed or --running.")
+    if words["failed"] is None and words["replaced"] is None:
+        raise click.UsageError("Give --failed, --running or --replaced.")
+    if words["at"] is not None and not words["replaced"]:
+        raise click.UsageError("--at goes with --replaced.")
+    store = rulcore.Cache(cache)
     for name in bearings:
-        for marked in rulcore.Cache(cache).mark(name, failed=failed):
-            click.echo(f"{marked}: {'failed' if failed else 'running'}")
+        for marked in store.mark(name, **words):
+            if words["replaced"] is None:
+                click.echo(f"{marked}: {'failed' if words['failed'] else 'running'}")
+            else:
+                (life,) = (one for one in store.summary() if f"{one['dataset']}/{one['name']}" == marked)
+                sequel = " Later ones make a new life." if words["replaced"] else ""
+                click.echo(f"{marked}: {life['outcome']}, with {life['snapshots']} snapshots.{sequel}")
 
 
 @click.command("rename")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -142,8 +143,10 @@ class Cache:
         """
         return read_signal(bearing_folder(self.folder, bearing.facts), snapshot)
 
-    def mark(self, name: str, *, failed: bool) -> list[str]:
-        """Say whether a bearing, or each of a data set, ran to failure, and return the full names.
+    def mark(
+        self, name: str, *, failed: bool | None = None, replaced: bool | None = None, at: int | str | date | None = None
+    ) -> list[str]:
+        """Say whether a bearing, or each of a data set, ran to failure or was replaced, and return the full names.
 
         This outranks what the source says, in later extractions too. But a data set's name does not fail those of its
         bearings that are known to be running, such as PRONOSTIA's cut-off runs.
@@ -152,13 +155,29 @@ class Cache:
         ----------
         name : str
             A bearing or a data set.
-        failed : bool
+        failed : bool, optional
+        replaced : bool, optional
+            The old life is kept under another name, which is returned, and later snapshots make a new one. False
+            undoes that.
+        at : int, date or str, optional
+            The number of the new bearing's first snapshot, or when it was fitted. By default after the last snapshot.
 
         Examples
         --------
         >>> rulcore.Cache("data_cache").mark("Bearing5", failed=False)
         ['simulated/Bearing5']
+        >>> rulcore.Cache("data_cache").mark("Bearing4", replaced=True, at=11, failed=False)
+        ['simulated/Bearing4-before-11']
         """
+        if (failed is None and replaced is None) or (at is not None and not replaced):
+            raise RulcoreError("Give `failed` or `replaced`, and `at` only with replaced=True.")
+        if replaced is not None:
+            from rulcore.cache.replacements import end_life, resume_life
+
+            folder = end_life(self._folder_of(name), at, failed) if replaced else resume_life(self._folder_of(name))
+            name = _full_name(folder)
+        if failed is None:
+            return [name]
         members = [folder for folder in self._some_folders().values() if unquote(folder.parent.name) == name]
         folders = {_full_name(folder): folder for folder in members or [self._folder_of(name)]}
         return write_marks(folders, failed=failed, by_name=not members)
@@ -238,7 +257,7 @@ def _matches(name: str, folders: dict[str, Path]) -> list[str]:
 
 
 def _overview(summary: dict[str, Any]) -> list[object]:
-    outcome = summary["error"] or ("failed" if summary["failed"] else "running")
+    outcome = summary["error"] or summary["outcome"]
     return [*map(summary.get, ("dataset", "name", "condition", "snapshots")), outcome, ", ".join(summary["groups"])]
 
 

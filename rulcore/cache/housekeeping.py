@@ -9,13 +9,14 @@ from urllib.parse import unquote
 
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import bearing_access, bearing_folder, escape, folder_of, monitor_caches
+from rulcore.cache.ledger import Ledger
 from rulcore.cache.manifest import Manifest, read_manifests
 from rulcore.core.errors import RulcoreError
 
 _REMOVED = ".removed"
 
 
-def rename_bearing(folder: Path, name: str) -> Path:
+def rename_bearing(folder: Path, name: str, *, replaced: bool = False) -> Path:
     cache, dataset = folder.parent.parent, unquote(folder.parent.name)
     name = name.removeprefix(f"{dataset}/")
     if not name.strip() or "/" in name:
@@ -27,22 +28,31 @@ def rename_bearing(folder: Path, name: str) -> Path:
         if target.exists():
             raise RulcoreError(f"The cache already holds {dataset}/{name}. Choose another name.")
         manifest = Manifest.read_previous(folder) or Manifest.read(folder)
-        for twin in _monitored(folder):
-            set_aside(twin)
-        manifest.renamed_from = manifest.renamed_from or f"{dataset}/{unquote(folder.name)}"
-        manifest.facts = replace(manifest.facts, name=name)
+        former, ledger = unquote(folder.name), Ledger.of(folder)
+        if ledger.name != former:  # It is an earlier life, which goes on getting its own snapshots.
+            ledger.write([replace(one, name=name) if one.name == former else one for one in ledger.read() if one.name])
+            for twin in monitored_twins(folder):
+                rename_bearing(twin, name)
+        else:
+            for twin in monitored_twins(folder):
+                set_aside(twin)
+            if manifest.has_own_files:
+                ledger.close()
+            manifest.renamed_from = manifest.renamed_from or f"{dataset}/{former}"
+        manifest.facts = replace(manifest.facts, name=name, replaced=replaced or manifest.facts.replaced)
         manifest.write(folder)  # First, so that a rename that is cut short can be repeated.
         folder.rename(target)
     return target
 
 
 def set_aside(folder: Path) -> Path:
-    """Rename a bearing to the first free name of the form NAME.1."""
+    """Rename a bearing that has been replaced to the first free name of the form NAME.1."""
     names = (f"{unquote(folder.name)}.{number}" for number in count(1))
-    return rename_bearing(folder, next(name for name in names if not folder.with_name(escape(name)).exists()))
+    free = next(name for name in names if not folder.with_name(escape(name)).exists())
+    return rename_bearing(folder, free, replaced=True)
 
 
-def _monitored(folder: Path) -> list[Path]:
+def monitored_twins(folder: Path) -> list[Path]:
     """Where monitors are following this run."""
     states = monitor_caches(folder.parent.parent)
     if not (states and (manifest := Manifest.read_either(folder))):
@@ -67,13 +77,21 @@ def remove_groups(folder: Path, groups: Iterable[str]) -> None:
 
 
 def remove_bearing(folder: Path) -> None:
-    """The folder leaves the cache in one step, so that a kill cannot leave its outcome behind for the next run."""
-    cache = folder.parent.parent
-    for twin in _monitored(folder):
+    """With the last life of a record, its replacements are forgotten too."""
+    for twin in monitored_twins(folder):
         remove_bearing(twin)
-    discarded = cache / _REMOVED / folder.parent.name
+    ledger = Ledger.of(folder)
     with bearing_access(folder):
-        shutil.rmtree(discarded, ignore_errors=True)
-        discarded.parent.mkdir(exist_ok=True)
-        shutil.move(folder, discarded)
-        shutil.rmtree(discarded)
+        discard(folder)
+        names = [ledger.name, *(one.name for one in ledger.read() if one.name)]
+        if not any(folder.with_name(escape(name)).exists() for name in names):
+            ledger.write([])
+
+
+def discard(folder: Path) -> None:
+    """The folder leaves the cache in one step, so that a kill cannot leave its outcome behind for the next run."""
+    discarded = folder.parent.parent / _REMOVED / folder.parent.name
+    shutil.rmtree(discarded, ignore_errors=True)
+    discarded.parent.mkdir(exist_ok=True)
+    shutil.move(folder, discarded)
+    shutil.rmtree(discarded)

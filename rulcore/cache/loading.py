@@ -81,10 +81,10 @@ def _aged(bearing: Bearing, manifest: Manifest, finished: np.ndarray) -> Bearing
     rows = np.union1d(np.flatnonzero(finished), [len(finished) - 1])
     if np.isnan(stated := manifest.running_minutes[rows]).any():
         running = np.append(bearing.running, True)[: len(rows)]
-        meter = HourMeter(manifest.facts.prior_hours)
+        meter = HourMeter(manifest.facts)
         ages, _ = meter.advanced(manifest.snapshot[rows], manifest.age_minutes[rows], running)
     else:
-        ages = stated + 60 * manifest.facts.prior_hours
+        ages = stated - stated[0] * manifest.facts.follows_replacement + 60 * manifest.facts.prior_hours
     aged = replace(bearing, age_minutes=ages[: len(bearing)], end_minutes=None if finished[-1] else float(ages[-1]))
     if "running" in vars(bearing):  # It is slow to find, and does not depend on the ages.
         vars(aged)["running"] = bearing.running

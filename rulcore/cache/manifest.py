@@ -111,6 +111,11 @@ class Manifest:
         return Operation(as_datetimes(self.time), speed, self.load_newtons, self.age_minutes)
 
     @property
+    def has_own_files(self) -> bool:
+        """Whether each snapshot has a file, unlike arrays, rows, or the pieces of a long recording."""
+        return bool(self.request) and len(set(self.file)) == len(self.file)
+
+    @property
     def skipped(self) -> np.ndarray:
         return self.problem != ""
 

@@ -72,6 +72,15 @@ def copy_mark(folder: Path, target: Path) -> None:
             path.write_text(f"{mark or 'running'}\n")
 
 
+def restore_mark(folder: Path, mark: str) -> None:
+    """Leave just this mark, or none."""
+    if mark:
+        with replacing(folder / _MARK_FILE) as path:
+            path.write_text(f"{mark}\n")
+    else:
+        (folder / _MARK_FILE).unlink(missing_ok=True)
+
+
 def mend_mark(folder: Path) -> None:
     """Put a garbled mark right, where it is still plain which it was."""
     try:

@@ -28,7 +28,8 @@ def _read(manifest: Manifest, number: int, request: dict[str, Any]) -> np.ndarra
         raise RulcoreError(f"{name} has no snapshot {number}. Its last is {manifest.snapshot[-1]}.")
     (row,) = np.flatnonzero(manifest.snapshot == number)
     recordings = discover(**request, unreadable=[])
-    for recording in (recording for recording in recordings if recording.facts.full_name == name):
+    # An earlier life has another name than its record.
+    for recording in (one for one in recordings if one.facts.full_name == name or str(one.folder) == manifest.source):
         named = [snapshot for snapshot in recording.snapshots if snapshot.file == manifest.file[row]]
         # Numbers shift when earlier files are archived, so they only tell the pieces of one long file apart.
         for snapshot in named if len(named) == 1 else (piece for piece in named if piece.number == number):

@@ -56,7 +56,9 @@ class Succession:
         mend_mark(self.folder)
         marked = is_marked_failed(self.folder, old)
         if not self.same_run and (old.digest != UNREAD).any():
-            if doubt := self._doubt(changed, failed=old.facts.failed if marked is None else marked):
+            # Where a replacement says when the life ended, snapshots from before that may still come.
+            has_ended = (old.facts.failed if marked is None else marked) and not new.facts.replaced
+            if doubt := self._doubt(changed, failed=has_ended):
                 raise other_run(old, new.source, doubt)
             if (marked or self.first_is_final) and changed[:1].any():
                 raise other_run(old, new.source, "its first snapshot has other values")

@@ -19,6 +19,7 @@ def summarise(folder: Path) -> dict[str, Any]:
     try:
         manifest = read_marked_manifest(folder)
         summary |= asdict(manifest.facts) | {"source": manifest.source, "snapshots": int((~manifest.skipped).sum())}
+        summary["outcome"] = manifest.facts.outcome
         summary["missing"] = dict(
             zip(manifest.snapshot[manifest.skipped].tolist(), manifest.problem[manifest.skipped], strict=True)
         )

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from os import PathLike
@@ -13,12 +13,16 @@ import numpy as np
 
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write_access
+from rulcore.cache.ledger import Ledger
+from rulcore.cache.lives import settle_lives
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import OPERATION_FIELDS, UNREAD, Manifest, digest_of, read_manifests
 from rulcore.cache.marks import settle_outcomes
 from rulcore.cache.succession import Succession, check_orphans, check_same_kind, loss_of_archived, other_run
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
+from rulcore.core.lives import Replacement
 from rulcore.core.offsets import AMPLITUDES
 from rulcore.core.operation import as_unix_seconds
 
@@ -69,7 +73,14 @@ def import_table(
     options = _earlier_options(table, cache, dataset) | {
         key: value for key, value in given.items() if value is not None
     }
-    runs = read_feature_table(table, **options)
+
+    def name_lives(facts: Facts, described: Sequence[Replacement]) -> list[Replacement]:
+        return Ledger(cache, facts.dataset, facts.name).with_described(described)
+
+    runs = read_feature_table(table, **options, name_lives=name_lives)
+    for run in runs:
+        if run.record:
+            settle_lives(Ledger(cache, run.bearing.facts.dataset, run.record[0]), run.record[1])
     folders = [bearing_folder(cache, run.bearing.facts) for run in runs]
     with write_access(cache, (run.bearing.facts.dataset for run in runs)):
         records = [
@@ -199,7 +210,7 @@ def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.
     both = np.union1d(keys, old_keys)
     rows, old_places = np.searchsorted(both, keys), np.searchsorted(both, old_keys)
     manifest = own.only(np.zeros(len(both), int))
-    manifest.snapshot = np.arange(1, len(both) + 1) if by_clock else both
+    manifest.snapshot = np.arange(len(both)) + old.snapshot[0] if by_clock else both
     for name in OPERATION_FIELDS:
         getattr(manifest, name)[old_places] = getattr(old, name)
         getattr(manifest, name)[rows] = getattr(own, name)

@@ -303,14 +303,18 @@ class Bearing:
         snapshot : int
             The number of the last snapshot to keep.
         """
-        rows = slice(int(np.searchsorted(self.snapshots, snapshot, side="right")))
+        return self.part(slice(int(np.searchsorted(self.snapshots, snapshot, side="right"))))
+
+    def part(self, rows: slice) -> "Bearing":
+        """Some consecutive rows, with the ages that they have in the whole."""
+        has_end = rows.indices(len(self))[1] == len(self)
         return replace(
             self,
-            facts=self.facts if rows.stop == len(self) else replace(self.facts, failed=False, replaced=False),
+            facts=self.facts if has_end else replace(self.facts, failed=False, replaced=False),
             snapshots=self.snapshots[rows],
             age_minutes=self.age_minutes[rows],
             logged=self.logged and self.logged.each(lambda values: values[rows]),
-            end_minutes=self.end_minutes if rows.stop == len(self) else None,
+            end_minutes=self.end_minutes if has_end else None,
             groups={
                 name: replace(table, columns={column: values[rows] for column, values in table.columns.items()})
                 for name, table in self.groups.items()

@@ -54,8 +54,7 @@ def snapshot_frame(bearings: Sequence[Bearing], labels: bool) -> "pd.DataFrame":
 
 
 def groups_html(bearing: Bearing) -> str:
-    outcome = "failed" if bearing.facts.failed else "running"
-    caption = f"Bearing {bearing.facts.full_name}, {outcome}: {bearing.description()}"
+    caption = f"Bearing {bearing.facts.full_name}, {bearing.facts.outcome}: {bearing.description()}"
     rows = [(name, len(table.columns), _features(bearing, name)) for name, table in bearing.groups.items()]
     return html_table(("group", "columns", "features"), rows, caption=caption)
 

@@ -129,6 +129,8 @@ class Facts:
         Only a run that ended in failure has a known life, and can be trained on.
     replaced : bool
         Whether the bearing has been taken out of its machine, failed or not.
+    follows_replacement : bool
+        Whether it took another's place while the record went on. Then its age starts at its first snapshot.
 
     Examples
     --------
@@ -153,10 +155,15 @@ class Facts:
     expected_life_hours: float | None = None
     failed: bool = False
     replaced: bool = False
+    follows_replacement: bool = False
 
     @property
     def full_name(self) -> str:
         return f"{self.dataset}/{self.name}"
+
+    @property
+    def outcome(self) -> str:
+        return "failed" if self.failed else "replaced" if self.replaced else "running"
 
 
 def restored_facts(fields: dict[str, Any]) -> Facts:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from rulcore.core.facts import Facts
+
 GAP = 3.0
 """A step is a gap if it is more than this many times the pace."""
 PACE_STEPS = 5
@@ -21,12 +23,9 @@ SLOWEST_PACE = 6 * 60.0
 
 @dataclass(frozen=True)
 class HourMeter:
-    """Fed a life in pieces, it gives exactly the ages that it gives for the whole, and its state does not grow.
+    """Fed a life in pieces, it gives exactly the ages that it gives for the whole, and its state does not grow."""
 
-    Start with ``HourMeter(facts.prior_hours)``.
-    """
-
-    prior_hours: float = 0.0
+    facts: Facts
     _last: tuple[float, float, float] | None = None
     """The number, elapsed minutes and age of the last snapshot."""
     _uncounted: float = 0.0
@@ -45,11 +44,12 @@ class HourMeter:
         """
         if not len(snapshots):
             return np.empty(0), self
-        prior, first = 60 * self.prior_hours, (float(snapshots[0]), float(elapsed_minutes[0]))
+        prior, first = 60 * self.facts.prior_hours, (float(snapshots[0]), float(elapsed_minutes[0]))
         if self._last is None:
-            started = replace(self, _last=(*first, first[1] + prior), _stretch=first)
+            before = first[1] if self.facts.follows_replacement else 0.0
+            started = replace(self, _last=(*first, age := first[1] - before + prior), _uncounted=before, _stretch=first)
             ages, meter = started.advanced(snapshots[1:], elapsed_minutes[1:], running[1:])
-            return np.append(first[1] + prior, ages), meter
+            return np.append(age, ages), meter
 
         numbers, elapsed = np.append(self._last[0], snapshots), np.append(self._last[1], elapsed_minutes)
         counts, minutes = np.diff(numbers), np.diff(elapsed)
@@ -67,4 +67,4 @@ class HourMeter:
         # So that rounding can neither age a stopped bearing nor make one younger.
         ages = np.maximum.accumulate(np.append(self._last[2], np.where(running, elapsed[1:] - uncounted + prior, 0)))
         last, recent = (numbers[-1], elapsed[-1], ages[-1]), tuple(steps[-PACE_STEPS:])
-        return ages[1:], HourMeter(self.prior_hours, last, uncounted[-1], recent, stretch, was_logging)
+        return ages[1:], HourMeter(self.facts, last, uncounted[-1], recent, stretch, was_logging)

@@ -124,7 +124,12 @@ def _slope(clock: np.ndarray, values: np.ndarray) -> float:
 
 def _is_whole_life(value: float, bearing: Bearing) -> bool:
     age = bearing.end_minutes or bearing.age_minutes[-1]
-    ends = (age, age - 60 * bearing.facts.prior_hours, bearing.operation.elapsed_minutes[-1])
+    ends = (
+        age,
+        age - bearing.age_minutes[0],
+        age - 60 * bearing.facts.prior_hours,
+        bearing.operation.elapsed_minutes[-1],
+    )
     minutes = np.add.outer(ends, [0, bearing.facts.interval / 60]).reshape(-1, 1)
     counts = [len(bearing), len(bearing) - 1, bearing.snapshots[-1], bearing.snapshots[-1] - 1]
     lives = minutes / MINUTES_PER_UNIT

@@ -17,6 +17,7 @@ from rulcore.core.hour_meter import HourMeter
 from rulcore.core.operation import Operation, as_unix_seconds
 from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.growing import GrowingBearing
+from rulcore.extraction.lives import lives_of
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
 from rulcore.features.group import Samples
@@ -42,7 +43,7 @@ def extract_arrays(
 ) -> Bearing:
     """Put the features of snapshots in memory into the cache, and return the bearing.
 
-    A second call with more snapshots computes only the new ones.
+    A second call with more snapshots computes only the new ones. After a replacement it returns the latest life.
 
     Parameters
     ----------
@@ -58,9 +59,10 @@ def extract_arrays(
     """
     request = Request(FeatureChoice(features, samples, settings), same_run=same_run)
     recording = _with_operation(as_recording(snapshots, facts), time, speed_rpm, load_newtons)
+    lives = lives_of(recording, Path(cache))
     with start_workers(workers) as pool:
-        update_cache([recording], Path(cache), request, pool).checked()
-    return load_bearing(bearing_folder(Path(cache), facts))
+        update_cache(lives, Path(cache), request, pool).checked()
+    return load_bearing(bearing_folder(Path(cache), lives[-1].facts))
 
 
 def _with_operation(recording: Recording, time: Any, speed_rpm: Any, load_newtons: Any) -> Recording:
@@ -95,7 +97,7 @@ def compute_bearing(
         growing = growing.added(recording.read(snapshot), snapshot.number, snapshot.age_seconds / 60)
     assert growing.bearing is not None, "there is at least one snapshot"
     bearing = replace(growing.bearing, logged=(logged := recording.operation()))
-    ages, _ = HourMeter(facts.prior_hours).advanced(bearing.snapshots, logged.elapsed_minutes, bearing.running)
+    ages, _ = HourMeter(facts).advanced(bearing.snapshots, logged.elapsed_minutes, bearing.running)
     return replace(bearing, age_minutes=ages)
 
 

@@ -15,7 +15,9 @@ class Earlier:
         self.runs = read_manifests(cache)
         self._by_place: dict[Path, Manifest] = {}
         self._of_data: Manifest | None = None
-        for manifest in sorted(self.runs, key=lambda run: (not run.renamed_from, "dataset" not in run.request)):
+        for manifest in sorted(
+            self.runs, key=lambda run: (not run.renamed_from, not run.facts.replaced, "dataset" not in run.request)
+        ):
             if manifest.request and dataset in (None, manifest.facts.dataset):
                 path, source = Path(manifest.request["data"]).resolve(), Path(manifest.source)
                 self._by_place[path if path == source / manifest.file[0] else source] = manifest

@@ -58,7 +58,11 @@ class OtherRuns:
         relist = recording.relist
         again = relist and (lambda archived: self._after(relist(archived), replaced))
         left_out = kept[0].number - 1 if kept else 0
-        return replace(recording, snapshots=snapshots, notes=(), relist=again, numbers_left_out=left_out)
+        facts = recording.facts
+        if any(run.facts.prior_hours == facts.prior_hours for run in replaced):  # They were stated of the old one.
+            facts = replace(facts, prior_hours=0.0)
+        part = recording.as_part(facts=facts, numbers_left_out=left_out)
+        return replace(part, snapshots=snapshots, notes=(), relist=again)
 
     def _holds(self, run: Manifest, row: int, recording: Recording, snapshot: Snapshot) -> bool:
         if (stamp := file_stamp(recording.folder, snapshot)) == NO_STAMP:

@@ -22,6 +22,7 @@ from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.job import Job
 from rulcore.extraction.listing import Listing
+from rulcore.extraction.lives import lives_of
 from rulcore.extraction.other_runs import OtherRuns
 from rulcore.extraction.workers import Workers, borrow_workers, check_workers, start_workers
 from rulcore.features.group import Samples
@@ -131,14 +132,28 @@ def extract(
         [*earlier.runs, *(run for one in monitored.values() for run in one.runs if not run.renamed_from)]
     )
     recordings = [own for recording in recordings if (own := others.own_part(recording, path))]
-    for state, runs in monitored.items():
-        _adopt_monitored(recordings, runs, state, cache, request)
+    recordings = _lives(recordings, cache, unreadable)
+    for state in monitored:
+        _adopt_monitored(recordings, Earlier(state, path), state, cache, request)
     with start_workers(workers) if scheduler is None else borrow_workers(scheduler, path) as pool:
         extraction = update_cache(recordings, cache, replace(request, usual=earlier.choices), pool, progress=progress)
     (extraction.skipped if skip_bad else extraction.problems).extend(unreadable)
     done = [one for one in recordings if one.facts.full_name in extraction.bearings]
     settle_outcomes(cache, {one.facts: one.outcome_known for one in done}, failed)
     return extraction.checked()
+
+
+def _lives(recordings: Sequence[Recording], cache: Path, problems: list[str]) -> list[Recording]:
+    """A replacement that is refused stops no other bearing."""
+    lives = []
+    for recording in recordings:
+        try:
+            lives += lives_of(recording, cache)
+        except RulcoreError as error:
+            if len(recordings) == 1:
+                raise
+            problems.append(str(error))
+    return lives
 
 
 def _adopt_monitored(

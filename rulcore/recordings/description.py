@@ -12,6 +12,7 @@ from msgspec import Meta
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, MachineClass
 from rulcore.core.geometry import geometry_from
+from rulcore.core.lives import Replacement
 from rulcore.core.settings import check_keys, converted
 from rulcore.recordings.dates.spellings import is_time_format
 from rulcore.recordings.formats.delimited import read_decoded
@@ -46,6 +47,7 @@ _KEYS: dict[str, Any] = {
     "time_format": _Text,
     "operation": Annotated[str, Meta(pattern=r"\S", description='the name of a file in quotes, such as "speeds.csv"')],
     "operation_time_format": _Text,
+    "replacements": Annotated[list[dict[str, Any]], Meta(description="a table each, headed [[replacements]]")],
     "columns": Annotated[
         tuple[_Text | _Count, ...], Meta(min_length=1, description="a list of headings or channel numbers from 1")
     ],
@@ -108,7 +110,7 @@ def described(descriptions: Sequence[Description], place: Path, name: str) -> di
 
 def check_facts(facts: Facts) -> None:
     """Hold facts given in Python to the rules of the file, except that names may hold slashes."""
-    table: dict[str, Any] = asdict(facts) | {"replaced": None}
+    table: dict[str, Any] = asdict(facts) | {"replaced": None, "follows_replacement": None}
     table |= {key: None for key in ("condition", "machine", "machine_class") if table[key] == ""}
     table |= {key: table[key].replace("/", "_") for key in ("dataset", "name") if isinstance(table[key], str)}
     for key, unit in (("interval", "seconds"), ("sample_rate", "Hz")):
@@ -128,7 +130,17 @@ def checked_facts(table: dict[str, Any], where: str) -> dict[str, Any]:
         if misplaced := [key for key in facts["geometry"] if key in _KEYS]:
             raise RulcoreError(f"{where}: {misplaced[0]} is not part of the geometry. Move it above that heading.")
         facts["geometry"] = geometry_from(facts["geometry"], f"{where}: [geometry]")
+    if "replacements" in facts:
+        facts["replacements"] = tuple(_replacement(one, f"{where}, [[replacements]]") for one in facts["replacements"])
     return facts
+
+
+def _replacement(table: dict[str, Any], where: str) -> Replacement:
+    others = {key: _KEYS[key] for key in ("failed", "prior_hours")}
+    check_keys(where, table, ["at", *others])
+    if "at" not in table:
+        raise RulcoreError(f"{where} needs `at`: a date, or the number of the new bearing's first snapshot.")
+    return Replacement.at(table.pop("at"), f"{where}: at", **_checked(table, others, where))
 
 
 def _checked(table: dict[str, Any], annotations: dict[str, Any], where: str) -> dict[str, Any]:

@@ -107,7 +107,7 @@ class Folder:
 
             log = OperationLog(stated["operation"], facts, stated.get("operation_time_format"))
             recording = replace(recording, log=log, snapshots=log.timed(snapshots))
-        return replace(recording, features=features)
+        return replace(recording, features=features, replacements=stated.get("replacements", ()))
 
     def published_run(
         self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, missing_end: str | None

@@ -1,7 +1,7 @@
 """What a reader finds: a bearing's facts, and where each of its snapshots lies."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from natsort import natsort_keygen, ns
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.lives import Replacement
 from rulcore.core.operation import Operation, as_datetimes, filled
 
 if TYPE_CHECKING:
@@ -117,6 +118,13 @@ class Recording:
     log: "OperationLog | None" = None
     numbers_left_out: int = 0
     """What has been taken off the snapshots' numbers, which the log does not know of."""
+    replacements: Sequence[Replacement] = ()
+    """Those that ``rulcore.toml`` states or, once it has been cut into lives, those that may yet end this one."""
+
+    def as_part(self, **changes: Any) -> "Recording":
+        """With changes that make it one life of a longer record, and that hold for `among` too."""
+        among = self.among
+        return replace(self, among=among and (lambda names: replace(among(names), **changes)), **changes)
 
     def operation(self, snapshots: Sequence[Snapshot] | None = None) -> Operation:
         """What is known of all snapshots without opening their files, or of some recent ones."""

@@ -1,6 +1,6 @@
 """Making bearings of a table's rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,6 +13,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
+from rulcore.core.lives import Replacement, cut_into_lives, in_force
 from rulcore.core.operation import CONDITIONS, Operation, as_datetimes, as_unix_seconds, filled
 from rulcore.recordings.description import Description, checked_options, described, descriptions_above
 from rulcore.recordings.feature_table.ages import Clock, Kind, Timeline, timeline
@@ -49,6 +50,15 @@ class TableRun:
     outcome_known: bool
     headings: dict[str, str]
     states_running_time: bool = False
+    record: tuple[str, tuple[Replacement, ...]] | None = None
+    """The name that the table gives these rows, and the replacements at which that record was cut."""
+
+
+NameLives = Callable[[Facts, Sequence[Replacement]], Sequence[Replacement]]
+
+
+def _with_usual_names(facts: Facts, replacements: Sequence[Replacement]) -> list[Replacement]:
+    return [replace(one, name=one.name_for(facts.name)) for one in replacements]
 
 
 def read_feature_table(
@@ -58,6 +68,7 @@ def read_feature_table(
     dataset: str | None = None,
     time_format: str | None = None,
     is_extra: bool = False,
+    name_lives: NameLives = _with_usual_names,
 ) -> list[TableRun]:
     """Read a table with a column ``snapshot`` or ``time``, and one for each feature.
 
@@ -73,10 +84,12 @@ def read_feature_table(
         How its dates are written, in strptime codes, where they leave that open.
     is_extra : bool
         It holds extra columns for other bearings, so speed and load are columns like any other.
+    name_lives : callable
+        Takes a bearing's facts and the replacements in ``rulcore.toml``, and gives all that apply, with their names.
     """
     interval = checked_options(interval=interval, dataset=dataset, time_format=time_format).get("interval")
     source = Path(table) if isinstance(table, str | PathLike) else FrameColumns.of(table)
-    runs, notes = _read(source, interval, dataset, time_format, is_extra)
+    runs, notes = _read(source, interval, dataset, time_format, is_extra, name_lives)
     for note in dict.fromkeys(notes):
         logger.warning(note)
     return runs
@@ -84,7 +97,12 @@ def read_feature_table(
 
 @uses_polars
 def _read(
-    table: Path | FrameColumns, interval: float | None, dataset: str | None, time_format: str | None, is_extra: bool
+    table: Path | FrameColumns,
+    interval: float | None,
+    dataset: str | None,
+    time_format: str | None,
+    is_extra: bool,
+    name_lives: NameLives,
 ) -> tuple[list[TableRun], list[str]]:
     notes: list[str] = []
     runs: dict[str, TableRun] = {}
@@ -92,7 +110,7 @@ def _read(
         path = sheet.cells.path
         descriptions = descriptions_above(Path(sheet.source)) if sheet.source and not is_extra else []
         columns = Columns.of(sheet, time_format, interval, is_extra=is_extra)
-        for run in _runs_of(columns, descriptions, interval, dataset, notes):
+        for run in _runs_of(columns, descriptions, interval, dataset, name_lives, notes):
             if runs.setdefault(name := run.bearing.facts.full_name, run) is not run:
                 raise RulcoreError(f"{path} has {name} on two sheets. Put its rows on one, or rename one bearing.")
     if not runs:
@@ -101,7 +119,12 @@ def _read(
 
 
 def _runs_of(
-    table: Columns, descriptions: list[Description], interval: float | None, dataset: str | None, notes: list[str]
+    table: Columns,
+    descriptions: list[Description],
+    interval: float | None,
+    dataset: str | None,
+    name_lives: NameLives,
+    notes: list[str],
 ) -> Iterator[TableRun]:
     path = table.sheet.cells.path
     members = {}
@@ -119,7 +142,6 @@ def _runs_of(
     drafts, labels = [], set()
     used: list[Clock] = []
     for (own_dataset, name), (line, provenance) in members.items():
-        failed = table.failed(name, line.rows)
         facts = replace(
             provenance.facts
             if provenance
@@ -128,35 +150,42 @@ def _runs_of(
             name=name,
             interval=_interval(path, interval, line, provenance, steps, notes),
             condition=table.only_value("condition", name, line.rows),
-            failed=bool(failed),
         )
         stated = described(descriptions, Path(table.sheet.source), name) | table.facts(name, line.rows)
         facts = replace(facts, **{key: stated[key] for key in _DESCRIBED if key in stated})
         running = line.running_minutes(line.elapsed_minutes(facts.interval))
         used += filter(None, (line.clock, running and running[0], *(c for c in line.others if c.kind is Kind.DATES)))
         bearing, headings = _bearing(table, facts, line, provenance, set())
-        labels |= {headings[column] for column in label_columns(bearing) if column in headings}
-        drafts.append((facts, line, provenance, failed is not None, stated, bool(running)))
+        clock = line.snapshots, as_unix_seconds(bearing.operation.time)
+        # An export holds lives that have been cut already.
+        cuts = [] if provenance else in_force(name_lives(facts, stated.get("replacements", ())), facts, *clock)
+        lives = cut_into_lives(bearing.facts, cuts, *clock)
+        for life in lives:
+            labels |= {headings[column] for column in label_columns(bearing.part(life.rows)) if column in headings}
+        drafts.append((facts, line, provenance, stated, bool(running), cuts, clock))
 
     if passed_over := table.passed_over(used):
         notes.append(f"Passing over columns of {path} that are not features: {', '.join(passed_over)}.")
     if labels:
         listed = ", ".join(heading for heading in table.features if heading in labels)
         notes.append(f"Leaving out columns of {path} that give away the remaining life: {listed}.")
-    for facts, line, provenance, outcome_known, stated, is_running in drafts:
+    for facts, line, provenance, stated, is_running, cuts, clock in drafts:
         bearing, headings = _bearing(table, facts, line, provenance, labels)
         if "operation" in stated and not provenance:
             bearing = _with_log(bearing, stated)
         aged = line.is_aged or bool(line.clock and line.clock.is_uncertain)
-        yield TableRun(
-            bearing,
-            None if aged else line.times,
-            table.snapshots is not None,
-            aged,
-            outcome_known,
-            headings,
-            is_running,
-        )
+        for own, part, end in cut_into_lives(bearing.facts, cuts, *clock):
+            failed = end.failed if end and end.failed is not None else table.failed(facts.name, line.rows[part])
+            yield TableRun(
+                replace(bearing.part(part), facts=replace(own, failed=bool(failed))),
+                None if aged or line.times is None else line.times[part],
+                table.snapshots is not None,
+                aged,
+                failed is not None,
+                headings,
+                is_running,
+                None if provenance else (facts.name, tuple(cuts)),
+            )
 
 
 def _with_log(bearing: Bearing, stated: dict[str, Any]) -> Bearing:
