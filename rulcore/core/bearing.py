@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rulcore.core.durations import duration_text
 from rulcore.core.errors import RulcoreError
 from rulcore.core.extraction_advice import extraction_advice
 from rulcore.core.facts import Facts
@@ -163,8 +164,9 @@ class Bearing:
     def description(self) -> str:
         """The length of the run and what is known of its rig, in one line."""
         facts = self.facts
+        pace = f"{facts.interval:g} s" if facts.interval < 120 else duration_text(facts.interval / 60)
         details = [
-            f"{len(self):,} snapshots, one every {facts.interval:g} s",
+            f"{len(self):,} snapshots, one every {pace}",
             facts.sample_rate and f"sampled at {facts.sample_rate:,g} Hz",
             facts.condition and f"condition {facts.condition}",
             facts.speed_rpm and f"{facts.speed_rpm:,g} rpm",
@@ -258,7 +260,7 @@ class Bearing:
         """A sentence for each channel that is flat, silent or clipped anywhere, and for each group that starts late."""
         notes = []
         for channel in self.facts.channels:
-            faults = {"flat or silent": ~self.has_signal[channel]}
+            faults = {"flat or silent": ~self.has_signal[channel] & self.running}
             if f"{channel}_clipped" in self:
                 faults["clipped"] = self[f"{channel}_clipped"] > 0
             notes += [

@@ -70,6 +70,9 @@ class Job(Plan):
             before = (manifest.digest[row], manifest.problem[row], manifest.stamp[row])
             if not outcome.problem:
                 manifest.digest[row], manifest.problem[row] = outcome.digest, ""
+                speed = np.nan if outcome.speed_rpm is None else outcome.speed_rpm
+                self._unsaved |= not np.array_equal(manifest.file_rpm[row], speed, equal_nan=True)
+                manifest.file_rpm[row] = speed
                 manifest.stamp[row] = self._stamps[row]
             elif outcome.is_passing or not (self._skip_bad or manifest.problem[row]):
                 self.problems.append(outcome.problem)
@@ -124,7 +127,7 @@ class Job(Plan):
         for name in (name for name, choice in manifest.choices.items() if choice["absent"]):
             if lacking := np.count_nonzero(~(self._files(name).held() | manifest.skipped | manifest.archived)):
                 notes.append(f"{name} has no values for {lacking} snapshots until its function is among the features")
-        silent = manifest.snapshot[np.isnan(manifest.speed_rpm) & np.isnan(manifest.load_newtons)]
+        silent = manifest.snapshot[np.isnan(manifest.operation.speed_rpm) & np.isnan(manifest.load_newtons)]
         if (log := self.recording.log) and len(silent):
             notes.append(f"{log.path} has no speed or load for {len(silent)} snapshots, first for {silent[0]}")
         return notes
