@@ -16,7 +16,7 @@ PEAK_SNAPSHOTS = 5
 LASTING_SNAPSHOTS = 3
 """Before that it is the lowest of so many, so that a knock counts for nothing."""
 RECENCY = 10
-"""A past level weighs as this power of its age, so that the last tenth of the life makes two thirds of the mean."""
+"""A past level weighs as this power of its age, so that the last tenth of the age makes two thirds of the mean."""
 
 
 @dataclass(frozen=True)
