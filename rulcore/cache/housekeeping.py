@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from rulcore.cache.group_files import GroupFiles
+from rulcore.cache.journal import Journal
 from rulcore.cache.layout import bearing_access, bearing_folder, escape, folder_of, monitor_caches
 from rulcore.cache.ledger import Ledger
 from rulcore.cache.manifest import Manifest, read_manifests
@@ -27,6 +28,7 @@ def rename_bearing(folder: Path, name: str, *, replaced: bool = False) -> Path:
     with bearing_access(folder):
         if target.exists():
             raise RulcoreError(f"The cache already holds {dataset}/{name}. Choose another name.")
+        Journal(folder).fold()
         manifest = Manifest.read_previous(folder) or Manifest.read(folder)
         former, ledger = unquote(folder.name), Ledger.of(folder)
         if ledger.name != former:  # It is an earlier life, which goes on getting its own snapshots.

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from rulcore.cache.group_files import GroupFiles, blank
+from rulcore.cache.journal import Journal
 from rulcore.cache.manifest import Manifest
 from rulcore.cache.marks import read_marked_manifest
 from rulcore.core.bearing import Bearing, FeatureTable
@@ -43,9 +44,10 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
     `only` names a single group to read. A group that lacks rows is left out, unless those cannot be had or
     `unfinished` is set: then all that exists is given, with NaN for the rest.
     """
-    manifest = read_marked_manifest(folder)
+    journal = Journal(folder)
+    manifest = journal.extended(read_marked_manifest(folder))
     wanted = ~manifest.skipped
-    statistics, finished = GroupFiles(folder, manifest, "statistics").read_scalars(wanted)
+    statistics, finished = journal.files(manifest, "statistics").read_scalars(wanted)
     if not finished.any() or not (unfinished or finished[wanted].all()):
         raise UnfinishedError(
             f"{manifest.facts.full_name} is unfinished: the cache holds {finished.sum()} of its {wanted.sum()} "
@@ -53,7 +55,7 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
         )
     groups = {}
     for name in [only] if only else manifest.keys:
-        files = GroupFiles(folder, manifest, name)
+        files = journal.files(manifest, name)
         is_read = name == "statistics" and np.array_equal(finished, wanted)
         table, held = (statistics, finished) if is_read else files.read_scalars(finished)
         may_lack_rows = unfinished or manifest.is_joined(name) or manifest.choices.get(name, {}).get("absent")

@@ -139,11 +139,11 @@ class Manifest:
         """What a group's file calls each row."""
         return self.serial if self.is_joined(group) else self.digest
 
-    def append(self, **row: Any) -> None:
-        usual = {"archived": False, "problem": "", "serial": self.serial.max() + 1} | dict.fromkeys(OPERATION_FIELDS)
-        for name, value in (usual | row).items():
-            column = getattr(self, name)
-            setattr(self, name, np.append(column, np.array(value, column.dtype)))
+    def extend(self, rows: list[dict[str, Any]]) -> None:
+        usual = {"archived": False, "problem": ""} | dict.fromkeys(OPERATION_FIELDS)
+        rows = [usual | {"serial": serial} | row for serial, row in enumerate(rows, int(self.serial.max()) + 1)]
+        for name, column in self.row_fields.items() if rows else ():
+            setattr(self, name, np.append(column, np.array([row[name] for row in rows], column.dtype)))
 
     def same_as(self, other: "Manifest") -> bool:
         return all(

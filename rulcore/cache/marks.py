@@ -13,7 +13,7 @@ from rulcore.core.facts import Facts
 from rulcore.core.files import replacing
 from rulcore.core.hdf5 import DamagedFileError
 
-_MARK_FILE = "outcome.txt"
+MARK_FILE = "outcome.txt"
 _WITH_OTHERS = "with the others"
 _MARKS = [f"{outcome}{how}\n" for outcome in ("failed", "running") for how in ("", f" {_WITH_OTHERS}")]
 
@@ -25,7 +25,7 @@ def write_marks(folders: Mapping[str, Path], *, failed: bool, by_name: bool) -> 
     """
     spared = [] if by_name else [name for name, folder in folders.items() if _is_known_running(folder)]
     for name in folders.keys() - spared:
-        with replacing(folders[name] / _MARK_FILE) as path:
+        with replacing(folders[name] / MARK_FILE) as path:
             path.write_text(("failed" if failed else "running") + ("\n" if by_name else f" {_WITH_OTHERS}\n"))
     if failed and spared:
         logging.getLogger("rulcore").warning(
@@ -43,7 +43,7 @@ def settle_outcomes(cache: Path, is_stated: Mapping[Facts, bool], failed: bool |
     if failed is not None:
         write_marks(folders, failed=failed, by_name=len(folders) == 1)
     unknown = [
-        facts for facts, known in is_stated.items() if not (known or (folders[facts.full_name] / _MARK_FILE).exists())
+        facts for facts, known in is_stated.items() if not (known or (folders[facts.full_name] / MARK_FILE).exists())
     ]
     if unknown:
         logging.getLogger("rulcore").warning(
@@ -56,7 +56,7 @@ def settle_outcomes(cache: Path, is_stated: Mapping[Facts, bool], failed: bool |
 
 def read_mark(folder: Path) -> str:
     """The text of a bearing's mark, or nothing if it has none."""
-    path = folder / _MARK_FILE
+    path = folder / MARK_FILE
     if not path.exists():
         return ""
     if (mark := path.read_text(errors="replace").strip()) + "\n" not in _MARKS:
@@ -68,17 +68,17 @@ def read_mark(folder: Path) -> str:
 
 def copy_mark(folder: Path, target: Path) -> None:
     if (mark := read_mark(folder)) != read_mark(target):
-        with replacing(target / _MARK_FILE) as path:
+        with replacing(target / MARK_FILE) as path:
             path.write_text(f"{mark or 'running'}\n")
 
 
 def restore_mark(folder: Path, mark: str) -> None:
     """Leave just this mark, or none."""
     if mark:
-        with replacing(folder / _MARK_FILE) as path:
+        with replacing(folder / MARK_FILE) as path:
             path.write_text(f"{mark}\n")
     else:
-        (folder / _MARK_FILE).unlink(missing_ok=True)
+        (folder / MARK_FILE).unlink(missing_ok=True)
 
 
 def mend_mark(folder: Path) -> None:
@@ -86,7 +86,7 @@ def mend_mark(folder: Path) -> None:
     try:
         read_mark(folder)
     except DamagedFileError:
-        path = folder / _MARK_FILE
+        path = folder / MARK_FILE
         if closest := difflib.get_close_matches(path.read_text("latin-1"), _MARKS, n=1, cutoff=0.8):
             report_rebuild(path)
             with replacing(path) as partial:

@@ -168,7 +168,8 @@ def _merged(run: "TableRun", source: str, folder: Path, *, same_run: bool, state
     if bearing.end_minutes and not manifest.archived[-1]:
         rest = bearing.end_minutes - bearing.age_minutes[-1]
         ends = {name: getattr(manifest, name)[-1] + rest for name in ("age_minutes", "running_minutes")}
-        manifest.append(snapshot=manifest.snapshot[-1] + 1, stamp=0, digest=UNREAD, file="", problem=_NO_VALUES, **ends)
+        last = {"snapshot": manifest.snapshot[-1] + 1, "stamp": 0, "digest": UNREAD, "file": "", "problem": _NO_VALUES}
+        manifest.extend([last | ends])
     return record
 
 

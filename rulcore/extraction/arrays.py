@@ -13,10 +13,9 @@ from rulcore.cache.loading import load_bearing
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
-from rulcore.core.hour_meter import HourMeter
 from rulcore.core.operation import Operation, as_unix_seconds
 from rulcore.extraction.choices import FeatureChoice, Features, Request
-from rulcore.extraction.growing import GrowingBearing
+from rulcore.extraction.growing import RowMaker, joined
 from rulcore.extraction.lives import lives_of
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
@@ -92,13 +91,11 @@ def compute_bearing(
 ) -> Bearing:
     """The same bearing as `extract_arrays` gives, without a cache."""
     recording = as_recording(snapshots, facts)
-    growing = GrowingBearing(facts, FeatureChoice(features, samples).choose({})[0])
-    for snapshot in recording.snapshots:
-        growing = growing.added(recording.read(snapshot), snapshot.number, snapshot.age_seconds / 60)
-    assert growing.bearing is not None, "there is at least one snapshot"
-    bearing = replace(growing.bearing, logged=(logged := recording.operation()))
-    ages, _ = HourMeter(facts).advanced(bearing.snapshots, logged.elapsed_minutes, bearing.running)
-    return replace(bearing, age_minutes=ages)
+    maker, bearing = RowMaker(facts, FeatureChoice(features, samples).choose({})[0]), None
+    for one in recording.snapshots:
+        bearing = joined(bearing, maker.add(recording.read(one), one.number, recording.operation([one])))
+    assert bearing is not None, "there is at least one snapshot"
+    return bearing
 
 
 def as_recording(snapshots: ArrayLike, facts: Facts) -> Recording:

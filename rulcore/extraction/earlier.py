@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rulcore.cache.manifest import Manifest, read_manifests
 from rulcore.extraction.choices import Choices
-from rulcore.recordings.recording import Options
+from rulcore.recordings.recording import Options, Recording
 
 
 class Earlier:
@@ -30,6 +30,15 @@ class Earlier:
         Of several, a renamed one comes last, one under its own data set first, and else the latest.
         """
         return self._by_place.get(place.resolve()) if self._by_place else None
+
+    def run_of(self, recording: Recording) -> Manifest | None:
+        """That of the same bearing, unless it has been renamed. A folder may hold several."""
+        source, name = str(recording.folder.resolve()), recording.facts.name
+        runs = [run for run in self.runs if run.request and run.source == source and not run.renamed_from]
+        named = [run for run in runs if run.facts.name == name]
+        alike = (run for run in runs if run.reading["reader"] == repr(recording.reader))
+        found = named or [run for run in alike if not recording.files.isdisjoint(run.file)]
+        return max(reversed(found), key=lambda run: "dataset" not in run.request, default=None)
 
     def options(self, place: Path) -> Options:
         """A bearing that is new since the last run goes by its neighbours."""

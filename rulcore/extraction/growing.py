@@ -1,7 +1,7 @@
-"""A bearing in memory that grows by one snapshot at a time."""
+"""Making a bearing's rows one snapshot at a time, and joining them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,49 +9,64 @@ from rulcore.cache.group_files import blank, refuse_shared_columns
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.hour_meter import HourMeter
 from rulcore.core.lengths import similar_length
+from rulcore.core.operation import Operation
+from rulcore.core.running import RunningTracker
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.extraction.snapshots import compute_features, tabulate
 from rulcore.features import FeatureGroup, Rig
 from rulcore.features.group import MIN_SAMPLES
 
 
-@dataclass(frozen=True)
-class GrowingBearing:
-    """`bearing` has the features so far, and `latest` those of the last snapshot alone.
+class RowMaker:
+    """Gives each snapshot the row that an extraction would. Of the `count` so far it keeps only the `latest`.
 
     `length` and each channel's reference signal are settled by the first snapshots, as in an extraction.
     """
 
-    facts: Facts
-    groups: Sequence[FeatureGroup]
-    bearing: Bearing | None = None
-    latest: Bearing | None = None
-    length: int | None = None
-    references: Sequence[np.ndarray] = ()
+    def __init__(self, facts: Facts, groups: Sequence[FeatureGroup]) -> None:
+        self.facts, self.groups, self.count = facts, groups, 0
+        self.latest: Bearing | None = None
+        self.length: int | None = None
+        self._references: Sequence[np.ndarray] = ()
+        self._running, self._meter = RunningTracker(), HourMeter(facts)
 
-    def added(self, samples: np.ndarray, number: int, age_minutes: float) -> "GrowingBearing":
-        """The same with one more snapshot, of shape ``(channels, n)``."""
+    def resume(self, bearing: Bearing, length: int, references: Sequence[np.ndarray] | None) -> None:
+        """Go on from the rows of an extraction."""
+        self.length, self._references = length, references or list(np.zeros((len(self.facts.channels), length)))
+        self._ages(bearing)
+
+    def add(self, samples: np.ndarray, number: int, logged: Operation) -> Bearing:
+        """The row of the next snapshot, of shape ``(channels, n)``. One that is refused changes nothing."""
         rig = Rig(self.facts, self.length or samples.shape[1])
         if samples.shape[1] < MIN_SAMPLES or not similar_length(samples.shape[1], rig.length):
             wanted = self.length or f"at least {MIN_SAMPLES}"
             raise RulcoreError(f"A snapshot of {self.facts.name} needs {wanted} samples, got {samples.shape[1]}.")
-        references = self.references or list(samples)
-        if self.bearing is not None and len(self.bearing) < REFERENCE_COUNT:
+        references = self._references or list(samples)
+        if 0 < self.count < REFERENCE_COUNT:
             references = [early if np.ptp(early) else now for early, now in zip(references, samples, strict=True)]
         values = compute_features(self.groups, samples, references, rig, number)
         tables = {group.name: tabulate(group, [values[group.name]], rig) for group in self.groups}
         refuse_shared_columns({name: table.columns for name, table in tables.items()})
-        latest = Bearing(self.facts, np.array([number]), np.array([age_minutes]), tables)
-        bearing = _joined(self.bearing, latest)
-        return replace(self, bearing=bearing, latest=latest, length=rig.length, references=references)
+        self.length, self._references = rig.length, references
+        row = Bearing(self.facts, np.array([number]), logged.elapsed_minutes, tables, logged=logged)
+        self.latest = replace(row, age_minutes=self._ages(row))
+        return self.latest
+
+    def _ages(self, rows: Bearing) -> np.ndarray:
+        running, elapsed = self._running.update(rows).running, rows.operation.elapsed_minutes
+        ages, self._meter = self._meter.advanced(rows.snapshots, elapsed, running)
+        self.count += len(rows)
+        return ages
 
 
-def _joined(earlier: Bearing | None, latest: Bearing) -> Bearing:
+def joined(earlier: Bearing | None, latest: Bearing) -> Bearing:
+    """A bearing with one more row."""
     if earlier is None:
         return latest
 
-    def joined(table: FeatureTable, addition: FeatureTable) -> FeatureTable:
+    def longer(table: FeatureTable, addition: FeatureTable) -> FeatureTable:
         columns = {}
         for name in dict.fromkeys([*table.columns, *addition.columns]):  # A user's function may leave some out.
             row = addition.columns.get(name, np.full(1, np.nan))
@@ -64,8 +79,20 @@ def _joined(earlier: Bearing | None, latest: Bearing) -> Bearing:
         latest,
         snapshots=_appended(earlier.snapshots, latest.snapshots),
         age_minutes=_appended(earlier.age_minutes, latest.age_minutes),
-        groups={name: joined(table, latest.groups[name]) for name, table in earlier.groups.items()},
+        groups={name: longer(table, latest.groups[name]) for name, table in earlier.groups.items()},
+        logged=earlier.logged and latest.logged and earlier.logged.each(np.append, latest.logged),
     )
+
+
+def rows_of(bearing: Bearing, rows: slice) -> Bearing:
+    """Some of a bearing's rows, for whatever is fed them in order."""
+    groups = {
+        name: replace(table, columns={column: values[rows] for column, values in table.columns.items()})
+        for name, table in bearing.groups.items()
+    }
+    snapshots, ages, logged = bearing.snapshots[rows], bearing.age_minutes[rows], bearing.logged
+    logged = logged and logged.each(lambda values: values[rows])
+    return replace(bearing, snapshots=snapshots, age_minutes=ages, groups=groups, logged=logged)
 
 
 def _appended(values: np.ndarray, row: np.ndarray) -> np.ndarray:

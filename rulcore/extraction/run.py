@@ -13,6 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from rulcore.cache.adoption import adopt
+from rulcore.cache.journal import fold_journals
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, monitor_caches, write_access
 from rulcore.cache.marks import settle_outcomes
 from rulcore.cache.succession import OtherRunError
@@ -127,6 +128,8 @@ def extract(
         unreadable=unreadable,
         earlier=earlier.options,
     )
+    for state in monitor_caches(cache):
+        fold_journals(state)
     monitored = {state: Earlier(state, path) for state in monitor_caches(cache)}
     others = OtherRuns(
         [*earlier.runs, *(run for one in monitored.values() for run in one.runs if not run.renamed_from)]
@@ -161,8 +164,8 @@ def _adopt_monitored(
 ) -> None:
     """Take over the snapshots that a monitor saw, and that were archived before any extraction."""
     for recording in recordings:
-        theirs = monitored.manifest(recording.folder)
-        if theirs and not theirs.renamed_from and set(theirs.file) - recording.files:
+        theirs = monitored.run_of(recording)
+        if theirs and set(theirs.file) - recording.files:
             origin = bearing_folder(state, theirs.facts)
             with suppress(OtherRunError):
                 Listing(recording, replace(request, states_outcome=True), theirs, origin)

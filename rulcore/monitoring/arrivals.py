@@ -10,21 +10,23 @@ import numpy as np
 from rulcore.core.errors import RulcoreError
 from rulcore.extraction.reference_snapshots import read_reference_snapshots
 from rulcore.recordings import Recording, Snapshot
-from rulcore.recordings.reader import BINARY_FORMATS, check_length
+from rulcore.recordings.reader import BINARY_FORMATS, check_length, read_with_speed
 
 SETTLE_SECONDS = 10.0
 """What cannot be shown to be whole, or to have no file missing before it, counts as final after this long at rest."""
 
 
 class NotYetError(Exception):
-    """The next file is not ready. It is worth another look once its change time is no longer `change_time`."""
-
-    def __init__(self, path: Path, change_time: int) -> None:
-        self.path, self.change_time = path, change_time
+    """The next file is not ready."""
 
 
 def is_settled(recording: Recording, snapshot: Snapshot) -> bool:
     return time.time() - (recording.folder / snapshot.file).stat().st_ctime > SETTLE_SECONDS
+
+
+def is_logged(recording: Recording, snapshot: Snapshot) -> bool:
+    """Whether the operation log, if there is one, has got as far as this snapshot."""
+    return not recording.log or recording.log.reaches(snapshot.number + recording.numbers_left_out, snapshot.time)
 
 
 def agreed_length(recording: Recording) -> int | None:
@@ -35,35 +37,39 @@ def agreed_length(recording: Recording) -> int | None:
         return None
 
 
-def read_arrival(recording: Recording, row: int, length: int | None, *, patient: bool) -> np.ndarray | None:
-    """The samples of a whole snapshot, or None for a bad one that the logger has left behind.
+def read_arrival(
+    recording: Recording, row: int, length: int | None, *, patient: bool
+) -> tuple[np.ndarray, float | None] | None:
+    """A whole snapshot's samples and the speed in its file, or None for a bad one that the logger has left behind.
 
     `length` is that of a whole snapshot, if known. Without `patient`, every file counts as at rest.
     """
     snapshot = recording.snapshots[row]
     path = recording.folder / snapshot.file
-    not_yet = NotYetError(path, path.stat().st_ctime_ns)
+    change_time = path.stat().st_ctime_ns
     paths = [path, *(recording.folder / file for file in snapshot.other_files)]
     is_final = not patient or is_settled(recording, snapshot)
     is_last = row == len(recording.snapshots) - 1
     follows_gap = snapshot.number > 1 + (recording.snapshots[row - 1].number if row else 0)
-    if follows_gap and not is_final:
-        raise not_yet
+    # A log that has fallen behind, or that only lists changes, is not waited for.
+    awaits_log = not is_logged(recording, snapshot) and (not row or is_logged(recording, recording.snapshots[row - 1]))
+    if (follows_gap or awaits_log) and not is_final:
+        raise NotYetError
     try:
-        samples = recording.read(snapshot)
+        samples, speed = read_with_speed(recording.reader, path, snapshot.start)
         if length is not None:
             check_length(path, samples, length)
     except RulcoreError as error:
         if is_last or not is_final:
             if is_final:
                 logging.getLogger("rulcore").warning("Waiting. %s", error)
-            raise not_yet from None
+            raise NotYetError from None
         return None
     if is_last and not is_final and not all(_shows_its_end(one, length) for one in paths):
-        raise not_yet
-    if path.stat().st_ctime_ns != not_yet.change_time:
-        raise not_yet
-    return samples
+        raise NotYetError
+    if path.stat().st_ctime_ns != change_time:
+        raise NotYetError
+    return samples, speed
 
 
 def _shows_its_end(path: Path, length: int | None) -> bool:

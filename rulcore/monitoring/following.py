@@ -1,39 +1,48 @@
-"""Following a folder into which a logger writes snapshots."""
+"""Following a folder of bearings, into which loggers write snapshots."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rulcore.cache.layout import DEFAULT_FOLDER, Location
+from rulcore.cache.journal import fold_journals
+from rulcore.cache.layout import DEFAULT_FOLDER, Location, monitor_caches
+from rulcore.cache.manifest import read_manifests
 from rulcore.core.errors import RulcoreError, UnavailableError
-from rulcore.core.facts import Facts
-from rulcore.extraction.choices import FeatureChoice, Features, Request
-from rulcore.extraction.listing import file_stamp
-from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
-from rulcore.extraction.run import BadSnapshotsError
-from rulcore.monitoring.arrivals import NotYetError, agreed_length, is_settled, read_arrival
-from rulcore.monitoring.live import Monitor, Reading
-from rulcore.monitoring.state import REMEMBERED, NewLifeError, State
+from rulcore.core.notes import each_note_once
+from rulcore.extraction.choices import Features
+from rulcore.extraction.earlier import Earlier
+from rulcore.extraction.other_runs import OtherRuns
+from rulcore.monitoring.follower import Delivery
+from rulcore.monitoring.live import Reading, groups_for
+from rulcore.monitoring.place import Job, Place
+from rulcore.monitoring.state import state_folder
+from rulcore.monitoring.watching import POLL_SECONDS, Outskirts, notifications
 from rulcore.prognosis import Model
-from rulcore.recordings import NoRecordingsError, Recording, discover
+from rulcore.recordings import NoRecordingsError, Recording
+from rulcore.recordings.channels.files import is_channel_folder
+from rulcore.recordings.description import FILE_NAME, checked_options
+from rulcore.recordings.discovery import Survey
+from rulcore.recordings.names.days import is_day
+from rulcore.recordings.names.series import is_one_series
+from rulcore.recordings.recording import Options
 
-_POLL_SECONDS = 0.01
-_RELIST_SECONDS = 1.0
+_PASSING = (NoRecordingsError, UnavailableError, FileNotFoundError)
 
 _log = logging.getLogger("rulcore")
 
 
 def follow(
-    model: Model,
+    model: Model | None,
     folder: Location,
     *,
     cache: Location = DEFAULT_FOLDER,
     once: bool = False,
+    changes: bool = False,
     replay: bool = False,
     sample_rate: float | None = None,
     interval: float | None = None,
@@ -41,215 +50,201 @@ def follow(
     same_run: bool = False,
     features: Features = (),
 ) -> Iterator[Reading]:
-    """Yield a reading for each snapshot in one bearing's folder, and wait for more.
+    """Yield a reading for each snapshot of each bearing in a folder, and wait for more.
 
-    After a restart it goes on behind the last reading it gave. Files that it has reported may be archived.
+    A reading counts as given once you ask for the next, and a restart goes on behind it. Its file may be archived.
 
     Parameters
     ----------
-    model : from `train` or `load_model`
-    folder : holds a file per snapshot
+    model : from `train` or `load_model`, or None
+    folder : one bearing's, with a file per snapshot, or one above many
     cache : its folder ``.monitor`` keeps the monitor's state
     once : report what is there, and stop
+    changes : yield only the readings whose state differs from the one before
     replay : start from the first snapshot
     sample_rate, interval, time_format : as for `extract`
     same_run : never take the files for a new bearing's
     features : your own feature functions, if the model reads any
 
     >>> from pathlib import Path
-    >>> Path("pump").mkdir()
+    >>> Path("plant/pump").mkdir(parents=True)
     >>> for number in (1, 2):
-    ...     np.save(f"pump/{number}.npy", np.random.default_rng(number).normal(size=1024))
-    >>> model = rulcore.train(rulcore.Cache("data_cache").bearings(), model="exponential")
-    >>> [reading.alarm for reading in rulcore.follow(model, "pump", once=True, sample_rate=12_000, interval=600)]
-    [False, False]
+    ...     np.save(f"plant/pump/{number}.npy", np.random.default_rng(number).normal(size=1024))
+    >>> readings = rulcore.follow(None, "plant", once=True, changes=True, sample_rate=12_000, interval=600)
+    >>> [(reading.bearing, reading.snapshot, reading.state) for reading in readings]
+    [('plant/pump', 1, 'learning')]
     """
-    path = Path(folder).absolute()
-    state = State(Path(cache), path, replay=replay)
-    request = Request(FeatureChoice(), str(path), skip_bad=True, same_run=same_run, is_live=True)
-    history = _History(partial(Monitor, model, features=features), state, request, patient=not once)
-    options = {"sample_rate": sample_rate, "interval": interval, "time_format": time_format, "earlier": state.options}
-    notes = _FirstTimeOnly()
-    _log.addFilter(notes)
-    is_underway = False
-    try:
-        while True:
-            watched = {path: _change_time(path)}
-            try:
-                recording = _find(path, state, once, is_underway=is_underway, **options)
-                is_underway = True
-                latest_folder = (path / recording.snapshots[-1].file).parent  # There may be one per day.
-                watched.setdefault(latest_folder, _change_time(latest_folder))
-                yield from history.catch_up(recording)
-            except NewLifeError:
-                continue
-            except NotYetError as waiting:
-                watched[waiting.path] = waiting.change_time
-            except (NoRecordingsError, UnavailableError, BadSnapshotsError, FileNotFoundError) as error:
-                if once:
-                    raise
-                _log.info("Waiting for snapshots. %s", error)
-            if once:
-                return
-            _wait_for_change(watched)
-    finally:
-        _log.removeFilter(notes)
-
-
-def _find(folder: Path, state: State, once: bool, *, is_underway: bool, **options: Any) -> Recording:
-    """Once a monitor is underway, a stray copy or a lost mount is something to wait out."""
-    try:
-        found = discover(folder, failed=False, **options)
-    except RulcoreError as error:
-        if is_underway:
-            raise NoRecordingsError(str(error)) from error
-        raise
-    # Subfolders beside a bearing's files are its archives.
-    found = [one for one in found if one.folder == folder.resolve()] or found
-    if not (own := [part for one in found if (part := state.own_part(one))]):
-        raise NoRecordingsError(f"{folder} holds only archived files, or those of an earlier bearing.")
-    first, *others = own
-    if others and others[0].folder == first.folder:
-        raise RulcoreError(
-            f"Each file in {folder} holds several bearings, and a monitor follows one. Use `rulcore extract` and "
-            "`rulcore predict`, or give a bearing's samples to rulcore.Monitor."
-        )
-    if others:
-        raise RulcoreError(
-            f"{folder} holds {len(others) + 1} bearings. Give the folder of one, such as {first.folder}."
-        )
-    if first.snapshots[-1].start and not once:
-        raise RulcoreError(
-            f"{folder} holds one long recording. Add --once, or have the logger write a file per snapshot."
-        )
-    return first
-
-
-def _change_time(path: Path) -> int:
-    return path.stat().st_ctime_ns if path.exists() else 0
-
-
-def _wait_for_change(watched: dict[Path, int]) -> None:
-    """Listing thousands of files is too dear to poll, but a folder's own time tells when one has been added."""
-    deadline = time.monotonic() + _RELIST_SECONDS
-    while time.monotonic() < deadline and all(_change_time(path) == seen for path, seen in watched.items()):
-        time.sleep(_POLL_SECONDS)
-
-
-class _FirstTimeOnly(logging.Filter):
-    """Each look at the folder would repeat the readers' notes."""
-
-    def __init__(self) -> None:
-        self._said: set[str] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        is_new = record.getMessage() not in self._said
-        self._said.add(record.getMessage())
-        return is_new
-
-
-class _History:
-    """A monitor, kept in step with a folder. One new file is judged in memory; all else goes through an extraction."""
-
-    def __init__(self, start: Callable[[Facts], Monitor], state: State, request: Request, *, patient: bool) -> None:
-        self._start, self._state, self._request, self._patient = start, state, request, patient
-        self._monitor: Monitor | None = None
-
-    def catch_up(self, recording: Recording) -> Iterator[Reading]:
-        """Yield the readings of the files that are whole, up to the first that may not be."""
-        at_hand = recording.files
-        whole = self._with_archived(recording, at_hand)
-        taken = self._rows_taken(whole, at_hand)
-        if taken == len(whole.snapshots):
-            return
-        if (
-            taken + 1 == len(whole.snapshots)
-            and taken >= REFERENCE_COUNT
-            and len(at_hand) > 1
-            and not self._state.has_ended
-        ):
-            yield from self._take_one(whole)
-        else:
-            yield from self._take_many(recording, whole, at_hand, taken)
-
-    def _with_archived(self, recording: Recording, at_hand: set[str]) -> Recording:
-        known = self._state.manifest.file if self._state.manifest else ()
-        if recording.relist and (gone := [file for file in known if file not in at_hand]):
-            with suppress(RulcoreError):  # The extraction will take it for another run.
-                return recording.relist(gone)
-        return recording
-
-    def _rows_taken(self, whole: Recording, at_hand: set[str]) -> int:
-        """How many snapshots the monitor has; none if a file came late or was rewritten, or the facts changed."""
-        manifest = self._state.manifest
-        if not (manifest and self._monitor):
-            return 0
-        if whole.facts != manifest.facts or repr(whole.reader) != manifest.reading["reader"]:
-            return 0
-        taken = whole.snapshots[: len(manifest.file)]
-        if [snapshot.file for snapshot in taken] != manifest.file.tolist():
-            return 0
-        # A logger that starts again overwrites the first file.
-        watched = [row for row in (0, *range(len(taken))[-REMEMBERED:]) if taken[row].file in at_hand]
-        is_unchanged = all(file_stamp(whole.folder, taken[row]) == manifest.stamp[row] for row in watched)
-        return len(taken) if is_unchanged else 0
-
-    def _take_one(self, whole: Recording) -> Iterator[Reading]:
-        monitor, snapshot = self._monitor, whole.snapshots[-1]
-        assert monitor, "an extraction comes first"
-        stamp = file_stamp(whole.folder, snapshot)
-        samples = read_arrival(whole, len(whole.snapshots) - 1, monitor.growing.length, patient=self._patient)
-        assert samples is not None, "the last file is waited for, never passed over"
-        reading = monitor.update(samples, snapshot=snapshot.number, age_seconds=snapshot.age_seconds)
-        assert monitor.growing.latest is not None
-        self._state.add(snapshot, stamp, samples, monitor.growing.latest)  # Once reported, its file may go.
-        yield from self._report([reading])
-        self._state.tidy()
-
-    def _take_many(self, recording: Recording, whole: Recording, at_hand: set[str], taken: int) -> Iterator[Reading]:
-        length = (
-            self._monitor.growing.length if self._monitor and taken >= REFERENCE_COUNT else agreed_length(recording)
-        )
-        waiting, stop = None, len(whole.snapshots)
-        for row, snapshot in enumerate(whole.snapshots[taken:], start=taken):
-            is_last = row == stop - 1  # However old, the last file may still be half-written.
-            if snapshot.file in at_hand and (is_last or (self._patient and not is_settled(whole, snapshot))):
-                try:
-                    read_arrival(whole, row, length, patient=self._patient)
-                except NotYetError as error:
-                    waiting, stop = error, row
-                    break
-        not_ready = {snapshot.file for snapshot in whole.snapshots[stop:]}
-        # Left out, a file that is being rewritten would pass for archived.
-        if stop > taken and at_hand - not_ready and not self._state.has_features_of(not_ready):
-            yield from self._extract(_without(recording, not_ready))
-        if waiting:
-            raise waiting
-
-    def _extract(self, recording: Recording) -> Iterator[Reading]:
-        monitor, state = self._start(recording.facts), self._state
-        bearing = state.extract(recording, replace(self._request, features=FeatureChoice(monitor.growing.groups)))
-        manifest = state.manifest
-        assert manifest
-        monitor.resume(bearing, manifest.reading["length"], state.references())
-        reported = state.last_reported()
-        if not monitor.diagnoses:
-            _log.info("No fault will be named, as no rulcore.toml gives speed_rpm and [geometry].")
-        if reported and not self._monitor:
-            _log.info("Going on after snapshot %d. --replay starts from the first.", reported)
-        self._monitor = monitor
-        yield from self._report(monitor.readings(reported))
-
-    def _report(self, readings: Iterable[Reading]) -> Iterator[Reading]:
-        for reading in readings:
+    options: dict[str, Any] = {"sample_rate": sample_rate, "interval": interval, "time_format": time_format}
+    options |= {"once": once, "replay": replay, "same_run": same_run, "features": features}
+    with closing(deliveries(model, folder, cache=cache, changes=changes, **options)) as delivered:
+        for reading, confirm in delivered:
             yield reading
-            self._state.note_reported(reading.snapshot)
+            confirm()
 
 
-def _without(recording: Recording, files: set[str]) -> Recording:
-    relist = recording.relist
-    return replace(
-        recording,
-        snapshots=[snapshot for snapshot in recording.snapshots if snapshot.file not in files],
-        relist=relist and (lambda archived: _without(relist([file for file in archived if file not in files]), files)),
-    )
+def deliveries(
+    model: Model | None, folder: Location, *, cache: Location, changes: bool, **options: Any
+) -> Generator[Delivery]:
+    """As `follow`, for a caller that confirms each reading itself."""
+    root = Path(folder).expanduser()
+    if not root.is_dir():
+        raise RulcoreError(f"{folder} is no folder. Give one that holds a bearing's snapshots, or many bearings.")
+    root = root.parent.resolve() / root.name if root.is_symlink() else root.resolve()
+    flags = {name: options.pop(name) for name in ("once", "replay", "same_run", "features")}
+    job = Job(model, root, Path(cache).resolve(), options=checked_options(failed=False, **options), **flags)
+    if model:
+        groups_for(model, job.features)  # What it refuses, it refuses for every bearing.
+    with each_note_once():
+        for reading, confirm in _Fleet(job).run():
+            if changes and reading.state == reading.previous_state:
+                confirm()
+            else:
+                yield reading, confirm
+
+
+class _Fleet:
+    """Finds the places under the root, and looks at each when something has happened there."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._outskirts = job, Outskirts(job.root)
+        self._places: dict[Path, Place] = {}
+        self._above: set[Path] = set()
+        self._passed_over = {job.cache}
+        self._due: dict[Place, None] = {}
+        self._waiting: set[Place] = set()
+        self._problems: list[Exception] = []
+        self._extracted = cache(lambda: Earlier(job.cache, job.root))
+
+    def run(self) -> Iterator[Delivery]:
+        polled_at, is_first = -POLL_SECONDS, True
+        for paths in [set[str]()] if self._job.once else notifications(self._job.root.resolve()):
+            for path in paths:
+                self._notice(Path(path))
+            if is_first or time.monotonic() - polled_at >= POLL_SECONDS:
+                self._poll()
+                polled_at = time.monotonic()
+            while self._due:
+                yield from self._look(next(iter(self._due)))
+            self._extracted.cache_clear()
+            self._tell_problems(is_first)
+            is_first = False
+
+    def _notice(self, path: Path) -> None:
+        self._outskirts.notice(path)
+        for place in self._waiting:
+            if any(one.recording.log and one.recording.log.path == path for one in place.followers.values()):
+                self._due[place] = None
+        folder = next((one for one in path.parents if one in self._places or one in self._passed_over), None)
+        if folder in self._places:
+            self._places[folder].files.notice(path.relative_to(folder).as_posix())
+            self._due[self._places[folder]] = None
+
+    def _poll(self) -> None:
+        changed = self._outskirts.poll(self._is_taken)
+        for scope in dict.fromkeys(self._scope(folder) for folder in changed if folder not in self._above):
+            self._survey(scope)
+        self._due |= dict.fromkeys(place for place in self._places.values() if place.poll())
+
+    def _is_taken(self, folder: Path) -> bool:
+        for above in (folder, *folder.parents):
+            if above in self._passed_over or folder in self._places:
+                return True
+            if place := self._places.get(above):
+                name = f"{folder.relative_to(above).as_posix()}/"
+                return any(follower.claims(name) for follower in place.followers.values())
+        return False
+
+    def _scope(self, folder: Path) -> Path:
+        """The highest folder that may make one bearing with this one."""
+        while folder != self._job.root and (
+            not (folder.parent in self._above or folder.parent in self._places)
+            or is_day(folder)
+            or is_channel_folder(folder.name)
+        ):
+            folder = folder.parent
+        return folder
+
+    def _survey(self, scope: Path) -> None:
+        """Give the bearings in and below a folder their places."""
+        job, survey = self._job, Survey(self._job.options, self._earlier_options)
+        found = survey.find(job.root, scope)
+        found.sort(key=lambda one: (not state_folder(job.cache, one.folder).exists(), len(one.folder.parts)))
+        self._problems += survey.unreadable
+        if not (found or self._places or survey.unreadable):
+            self._problems += survey.strays[:1] or [NoRecordingsError(f"There are no recordings in {job.root}.")]
+        for stray in survey.strays if found or self._places else ():
+            _log.warning("Passed over: %s", stray)
+        folders, firsts = {one.folder for one in found}, {one.folder: one.snapshots[0].file for one in found}
+        others = self._other_runs() if folders - self._places.keys() - {job.root} else OtherRuns([])
+        for folder in [one for one in self._places if one not in folders and not folders.isdisjoint(one.parents)]:
+            if folder.is_relative_to(scope):  # What seemed a bearing has turned out to be a day or a channel of one.
+                self._due.pop(gone := self._places.pop(folder), None)
+                self._waiting.discard(gone)
+        for recording in found:
+            name = recording.facts.full_name
+            if place := self._places.get(recording.folder):
+                if name not in place.names:
+                    place.is_whole, self._due[place] = False, None
+            elif self._is_archive(recording, firsts, others):
+                self._passed_over.add(recording.folder)
+            elif namesake := next((one for one in self._places.values() if name in one.names), None):
+                self._problems.append(
+                    RulcoreError(
+                        f"{recording.folder} is not followed, as {namesake.folder} is {name} too. "
+                        f"Put a {FILE_NAME} with another `name` in it."
+                    )
+                )
+            else:
+                self._places[recording.folder] = place = Place(recording.folder, name, job)
+                self._above.update(recording.folder.parents)
+                self._due[place] = None
+
+    def _earlier_options(self, place: Path) -> Options:
+        own = Earlier(state_folder(self._job.cache, place), place)
+        return (own if own.manifest(place) else self._extracted()).options(place)
+
+    def _other_runs(self) -> OtherRuns:
+        states = monitor_caches(self._job.cache)
+        for state in states:
+            fold_journals(state)
+        runs = [*self._extracted().runs, *(run for state in states for run in read_manifests(state))]
+        return OtherRuns([run for run in runs if not run.renamed_from])
+
+    def _is_archive(self, recording: Recording, firsts: dict[Path, str], others: OtherRuns) -> bool:
+        """Whether it has files that were moved from a bearing's folder, or lies in that and has files named alike."""
+        for above in recording.folder.parents:
+            followers = self._places[above].followers.values() if above in self._places else ()
+            names = [firsts[above]] if above in firsts else [follower.files[0] for follower in followers]
+            if any(is_one_series([name, recording.snapshots[0].file]) for name in names):
+                _log.info("Passing over %s, as an archive of %s.", recording.folder, above)
+                return True
+        nameless = replace(recording, facts=replace(recording.facts, name=""))  # It may bear its bearing's name.
+        return others.own_part(nameless, self._job.root) is None
+
+    def _look(self, place: Place) -> Iterator[Delivery]:
+        del self._due[place]
+        yield from place.look(self._extracted)
+        self._problems += place.problems
+        (self._waiting.add if place.is_waiting else self._waiting.discard)(place)
+        while place.strangers:
+            self._outskirts.add(place.strangers.pop())
+
+    def _tell_problems(self, is_first: bool) -> None:
+        """Only a start at which no bearing can be followed is given up. With `once`, the problems come last."""
+        problems, self._problems = self._problems, []
+        is_following = any(place.followers for place in self._places.values())
+        lasting = [problem for problem in problems if not isinstance(problem, _PASSING)]
+        fatal = lasting if self._job.once or (is_first and not is_following) else []
+        if self._job.once and not is_following:
+            fatal = problems
+        _tell(problem for problem in problems if problem not in fatal[:1])
+        if fatal:
+            raise fatal[0]
+
+
+def _tell(problems: Iterable[Exception]) -> None:
+    for problem in problems:
+        if isinstance(problem, _PASSING):
+            _log.info("Waiting for snapshots. %s", problem)
+        else:
+            _log.warning("%s", problem)

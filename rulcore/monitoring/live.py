@@ -1,7 +1,8 @@
 """Judging a running bearing, one snapshot at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,24 +10,28 @@ from numpy.typing import ArrayLike
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.operation import Operation
 from rulcore.diagnosis import diagnose
 from rulcore.extraction.arrays import as_recording
 from rulcore.extraction.choices import FeatureChoice, Features, as_recorded
-from rulcore.extraction.growing import GrowingBearing
-from rulcore.features import Envelope, FeatureGroup
-from rulcore.health import health_index
+from rulcore.extraction.growing import RowMaker, joined, rows_of
+from rulcore.features import FeatureGroup
+from rulcore.health import GROUPS_READ, HealthTracker
 from rulcore.kernels.signals import check_integer, unmasked
-from rulcore.prognosis import Model
+from rulcore.prognosis import Model, prior_model
 
 _MOST_SNAPSHOTS = 2**62
+_CHECKED_AT = (10, 30)
+"""So many snapshots tell whether a bearing is one that the model was trained on."""
 
 
 @dataclass(frozen=True)
 class Reading:
     """What was known when a snapshot arrived. It equals what `health`, `diagnose` and `predict` say of it later.
 
-    `alarm` stays on from the `onset`. `fault` is None without speed and geometry, and the minutes are None from a model
-    that predicts only the life fraction.
+    `state` has held `since` that snapshot. `previous_state` is that of the reading before, `alarm` says whether the
+    state is "alarm", and `onset` is the first alarm. `time` is in ISO 8601. `basis` says what the estimate of the life
+    rests on, or why there is none. What is not known is None.
     """
 
     snapshot: int
@@ -35,96 +40,155 @@ class Reading:
     alarm: bool
     onset: int | None
     fault: str | None
-    fraction: float
+    fraction: float | None
     minutes_left: float | None
     minutes_low: float | None
     minutes_high: float | None
     calibrated: bool | None
+    basis: str
+    bearing: str
+    time: str | None
+    running: bool
+    state: str
+    previous_state: str | None
+    since: int
+    reason: str
 
 
 class Monitor:
-    """Follows one bearing with a trained model.
+    """Follows one bearing. With the default model or none, a snapshot costs the same however many came before.
 
     Parameters
     ----------
-    model : from `train` or `load_model`
+    model : from `train` or `load_model`; with None, a life is estimated only from what the facts say, or from damage
     facts : the bearing's; with a speed and a geometry, each reading names the fault
     features : your own feature functions, if the model reads any
 
     >>> run = rulcore.simulate_bearing(name="Pump", snapshots=3, samples=4096, seed=99)
-    >>> monitor = rulcore.Monitor(rulcore.train(rulcore.Cache("data_cache").bearings(), model="exponential"), run.facts)
-    >>> [monitor.update(samples).snapshot for samples in run.snapshots]
-    [1, 2, 3]
+    >>> monitor = rulcore.Monitor(None, run.facts)
+    >>> [monitor.update(samples).state for samples in run.snapshots]
+    ['learning', 'learning', 'learning']
     """
 
-    def __init__(self, model: Model, facts: Facts, *, features: Features = ()) -> None:
-        self.model = model
+    def __init__(self, model: Model | None, facts: Facts, *, features: Features = ()) -> None:
+        self.model = model or prior_model()
         self.facts = replace(facts, failed=False)
-        self.diagnoses = facts.geometry is not None and facts.speed_rpm is not None
-        self.growing = GrowingBearing(self.facts, _groups_for(model, features, diagnoses=self.diagnoses))
+        self.rows = RowMaker(self.facts, groups_for(self.model, features))
+        self._health, self._predict = HealthTracker(), self.model.follow(self.facts)
+        self._history: Bearing | None = None
+        self._state: str | None = None
+        self._start: np.datetime64 | None = None
 
-    @property
-    def bearing(self) -> Bearing | None:
-        """The features so far."""
-        return self.growing.bearing
+    def resume(
+        self, bearing: Bearing, length: int, references: Sequence[np.ndarray] | None, after: int
+    ) -> Iterator[Reading]:
+        """Go on from a bearing in the cache, with the readings of its snapshots past number `after`.
 
-    def resume(self, bearing: Bearing, length: int, references: Sequence[np.ndarray] | None) -> None:
-        """Go on from a bearing in the cache. `references` has each channel's signal at its start, for ReEn."""
-        groups = {group.name: bearing.group(group.name) for group in self.growing.groups}
-        self.growing = replace(
-            self.growing,
-            bearing=Bearing(self.facts, bearing.snapshots, bearing.age_minutes, groups),
-            length=length,
-            references=references or list(np.zeros((len(self.facts.channels), length))),
+        `references` has each channel's signal at its start, for ReEn.
+        """
+        groups = {group.name: bearing.group(group.name) for group in self.rows.groups}
+        bearing = replace(bearing, facts=self.facts, groups=groups, end_minutes=None, cache="")
+        self.model.check(bearing)
+        self.rows.resume(bearing, length, references)
+        known = int(np.searchsorted(bearing.snapshots, after, side="right"))
+        if known:
+            self._state = self._health.update(rows_of(bearing, slice(known))).state
+        prediction = (self._predict or self.model.predict)(bearing)
+        self._history = bearing if self._keeps_history(len(bearing)) else None
+        return (
+            self._read(rows_of(bearing, slice(row, row + 1)), asdict(prediction.at(row)))
+            for row in range(known, len(bearing))
         )
 
-    def update(self, samples: ArrayLike, *, snapshot: int | None = None, age_seconds: float | None = None) -> Reading:
-        """Take the next snapshot, of shape ``(channels, n)``. After a gap, give its number or its age as well.
+    def update(
+        self,
+        samples: ArrayLike,
+        *,
+        snapshot: int | None = None,
+        age_seconds: float | None = None,
+        time: datetime | np.datetime64 | str | None = None,
+        speed_rpm: float | None = None,
+        load_newtons: float | None = None,
+    ) -> Reading:
+        """Take the next snapshot. One that is refused leaves the monitor as it was.
 
-        A snapshot that is refused leaves the monitor as it was.
+        Parameters
+        ----------
+        samples : of shape ``(channels, n)``
+        snapshot : its number, after a gap
+        age_seconds : how long after the start of the record it was taken; by default from `time`, or else its number
+        time : when it was taken, as a date and time or in ISO 8601
+        speed_rpm, load_newtons : its own, where they differ from the facts'; a speed of 0 is a stop
         """
-        last = 0 if self.bearing is None else int(self.bearing.snapshots[-1])
-        number = check_integer("snapshot", last + 1 if snapshot is None else snapshot, last + 1, _MOST_SNAPSHOTS)
-        age = ((number - 1) * self.facts.interval if age_seconds is None else age_seconds) / 60
-        if not (0 if self.bearing is None else self.bearing.age_minutes[-1]) <= age < np.inf:
-            raise RulcoreError(f"The age of snapshot {number}, {age * 60:g} s, lies before that of the last one.")
+        last, clock = self.rows.latest, _as_clock(time)
+        previous = 0 if last is None else int(last.snapshots[0])
+        number = check_integer(
+            "snapshot", previous + 1 if snapshot is None else snapshot, previous + 1, _MOST_SNAPSHOTS
+        )
+        if age_seconds is None and clock is not None and self._start is not None:
+            age_seconds = float((clock - self._start) / np.timedelta64(1, "s"))
+        age_seconds = (number - 1) * self.facts.interval if age_seconds is None else age_seconds
+        if not (0 if last is None else last.operation.elapsed_minutes[0]) <= age_seconds / 60 < np.inf:
+            raise RulcoreError(f"The age of snapshot {number}, {age_seconds:g} s, lies before that of the last one.")
+        conditions = {"speed_rpm": speed_rpm, "load_newtons": load_newtons}
+        for name, value in conditions.items():
+            if value is not None and (not isinstance(value, int | float | np.number) or np.isinf(value) or value < 0):
+                raise RulcoreError(f"{name} must be a number of at least 0, not {value!r}.")
         recording = as_recording(unmasked(samples)[np.newaxis], self.facts)
-        growing = self.growing.added(recording.read(recording.snapshots[0]), number, age)
-        assert growing.bearing is not None
-        (reading,) = self._read(growing.bearing, after=last)
-        self.growing = growing
+        logged = Operation.of(1, time=clock, elapsed_minutes=age_seconds / 60, **conditions)
+        reading = self.take(recording.read(recording.snapshots[0]), number, logged)
+        if self._start is None and clock is not None:
+            self._start = clock - np.timedelta64(round(age_seconds * 1e6), "us")
         return reading
 
-    def readings(self, after: int = 0) -> Iterator[Reading]:
-        """The readings of the snapshots so far, past snapshot `after`."""
-        return iter(()) if self.bearing is None else self._read(self.bearing, after)
+    def take(self, samples: np.ndarray, number: int, logged: Operation) -> Reading:
+        """As `update`, for a snapshot that is known to be valid."""
+        row, count = self.rows.add(samples, number, logged), self.rows.count
+        self._history = history = joined(self._history, row) if self._keeps_history(count) else None
+        if self._predict and history is not None and count in _CHECKED_AT:
+            self.model.check(history)
+        prediction = self._predict(row) if self._predict else self.model.predict(history or row)
+        return self._read(row, asdict(prediction.at(-1)))
 
-    def _read(self, bearing: Bearing, after: int) -> Iterator[Reading]:
-        health, prediction = health_index(bearing), self.model.predict(bearing)
-        minutes = (prediction.minutes_left, prediction.minutes_low, prediction.minutes_high)
-        for row in np.flatnonzero(bearing.snapshots > after):
-            snapshot = int(bearing.snapshots[row])
-            onset = health.onset if health.onset is not None and health.onset <= snapshot else None
-            left, low, high = (None if values is None else float(values[row]) for values in minutes)
-            yield Reading(
-                snapshot=snapshot,
-                age_minutes=float(bearing.age_minutes[row]),
-                index=float(health.index[row]),
-                alarm=onset is not None,
-                onset=onset,
-                fault=diagnose(bearing, snapshot=snapshot).fault if self.diagnoses else None,
-                fraction=float(prediction.fraction[row]),
-                minutes_left=left,
-                minutes_low=low,
-                minutes_high=high,
-                calibrated=prediction.calibrated,
-            )
+    def _keeps_history(self, count: int) -> bool:
+        return self._predict is None or count <= _CHECKED_AT[-1]
+
+    def _read(self, row: Bearing, estimate: dict) -> Reading:
+        health, clock = self._health.update(row), row.operation.time[0]
+        previous, self._state = self._state, health.state
+        return Reading(
+            snapshot=int(row.snapshots[0]),
+            age_minutes=float(row.age_minutes[0]),
+            index=float(health.index[0]),
+            alarm=health.state == "alarm",
+            onset=health.onset,
+            fault=diagnose(row).fault if self.facts.geometry and self.facts.speed_rpm else None,
+            **estimate,
+            bearing=self.facts.full_name,
+            time=None if np.isnat(clock) else clock.item().isoformat(),
+            running=bool(health.running[0]),
+            state=health.state,
+            previous_state=previous,
+            since=health.since,
+            reason=health.reason,
+        )
 
 
-def _groups_for(model: Model, features: Features, *, diagnoses: bool) -> list[FeatureGroup]:
-    """The groups that the model reads, made as they were for its training, and those of the alarm and the diagnosis."""
+def _as_clock(time: datetime | np.datetime64 | str | None) -> np.datetime64 | None:
+    """As in `Operation`: as written, or in UTC if it names an offset."""
+    if time is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(str(time))
+    except ValueError:
+        raise RulcoreError(f"time must be a date and time, such as '2024-03-01T14:30', not {time!r}.") from None
+    return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment, "us")
+
+
+def groups_for(model: Model, features: Features) -> list[FeatureGroup]:
+    """The groups that the states and the model read. The model's are made as they were for its training."""
     own, _ = FeatureChoice(features or ()).choose({})
-    groups = {group.name: group for group in (*own, *([Envelope()] if diagnoses else []))}
+    groups = {group.name: group for group in (*FeatureChoice(GROUPS_READ).choose({})[0], *own)}
     for name, settings in model.feature_settings.items():
         if built_in := as_recorded(name, settings):
             groups[name] = built_in

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 from natsort import natsorted
 
+from rulcore.cache.journal import Journal
 from rulcore.cache.layout import bearing_folders, monitor_caches
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
 from rulcore.cache.manifest import UNREAD, Manifest
@@ -92,8 +93,10 @@ class _Record:
 
     @classmethod
     def of(cls, entry: Entry) -> "_Record":
+        journal = Journal(entry.folder)
         if (manifest := Manifest.read_either(entry.folder)) is None:
             return cls(entry, "", np.empty(0), False)
+        manifest = journal.extended(manifest)
         return cls(entry, manifest.source, manifest.digest[manifest.digest != UNREAD], bool(manifest.renamed_from))
 
     def holds(self, other: "_Record", part: slice) -> bool:

@@ -272,7 +272,6 @@ class Survey(_Search):
             return []
         try:
             self.refuse_unused_tables()
-            _refuse_namesakes(found)
         except RulcoreError as error:
             logger.warning(error)  # The bearing of a table may be yet to come.
         return found

@@ -8,28 +8,10 @@ from sklearn.linear_model import Ridge
 import rulcore
 from rulcore.extraction import compute_bearing
 from rulcore.features import Entropy
-from rulcore.monitoring import arrivals, following
+from rulcore.monitoring import arrivals
+from tests.monitoring.readings import SAMPLES, assert_same_readings
 from tests.processes import start
 from tests.rigs import simulated, write_bearing
-
-SAMPLES = 4096
-
-
-@pytest.fixture(scope="module")
-def model():
-    runs = [simulated(30 + 5 * seed, SAMPLES, seed, name=f"T{seed}") for seed in range(1, 4)]
-    return rulcore.train([compute_bearing(run.snapshots, run.facts, features=[]) for run in runs])
-
-
-@pytest.fixture(scope="module")
-def run():
-    return simulated(40, SAMPLES, seed=9, onset=15)
-
-
-@pytest.fixture(scope="module")
-def expected(model, run):
-    monitor = rulcore.Monitor(model, run.facts)
-    return [asdict(monitor.update(samples)) for samples in run.snapshots]
 
 
 @pytest.fixture
@@ -39,49 +21,6 @@ def look(model, tmp_path):
         return [asdict(reading) for reading in readings]
 
     return look
-
-
-def assert_same_readings(actual, expected):
-    assert len(actual) == len(expected)
-    for ours, theirs in zip(actual, expected, strict=True):
-        assert ours == {
-            name: pytest.approx(value) if isinstance(value, float) else value for name, value in theirs.items()
-        }
-
-
-def test_a_monitor_equals_the_batch_result(model, run, expected):
-    bearing = compute_bearing(run.snapshots, run.facts, features=["envelope"])
-    health, prediction = rulcore.health_index(bearing), model.predict(bearing)
-    columns = {name: [reading[name] for reading in expected] for name in expected[0]}
-    np.testing.assert_allclose(columns["index"], health.index)
-    assert columns["alarm"] == (bearing.snapshots >= health.onset).tolist()
-    assert columns["fault"] == [rulcore.diagnose(bearing, snapshot=number).fault for number in bearing.snapshots]
-    assert columns["fault"][-1] == "outer_race"
-    for name in ("fraction", "minutes_left", "minutes_low", "minutes_high"):
-        np.testing.assert_allclose(columns[name], getattr(prediction, name), rtol=1e-6)
-
-
-def test_a_refused_snapshot_changes_nothing(model, run, expected):
-    monitor = rulcore.Monitor(model, run.facts)
-    monitor.update(run.snapshots[0])
-    for samples, options in [
-        (run.snapshots[1, :, :999], {}),
-        (run.snapshots[1] * np.nan, {}),
-        (run.snapshots[1, 0], {}),
-        (run.snapshots[1], {"snapshot": 1}),
-    ]:
-        with pytest.raises(rulcore.RulcoreError):
-            monitor.update(samples, **options)
-    assert asdict(monitor.update(run.snapshots[1])) == expected[1]
-
-
-def test_a_long_life_keeps_every_row(model):
-    run = simulated(150, 256, seed=8)
-    monitor = rulcore.Monitor(model, run.facts)
-    for samples in run.snapshots:
-        monitor.update(samples)
-    batch = compute_bearing(run.snapshots, run.facts, features=["envelope"])
-    np.testing.assert_array_equal(monitor.bearing["vertical_envelope"], batch["vertical_envelope"])
 
 
 @pytest.mark.parametrize("settle_seconds", [0, 1000], ids=["backlog", "one by one"])
@@ -121,20 +60,19 @@ def test_half_written_and_early_files_wait(run, tmp_path, monkeypatch):
         with pytest.raises(arrivals.NotYetError):
             arrivals.read_arrival(recording, 2, SAMPLES, patient=True)
     (folder / "3.csv").write_bytes(whole)
-    np.testing.assert_array_equal(arrivals.read_arrival(recording, 2, SAMPLES, patient=True), run.snapshots[2])
+    np.testing.assert_array_equal(arrivals.read_arrival(recording, 2, SAMPLES, patient=True)[0], run.snapshots[2])
 
 
-def test_a_monitor_outlasts_a_stray_copy_and_a_vanishing_file(model, run, expected, tmp_path, monkeypatch, caplog):
+def test_a_monitor_outlasts_a_stray_copy_and_a_vanishing_file(model, run, expected, tmp_path, when_idle, caplog):
     caplog.set_level("INFO", "rulcore")
     folder = write_bearing(tmp_path / "rig" / "B", run.snapshots[:3])
     readings = rulcore.follow(model, folder, cache=tmp_path / "cache")
     seen = [asdict(next(readings)) for _ in range(3)]
     write_bearing(folder, run.snapshots[3:5], first=4)
     (folder / "2 - Copy.csv").touch()
-    waits = iter([lambda: None, (folder / "2 - Copy.csv").unlink])
-    monkeypatch.setattr(following, "_wait_for_change", lambda watched: next(waits)())
+    when_idle.append(lambda: "same number" in caplog.text and not (folder / "2 - Copy.csv").unlink())
     seen.append(asdict(next(readings)))
-    assert "same number" in caplog.text
+    assert not when_idle
     (folder / "5.csv").unlink()
     seen.append(asdict(next(readings)))
     readings.close()
@@ -184,10 +122,10 @@ def test_files_may_be_archived_under_a_running_or_a_stopped_monitor(model, run, 
         write([row], keep=0 if row == 20 else 2)
         seen.append(asdict(next(readings)))
     readings.close()
-    assert_same_readings(seen, expected[:36])
+    assert_same_readings(seen, expected[:36], but="time")
     write(range(36, 40), keep=0)
-    assert_same_readings(look(), expected[35:])
-    assert_same_readings(look(replay=True), expected)
+    assert_same_readings(look(), expected[35:], but="time")
+    assert_same_readings(look(replay=True), expected, but="time")
 
 
 def test_a_monitor_takes_archived_snapshots_from_an_extraction(look, run, expected, tmp_path):
@@ -206,7 +144,7 @@ def test_a_new_bearing_in_the_folder_starts_a_new_life(look, run, expected, tmp_
     for path in folder.iterdir():
         path.unlink()
     write_bearing(folder, run.snapshots[:3])
-    assert_same_readings(look(), expected[:3])
+    assert_same_readings(look(), expected[:3], but="previous_state")
     assert "Starting a new life" in caplog.text
     (state,) = (tmp_path / "cache" / ".monitor").iterdir()
     assert [len(bearing) for bearing in rulcore.Cache(state).bearings()] == [3, 8]
@@ -251,7 +189,7 @@ def test_a_running_monitor_starts_a_new_life_with_a_new_bearing(model, run, expe
         write_bearing(folder, run.snapshots[row : row + 2], first=first + row)
         seen += [asdict(next(readings)) for _ in range(2)]
     readings.close()
-    assert_same_readings(seen, expected[:8])
+    assert_same_readings(seen, expected[:8], but="previous_state")
 
 
 @pytest.mark.parametrize("extracted_before", [False, True])
@@ -268,7 +206,7 @@ def test_an_extraction_takes_archived_snapshots_from_a_monitor(look, run, tmp_pa
     rulcore.extract(folder, cache=tmp_path / "cache", features=["entropy"])
     (bearing,) = rulcore.Cache(tmp_path / "cache")
     np.testing.assert_allclose(bearing["vertical_std"], run.snapshots[:10, 1].std(axis=1), rtol=1e-5)
-    assert np.isfinite(bearing["vertical_sample_entropy"]).sum() == (6 if extracted_before else 3)
+    assert np.isfinite(bearing["vertical_sample_entropy"]).sum() == 10
     for path in folder.glob("*.csv"):
         path.chmod(0o444)
     assert look() == []

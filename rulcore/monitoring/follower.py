@@ -1,0 +1,211 @@
+"""Keeping a monitor in step with one bearing's files, at a cost per file that does not grow with their number."""
+
+import math
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import astuple, replace
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from rulcore.cache.journal import Journal, append_snapshot
+from rulcore.cache.layout import bearing_access
+from rulcore.cache.loading import load_bearing
+from rulcore.cache.manifest import NO_STAMP, Manifest, digest_of
+from rulcore.cache.marks import MARK_FILE
+from rulcore.cache.references import read_references
+from rulcore.core.errors import RulcoreError
+from rulcore.core.operation import Operation, as_unix_seconds, filled
+from rulcore.extraction.listing import file_stamp
+from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
+from rulcore.monitoring.arrivals import NotYetError, is_logged, read_arrival
+from rulcore.monitoring.live import Monitor, Reading
+from rulcore.monitoring.progress import REMEMBERED, Progress
+from rulcore.monitoring.watching import change_time
+from rulcore.recordings import Recording, Snapshot
+from rulcore.recordings.names.days import is_day
+from rulcore.recordings.reader import SUFFIXES
+
+Delivery = tuple[Reading, Callable[[], None]]
+"""A reading, and what to call once it has been passed on."""
+
+_FIRST_FILES = 10
+"""Their names settle a series' interval."""
+_MOST_AT_ONCE = 64
+"""More new files than this are extracted on all cores."""
+_MOST_UNLOGGED = 256
+_LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
+_FEWEST_FOLDED, _FOLDED_SHARE = 256, 1 / 16
+"""Folding the journal rewrites the manifest, so it is done ever more rarely."""
+
+
+class OutOfStepError(Exception):
+    """Something other than the next snapshot has happened, so the whole folder must be read again."""
+
+
+class Follower:
+    """Of the snapshots so far it remembers the first and the last few. `waiting` has the names yet to be taken.
+
+    `folder` holds the saved features of the `recording`, and `extracted` is that bearing's folder in the main cache.
+    """
+
+    def __init__(self, monitor: Monitor, recording: Recording, folder: Path, extracted: Path) -> None:
+        self._monitor, self._folder, self._extracted = monitor, folder, extracted
+        self.recording, self.waiting = recording, set[str]()
+        self._stamps: dict[str, int] = {}
+        self._unlogged = deque[tuple[Snapshot, bytes]](maxlen=_MOST_UNLOGGED)
+        self._signs, self._log_time = self._signs_of_marks(), self._time_of_log()
+        self._has_ended, self._journalled = False, 0
+
+    def resume(self, *, replay: bool) -> Iterator[Delivery]:
+        """Take the saved snapshots in, and deliver those that have not been reported."""
+        manifest, bearing = Manifest.read(self._folder), load_bearing(self._folder)
+        self._has_ended, self.progress = bearing.facts.failed, Progress(self._folder.parent.parent, manifest, replay)
+        references = read_references(self._folder, manifest.reading["reference_digests"])
+        readings = self._monitor.resume(bearing, manifest.reading["length"], references, after=self.progress.last)
+        self._remember(manifest)
+        is_due = np.isin(manifest.snapshot, bearing.snapshots) & (manifest.snapshot > self.progress.last)
+        return map(self._delivery, readings, manifest.digest[is_due].tolist(), manifest.stamp[is_due].tolist())
+
+    def _remember(self, manifest: Manifest) -> None:
+        """Cut the recording down to its first and last snapshots, whether or not their files are still there."""
+        recording, rows = self.recording, _landmarks(manifest.file.tolist())
+        latest = recording.snapshots[-_MOST_UNLOGGED:][::-1]
+        for snapshot in list(takewhile(lambda one: not is_logged(recording, one), latest))[::-1]:
+            self._unlogged.append((snapshot, self._logged(snapshot)))
+        self._stamps = dict(zip(manifest.file[rows], manifest.stamp[rows].tolist(), strict=True))
+        self.recording = replace(recording, snapshots=latest[:1], relist=None, among=None)
+        with suppress(RulcoreError):  # If these names do not tell their order, each new file needs all the others.
+            part = recording.among([*self._stamps, *latest[0].other_files]) if recording.among else None
+            if part and [one.file for one in part.snapshots] == list(self._stamps):
+                true = zip(part.snapshots, manifest.snapshot[rows].tolist(), manifest.age_minutes[rows], strict=True)
+                snapshots = [replace(one, number=number, age_seconds=60 * age) for one, number, age in true]
+                self.recording = replace(self.recording, snapshots=snapshots, among=part.among)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Those of the latest snapshot."""
+        return self.recording.snapshots[-1].file, *self.recording.snapshots[-1].other_files
+
+    def claims(self, name: str) -> bool:
+        """Whether a file lies where this bearing's do, which may be in a folder per day."""
+        return self._layout(name) in map(self._layout, self.files)
+
+    def _layout(self, name: str) -> str:
+        *above, folder = name.split("/")[:-1] or [""]
+        is_own_name = above and not folder.isdigit() and is_day(self.recording.folder.joinpath(*above))
+        return re.sub(r"\d+", "0", "/".join(above)) + "/" + (folder if is_own_name else re.sub(r"\d+", "0", folder))
+
+    def is_in_step(self, *, thorough: bool) -> bool:
+        """Whether nothing that was read has changed. A logger that starts again overwrites the first file."""
+        snapshots = self.recording.snapshots
+        return self._signs == self._signs_of_marks() and all(
+            file_stamp(self.recording.folder, one) in (NO_STAMP, self._stamps.get(one.file))
+            for one in (snapshots[0], *snapshots[-REMEMBERED if thorough else -1 :])
+        )
+
+    def _signs_of_marks(self) -> object:
+        """What `mark`, `rename` and `remove` change."""
+        return self._folder.exists(), bool(change_time(self._extracted)), change_time(f"{self._extracted}/{MARK_FILE}")
+
+    def take_waiting(self, settle: Callable[[Iterable[str]], None]) -> Iterator[Delivery]:
+        """Deliver the whole snapshots, up to the first that may not be. `settle` is given the names dealt with."""
+        folder, rows, start = self.recording.folder, self._monitor.rows, len(self.recording.snapshots)
+        self.waiting = {name for name in self.waiting if change_time(folder / name)}
+        if not self.waiting:
+            return
+        self._check_log()
+        recording = self._with_waiting()
+        strays = self.waiting.difference(*((one.file, *one.other_files) for one in recording.snapshots[start:]))
+        if any(name.lower().endswith(SUFFIXES) for name in strays) and not change_time(folder / self.files[0]):
+            raise OutOfStepError  # They may be a new bearing's.
+        self.waiting -= strays
+        settle(strays)
+        for row, snapshot in enumerate(recording.snapshots[start:], start):
+            if self._has_ended or rows.count < REFERENCE_COUNT:
+                raise OutOfStepError
+            stamp = file_stamp(folder, snapshot)
+            try:
+                arrival = read_arrival(recording, row, rows.length, patient=True)
+            except NotYetError:
+                return
+            if arrival is None:
+                raise OutOfStepError
+            delivery = self._take(snapshot, stamp, *arrival)
+            self.waiting.difference_update(self.files)
+            settle(self.files)
+            yield delivery
+        if self._journalled >= max(_FEWEST_FOLDED, _FOLDED_SHARE * rows.count):
+            with bearing_access(self._folder):
+                Journal(self._folder).fold()
+            self._journalled = 0
+
+    def _with_waiting(self) -> Recording:
+        """The remembered snapshots and the new ones, with the numbers and ages that they have among all."""
+        recording, known = self.recording, self.recording.snapshots
+        if not recording.among or len(self.waiting) > _MOST_AT_ONCE * len(self.files):
+            raise OutOfStepError
+        part = recording.among(list(dict.fromkeys([*self._stamps, *self.files, *self.waiting])))
+        old, new = part.snapshots[: len(known)], part.snapshots[len(known) :]
+        if [one.file for one in old] != list(self._stamps) or part.facts != recording.facts:
+            raise OutOfStepError
+        # With the files between left out, the last may count from elsewhere, but their steps must be the same.
+        numbers, seconds = known[-1].number - old[-1].number, round(known[-1].age_seconds - old[-1].age_seconds, 6)
+        for seen, true in zip(old[-3:], known[-3:], strict=True):
+            if seen.number + numbers != true.number or abs(seen.age_seconds + seconds - true.age_seconds) > 1e-5:
+                raise OutOfStepError
+        for one in new if seconds and not recording.log else ():  # A pause among counted files rests on all before it.
+            steady = (one.number - old[-1].number) * recording.facts.interval
+            if one.time is None and not math.isclose(one.age_seconds - old[-1].age_seconds, steady):
+                raise OutOfStepError
+        new = [replace(one, number=one.number + numbers, age_seconds=one.age_seconds + seconds) for one in new]
+        return replace(recording, snapshots=[*known, *new])
+
+    def _check_log(self) -> None:
+        """Rows that reach the log after their snapshots' lines may change the history."""
+        before, self._log_time = self._log_time, self._time_of_log()
+        if self._unlogged and before != self._log_time:
+            if len(self._unlogged) == _MOST_UNLOGGED or any(self._logged(one) != was for one, was in self._unlogged):
+                raise OutOfStepError
+            while self._unlogged and is_logged(self.recording, self._unlogged[0][0]):
+                self._unlogged.popleft()
+
+    def _time_of_log(self) -> int:
+        return change_time(self.recording.log.path) if self.recording.log else 0
+
+    def _logged(self, snapshot: Snapshot) -> bytes:
+        return b"".join(values.tobytes() for values in astuple(self.recording.operation([snapshot])))
+
+    def _take(self, snapshot: Snapshot, stamp: int, samples: np.ndarray, file_rpm: float | None) -> Delivery:
+        if not is_logged(self.recording, snapshot):
+            self._unlogged.append((snapshot, self._logged(snapshot)))
+        logged, digest = self.recording.operation([snapshot]), digest_of(np.ascontiguousarray(samples))
+        reading = self._monitor.take(samples, snapshot.number, logged.each(filled, Operation.of(1, speed_rpm=file_rpm)))
+        row = {"snapshot": snapshot.number, "age_minutes": float(logged.elapsed_minutes[0]), "file": snapshot.file}
+        row |= {"stamp": stamp, "digest": digest, "time": float(as_unix_seconds(logged.time)[0])}
+        row |= {"speed_rpm": float(logged.speed_rpm[0]), "load_newtons": float(logged.load_newtons[0])}
+        row |= {"file_rpm": file_rpm and float(file_rpm)}
+        assert self._monitor.rows.latest is not None
+        append_snapshot(self._folder, row, self._monitor.rows.latest.groups)  # Once reported, its file may go.
+        self._journalled += 1
+        known = [*self.recording.snapshots, snapshot]
+        known = [known[row] for row in _landmarks([one.file for one in known])]
+        self.recording = replace(self.recording, snapshots=known)
+        self._stamps = {one.file: self._stamps.get(one.file, stamp) for one in known}
+        return self._delivery(reading, digest, stamp)
+
+    def _delivery(self, reading: Reading, digest: int, stamp: int) -> Delivery:
+        confirm = partial(self.progress.note, reading.snapshot, digest, stamp, reading.state)
+        return replace(reading, previous_state=self.progress.state), confirm
+
+
+def _landmarks(files: Sequence[str]) -> list[int]:
+    """The rows that place a later file: those at both ends, and at the first and the latest turns of a day."""
+    stems, rows = [_LAST_NUMBER.sub("", file) for file in files], range(len(files))
+    turns = [row for row in rows[1:] if stems[row] != stems[row - 1]]
+    sides = [row - side for row in (*turns[:2], *turns[-2:]) for side in (0, 1)]
+    return sorted({*rows[:_FIRST_FILES], *sides, *rows[-REMEMBERED:]})

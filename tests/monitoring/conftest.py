@@ -1,0 +1,49 @@
+import time
+from contextlib import closing
+from dataclasses import asdict, replace
+
+import pytest
+
+import rulcore
+from rulcore.extraction import compute_bearing
+from rulcore.monitoring import following, watching
+from tests.monitoring.readings import SAMPLES
+from tests.rigs import simulated
+
+
+@pytest.fixture(scope="session")
+def model():
+    runs = [simulated(30 + 5 * seed, SAMPLES, seed, name=f"T{seed}") for seed in range(1, 4)]
+    return rulcore.train(
+        [compute_bearing(run.snapshots, replace(run.facts, dataset="rig"), features=[]) for run in runs]
+    )
+
+
+@pytest.fixture(scope="session")
+def run():
+    return simulated(40, SAMPLES, seed=9, onset=15)
+
+
+@pytest.fixture(scope="session")
+def expected(model, run):
+    monitor = rulcore.Monitor(model, replace(run.facts, dataset="rig", name="B", condition=""))
+    return [asdict(monitor.update(samples)) for samples in run.snapshots]
+
+
+@pytest.fixture(autouse=True)
+def when_idle(monkeypatch):
+    """Functions to call in turn whenever a monitor waits, each until it returns True. No monitor waits for ever."""
+    steps = []
+
+    def notifications(root):
+        deadline = time.monotonic() + 120
+        with closing(watching.notifications(root)) as changes:
+            for paths in changes:
+                assert time.monotonic() < deadline, "the reading never came"
+                yield paths
+                if steps and steps[0]():
+                    steps.pop(0)
+
+    monkeypatch.setattr(following, "notifications", notifications)
+    monkeypatch.setattr(following, "POLL_SECONDS", 0.05)
+    return steps
