@@ -100,7 +100,7 @@ class OperationLog:
         for key, names in rows.owners.items():
             name = self.facts.name if key == "bearing" else self.facts.machine
             if name or ("bearing" not in rows.owners and (names != names[0]).any()):
-                own &= (names == (name or self.facts.name)) | (names == "")
+                own &= (names == (name or self.facts.name).casefold()) | (names == "")
         if rows.times is not None and rows.numbers is None and not np.isnan(times).any():
             found = {}
             for name, values in rows.values.items():
@@ -189,10 +189,12 @@ def _parsed(sheet: Sheet, time_format: str | None) -> _Rows:
     if numbers is not None and numbers.min() == 0:
         numbers = numbers + 1
     owners: dict[str, np.ndarray] = {
-        key: np.array(sheet.text(keys[key])) for key in ("bearing", "machine") if key in keys
+        key: np.array([name.casefold() for name in sheet.text(keys[key])])
+        for key in ("bearing", "machine")
+        if key in keys
     }
     # A historian writes words such as "Bad" or "I/O Timeout" where it has no reading.
-    frame = sheet.cells.frame.select(pl.all().str.replace(r"^\D*$", ""))
+    frame = sheet.cells.frame.select(pl.all().str.replace(r"^(\D*|#.*)$", ""))
     places = [place for place, _ in conditions.values()]
     columns = replace(sheet.cells, frame=frame).numbers(places, allow_missing=True) if places else ()
     values = {name: np.abs(column) * conditions[name][1] for name, column in zip(conditions, columns, strict=True)}

@@ -130,7 +130,7 @@ def plant(tmp_path):
         ("time,speed_rpm\n2024-03-13T10:55+01:00,900\n2024-03-13T11:25+01:00,950\n", [900] * 3 + [950] * 3),
         ("time,rpm,load_N\n@09:00,900,\n@10:05,,40\n@10:15,No Data,\n@10:35,950,\n", [900, 900, NAN, NAN, 950, 950]),
         ("time,machine,rpm\n@09:00,A,900\n@10:05,B,10\n", [900] * 6),
-        ("time,bearing,rpm\n@09:00,,900\n@10:05,fan,10\n@10:45,pump,950\n", [900] * 5 + [950]),
+        ("time,bearing,rpm\n@09:00,,900\n@10:05,fan,10\n@10:45,PUMP,950\n", [900] * 5 + [950]),
         ("time,speed_rpm\n@09:00,900\n2024-03-1", [900] * 6),
         ("snapshot,speed_rpm\n4,950\n1,900\n", [900, NAN, NAN, 950, NAN, NAN]),
         ("time,speed_rpm\n" + "".join(f"@10:{minute:02},900\n" for minute in range(19)), [900] * 3 + [NAN] * 3),
