@@ -6,14 +6,17 @@ from importlib import util
 from pathlib import Path
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.operation import CONDITIONS
 from rulcore.prognosis.archive import checksum
 
 _PACKAGES = ("rulcore", "rulcore.models")  # In a checkout, the second lies outside the first.
 
 
 def bearing_digest(bearing: Bearing) -> str:
-    """Of its facts, ages, features and their settings, but not of where it is kept."""
+    """Of its facts, ages, operation, features and their settings, but not of where it is kept."""
     arrays = {"": {"snapshots": bearing.snapshots, "ages": bearing.age_minutes}}
+    if bearing.logged:
+        arrays[""] |= {name: getattr(bearing.logged, name) for name in CONDITIONS}
     for name, table in bearing.groups.items():
         arrays |= {name: dict(table.columns), f"{name} axes": dict(table.frequencies)}
     settings = {name: sorted(table.settings.items()) for name, table in sorted(bearing.groups.items())}

@@ -8,6 +8,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.operation import CONDITIONS
 from rulcore.prognosis.estimator import LabelledLife
 
 PAPER_START, PAPER_SPLIT, PAPER_END = 2284, 2484, 2538
@@ -55,4 +56,7 @@ def _shuffled(life: LabelledLife, seed: int) -> LabelledLife:
         name: replace(table, columns={column: values[order] for column, values in table.columns.items()})
         for name, table in bearing.groups.items()
     }
-    return replace(life, bearing=replace(bearing, groups=groups))
+    logged = bearing.logged and replace(
+        bearing.logged, **{key: getattr(bearing.logged, key)[order] for key in CONDITIONS}
+    )
+    return replace(life, bearing=replace(bearing, groups=groups, logged=logged))

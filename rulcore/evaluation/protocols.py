@@ -51,6 +51,9 @@ class Plan:
         left_out = {run.facts.condition for run in (test, *self.runs[test])} - {run.facts.condition for run in training}
         narrowed = len(training) < len(self.selection.others(test, self.runs[test]))
         running = [run for run in self.selection.others(test, self.running) if run.facts.dataset in datasets]
+        machine = test.facts.dataset, test.facts.machine
+        if test.facts.machine:  # Its other bearings may have been stopped by the very failure to be predicted.
+            running = [run for run in running if (run.facts.dataset, run.facts.machine) != machine]
         return [run for run in running if not (narrowed and run.facts.condition in left_out)]
 
     def note_lone_bearings(self) -> None:

@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike, DTypeLike
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.labels import has_label_name
+from rulcore.core.operation import CONDITIONS
 from rulcore.core.settings import Settings
+from rulcore.core.signal_quality import repair
 from rulcore.prognosis.columns import labels_of
 from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.inputs import Inputs, has_gap_at_end, made_alike
 
-CLOCKS = {"age_minutes": "age_minutes", "snapshot": "snapshots"}
-"""The columns that belong to no feature group, and the attributes of a bearing that hold them."""
 MOST_VALUES = 2**29
 
 
@@ -79,8 +79,8 @@ def trailing_windows(
     bearings : Bearing, or several
         Or the `lives` that an estimator's `fit` is given, whose labels are then used.
     columns : list of str, optional
-        Scalar columns, whole feature groups, "age_minutes" or "snapshot". Labels are refused. By default, every
-        feature that all the bearings have.
+        Scalar columns, whole feature groups, "age_minutes", "snapshot", "speed_rpm" or "load_newtons". Labels are
+        refused. By default, every feature that all the bearings have.
     window : int
         The number of snapshots in a window, up to 10,000.
     fill : float, or one per column
@@ -149,8 +149,9 @@ def windows(rows: np.ndarray, length: int, step: int = 1) -> np.ndarray:
 def filled_rows(bearing: Bearing, columns: Sequence[str], fill: ArrayLike) -> np.ndarray:
     """Shape (snapshots, columns). Filling the start from later values would look ahead."""
     _check_columns(bearing, columns)
-    trends = [getattr(bearing, CLOCKS[name]) if name in CLOCKS else bearing.trend(name) for name in columns]
-    rows = np.column_stack(trends).astype(float)
+    ungrouped = _ungrouped(bearing)
+    rows = np.column_stack([ungrouped[name] if name in ungrouped else bearing.trend(name) for name in columns])
+    rows = rows.astype(float)
     return np.where(np.isnan(rows), fill, rows)
 
 
@@ -179,12 +180,19 @@ def groups_of(bearings: Sequence[Bearing], columns: Sequence[str]) -> tuple[str,
     return tuple(dict.fromkeys(name for name, table in tables if not table.columns.keys().isdisjoint(columns)))
 
 
+def _ungrouped(bearing: Bearing) -> dict[str, np.ndarray]:
+    """The columns that belong to no feature group."""
+    operation = {name: getattr(bearing.operation, name) for name in CONDITIONS if name not in bearing}
+    known = {name: repair(values, None, None) for name, values in operation.items() if bearing.logged or values[0] > 0}
+    return {"age_minutes": bearing.age_minutes, "snapshot": bearing.snapshots} | known
+
+
 def _has(bearing: Bearing, column: str) -> bool:
     return column in bearing and bool(np.isfinite(bearing[column]).any())
 
 
 def _check_columns(bearing: Bearing, columns: Sequence[str], labels: Sequence[str] = ()) -> None:
-    scalars = dict.fromkeys([*CLOCKS, *(name for table in bearing.groups.values() for name in table.scalars)])
+    scalars = dict.fromkeys([*_ungrouped(bearing), *bearing.scalars])
     for column in columns:
         if column in labels or has_label_name(bearing, column):
             raise RulcoreError(f"{column} gives away the end of a life, so no model may read it. Leave it out.")

@@ -1,10 +1,13 @@
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import rulcore
+from rulcore.core.operation import Operation
 from rulcore.evaluation import digests
+from rulcore.evaluation.digests import bearing_digest
 from tests.lives import worn_bearing
 from tests.processes import ROOT
 
@@ -32,3 +35,8 @@ def test_an_edit_to_any_callee_changes_the_digest(tmp_path, monkeypatch):
         digest = digests.code_digest.__wrapped__()
         assert digest not in seen, file
         seen.add(digest)
+
+
+def test_the_digest_of_a_bearing_covers_its_logged_speed():
+    slow, fast = (replace(worn_bearing("A", 9), logged=Operation.of(9, speed_rpm=rpm)) for rpm in (900, 1500))
+    assert bearing_digest(slow) != bearing_digest(fast)

@@ -37,12 +37,6 @@ def pump(**facts):
     return healthy("pump", 100, **{"dataset": "plant", "interval": 3600} | facts)
 
 
-def rows_of(bearing, rows):
-    columns = {column: values[rows] for column, values in bearing.group("statistics").columns.items()}
-    part = replace(bearing_of(columns, snapshots=bearing.snapshots[rows]), facts=bearing.facts)
-    return replace(part, logged=bearing.logged and bearing.logged.each(lambda values: values[rows]))
-
-
 def test_the_life_is_the_posterior_of_censored_log_normal_lives():
     minutes, failed = np.array([90.0, 200, 310, 400, 50]), np.array([True, True, True, False, False])
     text, unknown = np.full(5, ""), np.full(5, np.nan)
@@ -96,7 +90,7 @@ def test_rows_fed_in_pieces_give_exactly_the_batch(model, cuts, hours):
     bearing = replace(SUBJECT, logged=Operation.of(150, speed_rpm=speeds))
     for own in (model, prior_model(hours)):
         whole, follower = own.predict(bearing), own.follow(bearing.facts)
-        parts = [follower(rows_of(bearing, slice(*ends))) for ends in pairwise(sorted({0, *cuts, 150}))]
+        parts = [follower(bearing.part(slice(*ends))) for ends in pairwise(sorted({0, *cuts, 150}))]
         assert [part.at(row) for part in parts for row in range(len(part.snapshots))] == list(map(whole.at, range(150)))
 
 
@@ -138,6 +132,8 @@ def test_its_own_survival_and_its_machines_are_left_out():
     assert model.predict(own).at(10) == rulcore.train(FLEET[:4]).predict(own).at(10)
     with pytest.raises(RulcoreError, match="is a copy of that run"):
         model.predict(copy_of(own, "renamed"))
+    former = healthy("former", 3000, machine="fan", replaced=True)
+    assert rulcore.train([*FLEET[:4], former]).predict(own).at(10).basis.endswith("and 1 running bearing")
 
 
 def test_a_fold_counts_running_bearings_but_no_copy_of_its_own():
@@ -146,6 +142,9 @@ def test_a_fold_counts_running_bearings_but_no_copy_of_its_own():
 
     assert first(copy_of(FLEET[0], rows=slice(90), failed=False)) == first()
     assert first(copy_of(FLEET[1], rows=slice(90), failed=False)) == first()
+    fan = with_facts(FLEET[0], machine="fan")
+    stopped = rulcore.evaluate([fan, *FLEET[1:4], healthy("R", 2000, machine="fan", replaced=True)], test=fan)
+    assert stopped.trials[0].prediction.at(5) == first()
     assert first(healthy("R", 2000, dataset="plant")) == first()
     assert first(healthy("R", 2000)).minutes_left > 1.1 * first().minutes_left
 

@@ -6,8 +6,9 @@ import pytest
 import rulcore
 from rulcore import RulcoreError
 from rulcore.core.bearing import FeatureTable
+from rulcore.core.operation import Operation
 from rulcore.prognosis import LabelledLife
-from tests.lives import with_facts, with_group, worn_bearing
+from tests.lives import bearing_of, with_facts, with_group, worn_bearing
 
 A, B = worn_bearing("A", 3), worn_bearing("B", 30)
 
@@ -73,3 +74,12 @@ def test_features_made_in_different_ways_are_not_mixed():
     bearings = [with_group(b, "entropy", {"x_entropy": b["x_rms"]}, m=m) for b, m in ((A, 2), (B, 3))]
     with pytest.raises(RulcoreError, match="made with m 3"):
         rulcore.trailing_windows(bearings, ["x_entropy"])
+
+
+def test_speed_and_load_can_be_read_where_they_are_known():
+    bearing = bearing_of({"x_rms": np.ones(4)}, load_newtons=500)
+    with pytest.raises(rulcore.RulcoreError, match="no column 'speed_rpm'"):
+        rulcore.trailing_windows(bearing, ["speed_rpm"])
+    logged = replace(bearing, logged=Operation.of(4, speed_rpm=[900, np.nan, 1200, 0]))
+    inputs = rulcore.trailing_windows(logged, ["speed_rpm", "load_newtons"]).inputs
+    assert inputs[:, 0].tolist() == [[900, 500], [900, 500], [1200, 500], [0, 500]]

@@ -31,12 +31,13 @@ PRIOR_FAILURES = 2
 MOST_LIVES_READ = 20
 """The vibration of more training lives than this would add time and no knowledge."""
 SAMPLES_PER_LIFE = 40
+SEEN_TO_THE_END = 0.98
+"""A life that had a signal for this share shows at what level it failed."""
 LEAST_COVERAGE = 0.8
 """The share of held-out training snapshots that the 90% intervals must hold to be called calibrated."""
 NO_ESTIMATE = "no damage is growing, and there is neither a failure on this rig nor an expected life to go by"
 DAMAGE_ALONE = "from the growth of damage alone, with neither a failure on this rig nor an expected life to go by"
 
-_TEXT_FACTS = ("dataset", "name", "machine", "condition")
 _samples: WeakKeyDictionary[Bearing, Damage] = WeakKeyDictionary()  # An evaluation trains on each life many times.
 
 
@@ -88,7 +89,10 @@ class SurvivalModel(Estimator):
         minutes = [life.bearing.age_minutes[-1] + life.minutes_left[-1] for life in lives]
         minutes += [bearing.age_minutes[-1] for bearing in running]
         self.lifetimes = known = Lifetimes(
-            **{key: np.array([getattr(own, key) for own in facts], str) for key in _TEXT_FACTS},
+            dataset=np.array([own.dataset for own in facts], str),
+            name=np.array([own.name for own in facts], str),
+            machine=np.array(["" if own.replaced else own.machine for own in facts], str),
+            condition=np.array([own.condition for own in facts], str),
             minutes=np.maximum(minutes, [own.interval / 60 for own in facts]),
             expected=np.array([60 * self._expected_hours(own) for own in facts], float),
             failed=np.arange(len(facts)) < len(lives),
@@ -102,7 +106,7 @@ class SurvivalModel(Estimator):
         numbers = np.linspace(0, len(lives) - 1, min(len(lives), MOST_LIVES_READ)).round().astype(int)
         samples = {number: _sampled_damage(lives[number].bearing) for number in numbers}
         for number, damage in samples.items():
-            if damage.growing[-1] and facts[number].failed:
+            if damage.growing[-1] and damage.age[-1] >= SEEN_TO_THE_END * minutes[number]:
                 known.last_rise[number] = damage.rise[-1]
         for number, damage in samples.items():
             known.coverage[number] = self._held_out_coverage(number, damage)
