@@ -116,7 +116,7 @@ def machines(source: Source, seed: int, cache: Path) -> Iterator[tuple[dict[str,
         for starts_stopped in (False, True):
             random = np.random.default_rng([seed, number, starts_stopped])
             plan = plan_of(kind, starts_stopped, random)
-            name = f"{source.facts.name}-{seed}-{number}-{starts_stopped:d}"
+            name = f"{source.facts.dataset}-{source.facts.name}-{seed}-{number}-{starts_stopped:d}"
             facts = replace(source.facts, dataset="plant", name=name, interval=3600, failed=False)
             groups = ["envelope", "entropy"]
             bearing = rulcore.extract_arrays(
@@ -133,7 +133,7 @@ def machines(source: Source, seed: int, cache: Path) -> Iterator[tuple[dict[str,
 def check(machine: dict[str, Any], bearing: Bearing) -> dict[str, Any]:
     """Whether it ends in the right state, for the right reason, and whether it was alarmed on the way for nothing."""
     health, kind = rulcore.health_index(bearing), machine["kind"]
-    is_right = health.state in RIGHT_STATES[kind] and ("unbalance" in health.reason) == (kind == "unbalance")
+    is_right = health.state in RIGHT_STATES[kind] and ("no bearing damage" in health.reason) == (kind == "unbalance")
     never = NEVER_ALARMED_IF_LOGGED if machine["logged"] else NEVER_ALARMED
     false_alarm = kind in never and health.onset is not None
     return machine | {"state": health.state, "right": is_right, "false alarm": false_alarm, "reason": health.reason}

@@ -120,10 +120,9 @@ class HealthTracker:
         if alarmed:
             sentences.append(trends[int(latest.alarm_trend)].in_words(latest.alarm_rise))
         if of_rotor:
-            sentences.append(
-                f"Vibration at the shaft's speed ({trends[int(latest.rotor_trend)].channel}) has grown: "
-                "that is unbalance or another fault of the rotor, not bearing damage."
-            )
+            ending = "." if alarmed or self._fault else ", and is no bearing damage."
+            channel = trends[int(latest.rotor_trend)].channel
+            sentences.append(f"Vibration at the shaft's speed ({channel}) has grown. That points to unbalance{ending}")
         elif latest.watch_trend >= 0 and not alarmed:
             sentences.append(trends[int(latest.watch_trend)].in_words(latest.watch_rise))
         if self._fault:

@@ -206,3 +206,17 @@ def test_the_answers_do_not_depend_on_how_the_rows_are_fed(seed, cuts):
         else:
             assert getattr(parts[-1], name) == value
     assert alarm_onset(bearing) == whole.onset
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("first_hour", [0, 12])
+def test_restless_neighbours_do_not_hide_the_nights(seed, first_hour):
+    day = (np.arange(240) + first_hour) % 24 < 6
+    bearing = machine(np.where(day, 1, 0.1 * noisy(240, seed + 1, scatter=0.4)))
+    assert rulcore.health_index(bearing).state == "ok"
+    np.testing.assert_array_equal(bearing.running[72:], day[72:])
+
+
+def test_a_lasting_low_speed_is_followed_again():
+    running = machine(stretches(1, 30, 0.2, 100), speed=stretches(3000, 30, 600, 100)).running
+    assert running.tolist() == [True] * 30 + [False] * 72 + [True] * 28
