@@ -70,7 +70,8 @@ class LevelSteps:
         jump = abs(level - self._held)
         if self.number == self._main:
             self.drop = 0.0
-        if jump > STEP and jump > min(STEP_NOISE * median_low(self._changes), WEEKEND_START):
+        beyond_noise = EARLY_START if level > self._held else WEEKEND_START
+        if jump > STEP and jump > min(STEP_NOISE * median_low(self._changes), beyond_noise):
             self._step_to(level)
         elif self.drop >= IDLE_DROP and jump > SAME_LEVEL and level > self._duties[self._main] - SAME_LEVEL:
             self.number, self._held, self.drop = self._main, level, 0.0  # A start that is lost in the noise.
