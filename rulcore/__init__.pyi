@@ -9,6 +9,7 @@ from .core.facts import FaultOrders as FaultOrders
 from .core.facts import Geometry as Geometry
 from .diagnosis import diagnose as diagnose
 from .diagnosis import fault_frequencies as fault_frequencies
+from .diagnosis.signals import diagnose_signal as diagnose_signal
 from .evaluation import evaluate as evaluate
 from .extraction import extract as extract
 from .extraction import extract_arrays as extract_arrays

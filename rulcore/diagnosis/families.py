@@ -1,28 +1,27 @@
-"""Harmonic families: the lines of an envelope spectrum at the multiples of one fault frequency."""
+"""Harmonic families: the lines at the multiples of one fault's rate that no other source accounts for."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from rulcore.core.fault_frequencies import FaultFrequencies
-from rulcore.diagnosis.lines import Lines
+from rulcore.diagnosis.lines import FEWEST_HARMONICS, Lines
+from rulcore.diagnosis.shaft_speed import SLIP, ShaftSpeed
 
 ORDERS = np.arange(1, 7)
-FEWEST_HARMONICS = 3
-SPEED_ERROR = 0.03
-CAGE_ERRORS = (-0.02, 0.01)
-"""Slip slows the cage, and thrust speeds it up by widening the contact angle. BPFI moves the other way."""
-TRIED_FREQUENCIES = 81
+COMPARABLE = 0.7
+"""Lines of one source differ in depth, from band to band and by chance, down to about this ratio."""
+_SIDEBANDS = np.array([-3, -2, -1, 1, 2, 3])
+_TEETH = np.arange(2, 41)
 
 
 @dataclass(frozen=True)
 class Harmonic:
-    """`frequency` is in Hz, `amplitude` in the signal's unit, and `height` a multiple of the noise floor."""
+    """`frequency` is in Hz, `depth` that of the modulation, from 0 to 1, and `height` a multiple of the noise floor."""
 
     order: int
     frequency: float
-    amplitude: float
+    depth: float
     height: float
 
 
@@ -30,56 +29,77 @@ class Harmonic:
 class Family:
     """Lines at the multiples of one `frequency`, the first among them.
 
-    It is not `typical` of a defect if healthy bearings show its like: a few cage harmonics, from balls of unequal size,
-    or harmonics well off their place and hardly above their shaft sidebands, from one knock in each turn.
+    `sidebands` is the summed depth of those that the fault should have: one shaft turn from an inner race's harmonics,
+    and one cage turn from a ball's.
     """
 
     fault: str
     frequency: float
     harmonics: tuple[Harmonic, ...]
-    typical: bool = True
+    sidebands: float
+
+    @property
+    def depth(self) -> float:
+        """That of the first harmonic, which for impacts is about their share of the band's power."""
+        if self.fault != "cage":
+            return self.harmonics[0].depth
+        # A damaged ball swells and fades with the cage, which makes a few harmonics. Only knocks make them all.
+        depths = [harmonic.depth for harmonic in self.harmonics]
+        return min(depths[0], sorted([0.0] * len(ORDERS) + depths)[1 - len(ORDERS)])
+
+    @property
+    def total_depth(self) -> float:
+        """That of the first harmonics together, by which faults are ranked."""
+        if self.fault == "cage":
+            return FEWEST_HARMONICS * self.depth
+        return sum(harmonic.depth for harmonic in self.harmonics if harmonic.order <= FEWEST_HARMONICS)
 
     @property
     def strength(self) -> float:
         """The geometric mean height of the three highest harmonics. A missing one counts as the floor."""
-        heights = sorted((harmonic.height for harmonic in self.harmonics), reverse=True)
-        return math.prod(heights[:FEWEST_HARMONICS]) ** (1 / FEWEST_HARMONICS)
-
-    @property
-    def is_complete(self) -> bool:
-        return len(self.harmonics) >= FEWEST_HARMONICS
-
-    @property
-    def line_frequencies(self) -> np.ndarray:
-        return np.array([harmonic.frequency for harmonic in self.harmonics])
-
-    @property
-    def total_amplitude(self) -> float:
-        return sum(harmonic.amplitude for harmonic in self.harmonics)
+        heights = sorted(harmonic.height for harmonic in self.harmonics)
+        return float(np.prod(heights[-FEWEST_HARMONICS:]) ** (1 / FEWEST_HARMONICS))
 
 
-def search_range(fault: str, rates: FaultFrequencies) -> tuple[float, float]:
-    """Where speed error and slip can put a fault's first harmonic, in Hz."""
-    rate = rates.impact_rates[fault]
-    shifted = [rate + error * (-rates.bpfo if fault == "inner_race" else rate) for error in CAGE_ERRORS]
-    return min(shifted) * (1 - SPEED_ERROR), max(shifted) * (1 + SPEED_ERROR)
-
-
-def fit_family(lines: Lines, fault: str, rates: FaultFrequencies) -> Family | None:
-    """The frequency in the fault's range whose multiples meet the most and the highest lines, its own among them."""
-    if not len(lines):
+def find_family(lines: Lines, fault: str, speed: ShaftSpeed, orders: FaultFrequencies) -> Family | None:
+    """The deepest family within the fault's range. `orders` are the fault frequencies at one turn a second."""
+    order = orders.impact_rates[fault]
+    rates = (lines.frequencies / ORDERS[:FEWEST_HARMONICS, None]).ravel()
+    rates = rates[(order * speed.low * (1 - SLIP) <= rates) & (rates <= order * speed.high * (1 + SLIP))]
+    if not len(rates):
         return None
-    lowest, highest = search_range(fault, rates)
-    targets = np.linspace(lowest, highest, TRIED_FREQUENCIES)[:, None] * ORDERS
-    index, distance = lines.nearest(targets)
-    misfit = distance / lines.tolerance(targets)
-    met = (misfit <= 1) & (misfit[:, :1] <= 1)
-    best = (met * np.log(lines.heights[index]) * (2 - misfit**2)).sum(axis=1).argmax()
-    if not met[best, 0]:
+    frequencies, depths, heights = lines.at(rates[:, None] * ORDERS)
+    rates = (heights * frequencies) @ ORDERS / (heights @ ORDERS**2)
+    scores = depths.sum(axis=1) * (depths[:, 0] > 0)
+    if fault != "cage":
+        scores *= ~is_shaft_order(rates, speed, lines.resolution) & ~_is_tooth_of_comb(rates, depths[:, 0], lines)
+        for centres in (rates, frequencies[:, 0]):  # Among dense sidebands, a family may be made of several kinds.
+            scores *= _beside(centres, lines, speed, orders) <= depths[:, :FEWEST_HARMONICS].sum(axis=1)
+    if not scores.any():
         return None
-    orders, found = ORDERS[met[best]], index[best, met[best]]
-    frequencies, heights = lines.frequencies[found], lines.heights[found]
-    frequency = float((heights * orders) @ frequencies / (heights @ orders**2))
-    columns = (orders, frequencies, lines.amplitudes[found], heights)
-    family = Family(fault, frequency, tuple(map(Harmonic, *(column.tolist() for column in columns))))
-    return family if lowest <= frequency <= highest else None
+    best = scores.argmax()
+    columns = (column[depths[best] > 0].tolist() for column in (ORDERS, frequencies[best], depths[best], heights[best]))
+    harmonics = tuple(map(Harmonic, *columns))
+    spacing = speed.hertz * {"inner_race": 1, "ball": orders.ftf}.get(fault, 0)
+    beside = lines.at(rates[best] * ORDERS[:FEWEST_HARMONICS, None] + [-spacing, spacing])[1]
+    return Family(fault, float(rates[best]), harmonics, float(beside.sum()) if spacing > 2 * lines.resolution else 0.0)
+
+
+def is_shaft_order(rates: np.ndarray, speed: ShaftSpeed, resolution: float) -> np.ndarray:
+    """Gears, blades and couplings repeat a whole number of times in a turn, which a rolling bearing never does."""
+    shafts = np.array([speed.hertz, speed.other or speed.hertz])[:, None]
+    turns = np.rint(rates / shafts)
+    return (np.abs(rates - turns * shafts) <= resolution * (0.15 + 0.03 * turns) + 0.001 * rates).any(axis=0)
+
+
+def _beside(rates: np.ndarray, lines: Lines, speed: ShaftSpeed, orders: FaultFrequencies) -> np.ndarray:
+    """The deepest family a few shaft or cage turns away. A carrier is deeper than its sidebands."""
+    offsets = np.outer([speed.hertz, speed.hertz * orders.ftf], _SIDEBANDS).ravel()
+    return lines.at((rates[:, None] + offsets)[..., None] * ORDERS[:FEWEST_HARMONICS])[1].sum(axis=-1).max(axis=1)
+
+
+def _is_tooth_of_comb(rates: np.ndarray, depths: np.ndarray, lines: Lines) -> np.ndarray:
+    """Slower knocks have a harmonic here, as the cage's have at BPFO, and the harmonics below it are no shallower."""
+    spacings = rates[:, None] / _TEETH
+    below = lines.at(np.stack([spacings, spacings * (_TEETH // 2), spacings * (_TEETH - 1)]))[1].min(axis=0)
+    return ((below >= COMPARABLE * depths[:, None]) & (spacings >= 2 * lines.resolution)).any(axis=1)

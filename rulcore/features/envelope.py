@@ -1,7 +1,7 @@
 """The envelope group: envelope spectra of the full band and of the most impulsive band, and a pooled spectrum."""
 
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import scipy.fft
@@ -13,11 +13,17 @@ from rulcore.core.settings import Positive
 from rulcore.features.group import FeatureGroup, Rig
 from rulcore.kernels.spectral.envelope import envelope_spectra
 from rulcore.kernels.spectral.kurtosis import most_impulsive_band
+from rulcore.kernels.spectral.modulation import BPFI_MULTIPLE, ModulationGrid, lines_up_to, modulation_spectrum
 
 DEFAULT_TOP_HZ = 1000.0
-FEWEST_LINES = 32
 _NARROWEST = 8
 _LEVELS = ("low_level", "middle_level", "high_level")
+_MODULATION: dict[str, type] = {
+    "modulation_depth": np.float16,
+    "modulation_height": np.float16,
+    "modulation_band": np.uint8,
+    "modulation_tone_height": np.float16,
+}
 _Share = Annotated[float, Meta(gt=0, lt=1)]
 
 
@@ -40,11 +46,12 @@ class Envelope(FeatureGroup):
 
     kind = "envelope"
     version = 1
+    spectrum_types: ClassVar = _MODULATION
 
     band: tuple[Annotated[float, Meta(ge=0)], Positive] | None = None
     band_counts: Annotated[tuple[Annotated[int, Meta(ge=1, le=1024)], ...], Meta(min_length=1)] = (2, 4, 8, 16, 32)
     top_hz: Positive | None = None
-    bpfi_multiple: Positive = 5.25
+    bpfi_multiple: Positive = BPFI_MULTIPLE
     pooled_lines: Annotated[int, Meta(ge=8, le=2**20)] = 512
     level_edges: tuple[_Share, _Share] = (1 / 8, 1 / 2)
 
@@ -57,6 +64,9 @@ class Envelope(FeatureGroup):
     def inputs(self, rig: Rig) -> dict[str, Any]:
         grid = _grid(self, rig)
         return {"sample_rate": grid.sample_rate, "envelope_lines": grid.envelope_lines}
+
+    def added(self, rig: Rig) -> dict[str, dict[str, Any]]:
+        return {feature: {"version": 1} for feature in _MODULATION}
 
     def units(self, rig: Rig) -> dict[str, str]:
         amplitude = rig.facts.units
@@ -72,12 +82,19 @@ class Envelope(FeatureGroup):
             "envelope_line_share": "1",
             "spectral_centroid": "Hz",
             **dict.fromkeys(_LEVELS, amplitude),
+            **dict.fromkeys(_MODULATION, "1"),
         }
 
     def frequencies(self, rig: Rig) -> dict[str, np.ndarray]:
         grid = _grid(self, rig)
         envelope_axis = np.arange(grid.envelope_lines) * grid.resolution
-        return {"envelope": envelope_axis, "band_envelope": envelope_axis, "spectrum": grid.pooled_axis}
+        return {
+            "envelope": envelope_axis,
+            "band_envelope": envelope_axis,
+            "spectrum": grid.pooled_axis,
+            **dict.fromkeys(_MODULATION, grid.modulation.frequencies),
+            "modulation_tone_height": grid.modulation.tone_frequencies,
+        }
 
     def compute(self, signal: np.ndarray, reference: np.ndarray, rig: Rig) -> dict[str, Any]:
         grid = _grid(self, rig)
@@ -111,6 +128,7 @@ class Envelope(FeatureGroup):
             "envelope_line_share": envelope[strongest] ** 2 / (envelope @ envelope or 1),
             "spectral_centroid": power @ grid.pooled_axis / power.sum(),
             **{name: scale * np.sqrt(2 * part.sum()) for name, part in zip(_LEVELS, parts, strict=True)},
+            **{f"modulation_{name}": row for name, row in vars(modulation_spectrum(unit, grid.modulation)).items()},
         }
 
 
@@ -124,7 +142,8 @@ class _Grid:
         top = group.top_hz or DEFAULT_TOP_HZ
         if facts.geometry and facts.speed_rpm and not group.top_hz:
             top = group.bpfi_multiple * fault_frequencies(facts.geometry, facts.speed_rpm).bpfi
-        self.envelope_lines = min(max(int(top / self.resolution), FEWEST_LINES), lines) + 1
+        self.envelope_lines = lines_up_to(top, self.sample_rate, rig.length)
+        self.modulation = ModulationGrid(self.sample_rate, rig.length, self.envelope_lines)
         self.pool_edges = np.linspace(0, lines, min(group.pooled_lines, lines) + 1).astype(np.intp)
         self.pooled_axis = (self.pool_edges[:-1] + 1 + self.pool_edges[1:]) / 2 * self.resolution
 

@@ -1,5 +1,6 @@
 """Plots and the HTML report."""
 
+from rulcore.reporting.diagnosis_plots import plot_signal_diagnosis
 from rulcore.reporting.evaluation_plot import plot_evaluation
 from rulcore.reporting.plot_files import (
     save_diagnosis_plot,
@@ -20,6 +21,7 @@ __all__ = [
     "plot_kurtogram",
     "plot_prediction",
     "plot_prewhitening",
+    "plot_signal_diagnosis",
     "save_diagnosis_plot",
     "save_evaluation_plot",
     "save_health_plot",

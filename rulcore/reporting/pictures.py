@@ -85,7 +85,7 @@ def _envelope(bearing: Bearing, view: SpectrumView, diagnosis: Diagnosis | None)
 
 
 def _modes(bearing: Bearing, view: SpectrumView) -> Picture:
-    snapshot = view.snapshots[-1]
+    snapshot = view.snapshot
     signal = Cache(bearing.cache).signal(bearing, snapshot)[bearing.facts.channels.index(view.channel), :MODE_SAMPLES]
     modes = ceemdan(signal, max_imfs=MODES).imfs
     return _drawn(

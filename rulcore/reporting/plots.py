@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.diagnosis import Diagnosis, diagnose
-from rulcore.diagnosis.verdict import fault_label
 from rulcore.health import HealthIndex, health_index
 from rulcore.prognosis.prediction import Prediction
 from rulcore.reporting import life_panels as life
 from rulcore.reporting.canvas import GivenAxes, given_panels, new_figure, titled
+from rulcore.reporting.diagnosis_plots import diagnosis_panels, verdict_of
 from rulcore.reporting.snapshot_panels import SpectrumView, draw_envelope, draw_spectrum
 
 WIDTH = 9.0
@@ -72,7 +72,7 @@ def plot_health(bearing: Bearing, health: HealthIndex | None = None, *, ax: Give
 
 
 def plot_diagnosis(bearing: Bearing, diagnosis: Diagnosis | None = None, *, ax: GivenAxes | None = None) -> Figure:
-    """The envelope spectrum that holds the best evidence, with the fault lines, and the amplitude spectrum.
+    """The modulation spectrum with the fault lines, above the amplitude spectrum with the band that was used.
 
     Parameters
     ----------
@@ -80,7 +80,7 @@ def plot_diagnosis(bearing: Bearing, diagnosis: Diagnosis | None = None, *, ax: 
     diagnosis : Diagnosis, optional
         By default ``diagnose(bearing)``.
     ax : Axes or sequence of Axes, optional
-        The first gets the envelope spectrum, and a second the amplitude spectrum.
+        The first gets the modulation spectrum, and a second the amplitude spectrum.
 
     Examples
     --------
@@ -89,10 +89,8 @@ def plot_diagnosis(bearing: Bearing, diagnosis: Diagnosis | None = None, *, ax: 
     """
     diagnosis = diagnose(bearing) if diagnosis is None else diagnosis
     view = SpectrumView.of(bearing, diagnosis)
-    drawings = [partial(draw_envelope, view=view, diagnosis=diagnosis), partial(draw_spectrum, view=view)]
-    panels = new_figure(WIDTH, 5.5, rows=2, height_ratios=(3, 2))[1] if ax is None else given_panels(ax)
-    verdict = f"{fault_label(diagnosis.fault)} fault" if diagnosis.fault else "no fault found"
-    return _drawn(panels, drawings, bearing, f"{verdict} ({view})")
+    drawings = [partial(draw, view=view, diagnosis=diagnosis) for draw in (draw_envelope, draw_spectrum)]
+    return _drawn(diagnosis_panels(ax), drawings, bearing, f"{verdict_of(diagnosis)}, snapshot {view.snapshot}")
 
 
 def plot_prediction(bearing: Bearing, prediction: Prediction, *, ax: GivenAxes | None = None) -> Figure:

@@ -19,7 +19,7 @@ def diagnose(tmp_path_factory):
 def test_the_verdict_comes_with_its_evidence(diagnose):
     text = diagnose("Worn").stdout
     assert "Inner race fault" in text
-    assert all(word in text for word in ("107.9", "172.1", "144.7", "13.5", "needed"))
+    assert all(word in text for word in ("107.9", "172.1", "144.7", "13.5", "depth"))
 
 
 def test_json_and_a_plot(diagnose, tmp_path):

@@ -37,7 +37,10 @@ def test_any_length_gives_finite_features_that_fit_their_axes(length, facts):
     assert list(features) == list(Envelope().units(rig))
     assert all(np.isfinite(value).all() for value in features.values())
     for name, axis in Envelope().frequencies(rig).items():
-        assert (features[name].shape, features[name].dtype) == (axis.shape, np.float32)
+        assert (features[name].shape, features[name].dtype) == (
+            axis.shape,
+            Envelope.spectrum_types.get(name, np.float32),
+        )
 
 
 @pytest.mark.parametrize("signal", [np.tile([1.0, -1.0], 128), np.eye(256)[0], np.sin(np.arange(256) * np.pi / 8)])

@@ -89,7 +89,7 @@ def test_an_unknown_format_is_refused(bearings, tmp_path):
 
 FIGURES = {
     "Health index": lambda one, all_, **ax: reporting.plot_health(one, **ax),
-    "Envelope amplitude": lambda one, all_, **ax: reporting.plot_diagnosis(one, **ax),
+    "Depth of modulation": lambda one, all_, **ax: reporting.plot_diagnosis(one, **ax),
     "Remaining life": lambda one, all_, **ax: reporting.plot_prediction(one, held_out_prediction(one, all_), **ax),
     "RMS (": lambda one, all_, **ax: reporting.plot_features(one, **ax),
     "RMSE": lambda one, all_, **ax: reporting.plot_evaluation(rulcore.evaluate(all_, models=["age"]), **ax),

@@ -1,0 +1,140 @@
+"""Diagnosing a bearing from its cached spectra."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from rulcore.core.bearing import Bearing
+from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import FaultOrders, Geometry
+from rulcore.core.fault_frequencies import FaultFrequencies, fault_frequencies
+from rulcore.diagnosis.judgement import at_speed, judge, stated_speed
+from rulcore.diagnosis.neighbours import loudest_neighbour, neighbours_of
+from rulcore.diagnosis.shaft_speed import SLIP, SPEED_ERROR, ShaftSpeed
+from rulcore.diagnosis.stored import stored_depths, stored_spectrum
+from rulcore.diagnosis.verdict import FIRM_DEPTH, Diagnosis
+
+JUDGED_SECONDS = 3.0
+FEWEST_JUDGED, MOST_JUDGED = 3, 16
+
+
+def diagnose(
+    bearing: Bearing,
+    *,
+    snapshot: int | None = None,
+    speed_rpm: float | tuple[float, float] | None = None,
+    geometry: Geometry | FaultOrders | None = None,
+    others: Iterable[Bearing] | None = None,
+) -> Diagnosis:
+    """Name a bearing's fault from the cached spectra of all its channels.
+
+    Parameters
+    ----------
+    bearing : Bearing
+        It needs the `envelope` group.
+    snapshot : int, optional
+        Judge this snapshot alone. By default, the latest ones at which the machine ran are judged.
+    speed_rpm : float or (low, high), optional
+        By default each snapshot's own speed, or else the bearing's.
+    geometry : Geometry or FaultOrders, optional
+        By default the bearing's.
+    others : iterable of Bearing, optional
+        Those that share its `machine` may be the source of its lines. By default they are looked for in its cache.
+
+    Examples
+    --------
+    >>> bearing = rulcore.Cache("data_cache")["Bearing1"]
+    >>> print(rulcore.diagnose(bearing).fault, rulcore.diagnose(bearing, snapshot=1).fault)
+    outer_race None
+    """
+    facts, rows = bearing.facts, _judged_rows(bearing, snapshot)
+    own, geometry = bearing.operation.speed_rpm, geometry or facts.geometry
+    speeds = {
+        row: speed_rpm if speed_rpm is not None else own[row] for row in rows if speed_rpm is not None or own[row] > 0
+    }
+    missing = ["speed_rpm"] * bool(len(rows) and not speeds) + ["geometry"] * (not geometry)
+    if missing or not geometry:
+        raise RulcoreError(
+            f"Diagnosing {facts.full_name} needs its {' and '.join(missing)}. Add that to rulcore.toml beside the data "
+            "(for arrays, to their Facts) and extract again."
+        )
+    orders = fault_frequencies(geometry, 60)
+    found = {row: _judge_row(bearing, row, stated_speed(speed), orders) for row, speed in speeds.items()}
+    if not found:
+        hertz = (facts.speed_rpm or 0) / 60
+        return Diagnosis(frequencies=at_speed(orders, hertz), speed=ShaftSpeed(hertz, hertz))
+    votes = Counter(one.fault for one in found.values() if one.fault)
+    row = max(reversed(found), key=lambda row: (votes[found[row].fault or ""], found[row].severity or 0))
+    diagnosis = replace(found[row], snapshots=tuple(bearing.snapshots[list(found)].tolist()))
+    if not diagnosis.finding or not (neighbours := neighbours_of(bearing, others)):
+        return diagnosis
+    earlier = faults_by_snapshot(bearing.until(int(bearing.snapshots[row])))
+    evidence = [
+        replace(one, heard_from=loudest_neighbour(bearing, neighbours, one.family, row, earlier))
+        if one.is_notable
+        else one
+        for one in diagnosis.evidence
+    ]
+    return replace(diagnosis, evidence=tuple(evidence))
+
+
+def faults_by_snapshot(bearing: Bearing) -> np.ndarray:
+    """The fault that each snapshot names by itself, whichever bearing of the machine it comes from, or ""."""
+    faults = np.full(len(bearing), "", "U10")
+    table, speeds = bearing.groups.get("envelope"), bearing.operation.speed_rpm
+    if not (table and table.frequencies and bearing.facts.geometry):
+        return faults
+    orders, rows = fault_frequencies(bearing.facts.geometry, 60), _running_rows(bearing)
+    rows = rows[speeds[rows] > 0]
+    for row in rows[_may_be_deep(bearing, rows, orders)]:
+        faults[row] = judge(stored_spectrum(bearing, row)[0], stated_speed(speeds[row]), orders).fault or ""
+    return faults
+
+
+def _may_be_deep(bearing: Bearing, rows: np.ndarray, orders: FaultFrequencies) -> np.ndarray:
+    """Whether a fault's whole range holds the power of a firm line. Most healthy rows are spared judging so."""
+    stored = [stored_depths(bearing, channel) for channel in bearing.facts.channels]
+    if not len(rows) or any(depths is None for depths in stored):
+        return np.ones(len(rows), bool)
+    resolution = bearing.spectra().frequencies[f"{bearing.facts.channels[0]}_modulation_depth"][1]
+    centres = np.outer(bearing.operation.speed_rpm[rows] / 60 / resolution, list(orders.impact_rates.values()))
+    deep = np.empty(len(rows), bool)
+    for part in np.array_split(np.arange(len(rows)), 1 + len(rows) // 1000):
+        depths = np.fmax.reduce([one[rows[part]].astype(np.float32) for one in stored if one is not None])
+        power = np.square(depths * (depths > FIRM_DEPTH / 3)).cumsum(axis=1)  # A line has at most seven bins.
+        edges = (centres[part] * (1 + side * (SPEED_ERROR + SLIP + 0.01)) + 3 * side for side in (-1, 1))
+        low, high = (np.take_along_axis(power, np.clip(edge, 0, power.shape[1] - 1).astype(int), 1) for edge in edges)
+        deep[part] = ~((high - low).max(axis=1) < (FIRM_DEPTH / 2) ** 2)
+    return deep
+
+
+def _running_rows(bearing: Bearing) -> np.ndarray:
+    rows = bearing.rows_with("envelope")
+    return rows[bearing.running[rows]]
+
+
+def _judged_rows(bearing: Bearing, snapshot: int | None) -> np.ndarray:
+    resolution = bearing.spectra().frequencies[f"{bearing.facts.channels[0]}_envelope"][1]
+    rows = _running_rows(bearing)
+    if snapshot is None:
+        return rows[-int(np.clip(math.ceil(JUDGED_SECONDS * resolution), FEWEST_JUDGED, MOST_JUDGED)) :]
+    if snapshot not in bearing.snapshots:
+        first, last = bearing.snapshots[[0, -1]]
+        gaps = ", with gaps" if last - first >= len(bearing) else ""
+        raise RulcoreError(f"{bearing.facts.full_name} has no snapshot {snapshot}. It has {first} to {last}{gaps}.")
+    if snapshot in bearing.snapshots[np.setdiff1d(bearing.live_rows, bearing.rows_with("envelope"))]:
+        raise RulcoreError(
+            f"Snapshot {snapshot} of {bearing.facts.full_name} has no spectra, as its file was gone when they were "
+            "computed. Choose a later snapshot."
+        )
+    return rows[bearing.snapshots[rows] == snapshot]
+
+
+def _judge_row(bearing: Bearing, row: int, speed: ShaftSpeed, orders: FaultFrequencies) -> Diagnosis:
+    spectrum, is_plain = stored_spectrum(bearing, row)
+    note = "This rests on plain envelope spectra, which show less than the modulation spectra."
+    notes = (note, bearing.extraction_advice("envelope")) if is_plain else ()
+    return replace(judge(spectrum, speed, orders), snapshot=int(bearing.snapshots[row]), notes=notes)

@@ -1,0 +1,97 @@
+"""From one recording's modulation spectrum to a named fault, a suspected one, or none."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulcore.core.errors import RulcoreError
+from rulcore.core.fault_frequencies import FaultFrequencies
+from rulcore.diagnosis.families import COMPARABLE, Family, find_family, is_shaft_order
+from rulcore.diagnosis.lines import FEWEST_HARMONICS, Lines, Spectrum
+from rulcore.diagnosis.shaft_speed import SPEED_ERROR, ShaftSpeed, check_speed
+from rulcore.diagnosis.verdict import FIRM_DEPTH, Diagnosis, Evidence
+
+FEWEST_IMPACTS = 8
+TWICE_MAINS_HZ = (100, 120)
+
+
+def stated_speed(speed_rpm: Any) -> ShaftSpeed:
+    """A speed with its usual error, or a range as it is."""
+    try:
+        low, high = np.multiply(speed_rpm, 1 if np.ndim(speed_rpm) else [1 - SPEED_ERROR, 1 + SPEED_ERROR]) / 60
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not 0 < low <= high <= 2 * low < np.inf:  # In a wider range, a harmonic could pass for the shaft's own line.
+        raise RulcoreError(
+            f"speed_rpm must be a positive number, or a range (low, high) that spans at most a factor of 2, got "
+            f"{speed_rpm!r}."
+        )
+    return ShaftSpeed(float(low), float(high))
+
+
+def judge(spectrum: Spectrum, stated: ShaftSpeed, orders: FaultFrequencies) -> Diagnosis:
+    """`orders` are the fault frequencies at one turn a second."""
+    lines = spectrum.lines()
+    speed = check_speed(lines, spectrum.tones(), stated, orders)
+    if speed.other:
+        diagnosis = _judge_at(spectrum, lines, ShaftSpeed(speed.other, speed.other, confirmed=True), orders)
+        if diagnosis.fault:  # Then whatever the stated speed would name is an accident.
+            doubted = (replace(one, missing=(*one.missing, "the true speed")) for one in diagnosis.evidence)
+            return replace(diagnosis, speed=replace(speed, clearly=True), evidence=tuple(doubted))
+    diagnosis = _judge_at(spectrum, lines, speed, orders)
+    return diagnosis if stated.is_range else replace(diagnosis, frequencies=at_speed(orders, stated.hertz))
+
+
+def at_speed(orders: FaultFrequencies, hertz: float) -> FaultFrequencies:
+    return FaultFrequencies(*(hertz * order for order in vars(orders).values()))
+
+
+def _judge_at(spectrum: Spectrum, lines: Lines, speed: ShaftSpeed, orders: FaultFrequencies) -> Diagnosis:
+    rates = at_speed(orders, speed.hertz)
+    slowest, fastest = FEWEST_IMPACTS * lines.resolution, spectrum.frequencies[-1] / FEWEST_HARMONICS
+    resolved = [fault for fault, rate in rates.impact_rates.items() if slowest <= rate <= fastest]
+    families = [family for fault in resolved if (family := find_family(lines, fault, speed, orders))]
+    on_shaft = is_shaft_order(np.array(list(rates.impact_rates.values())), replace(speed, other=None), lines.resolution)
+    evidence = []
+    for family in families:
+        place = spectrum.place_of(family.harmonics[0].frequency)
+        missing = _missing(family, speed, lines, [other for other in families if other is not family])
+        evidence.append(Evidence(family, *place, spectrum.margin, missing))
+    return Diagnosis(
+        frequencies=rates,
+        speed=speed,
+        evidence=tuple(sorted(evidence, key=lambda one: (not one.is_conclusive, -one.family.total_depth))),
+        unresolved=tuple(
+            fault for fault, hidden in zip(rates.impact_rates, on_shaft, strict=True) if hidden or fault not in resolved
+        ),
+        spectrum=spectrum,
+    )
+
+
+def _missing(family: Family, speed: ShaftSpeed, lines: Lines, others: list[Family]) -> tuple[str, ...]:
+    """What a family lacks to name its fault."""
+    # Unconfirmed, the speed may be wrong. Then the deepest line would be another's, or have sidebands of no fault.
+    is_plain = not speed.is_range and family.depth >= COMPARABLE * lines.depths.max()
+    needs_no_speed = (
+        is_plain
+        and not speed.clearly
+        and (family.fault in ("outer_race", "cage") or family.sidebands > family.depth / 2)
+    )
+    lacks = {
+        f"{FEWEST_HARMONICS} harmonics above the noise": len(family.harmonics) < FEWEST_HARMONICS,
+        f"a modulation depth of {FIRM_DEPTH:g}": family.depth < FIRM_DEPTH,
+        "a depth near that of the other fault, whose echo it may be": any(
+            family.total_depth < other.total_depth * (COMPARABLE if other.depth >= FIRM_DEPTH else 1)
+            for other in others
+        ),
+        "sidebands that tell it from another fault of that rate": any(
+            abs(other.frequency - family.frequency) < lines.resolution and other.sidebands >= family.sidebands
+            for other in others
+        ),
+        "sidebands or shaft lines that confirm the speed": not (speed.confirmed or needs_no_speed),
+        "a speed at which its rate is not twice the mains frequency": any(
+            abs(family.frequency / hertz - 1) < 0.002 for hertz in TWICE_MAINS_HZ
+        ),
+    }
+    return tuple(lack for lack, applies in lacks.items() if applies)

@@ -1,0 +1,87 @@
+"""Which of the bearings of one machine a line comes from."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from rulcore.cache import Cache
+from rulcore.cache.manifest import read_manifests
+from rulcore.core.bearing import Bearing, as_bearings
+from rulcore.core.errors import RulcoreError
+from rulcore.diagnosis.families import Family
+from rulcore.diagnosis.lines import FEWEST_HARMONICS
+from rulcore.diagnosis.shaft_speed import SLIP
+from rulcore.kernels.spectral.modulation import noise_floor
+
+LOUDER = 1.25
+"""Two sensors that hear the same knocks equally differ by less than this."""
+
+
+def neighbours_of(bearing: Bearing, others: Iterable[Bearing] | None) -> list[Bearing]:
+    """The other bearings of its machine whose amplitudes can be compared with its own."""
+    facts = bearing.facts
+    if not facts.machine:
+        return []
+    if others is None:
+        others = _cached_with(bearing) if bearing.cache else []
+    return [
+        other
+        for other in as_bearings(others)
+        if (other.facts.dataset, other.facts.machine, other.facts.units) == (facts.dataset, facts.machine, facts.units)
+        and other.facts.name != facts.name
+        and "envelope" in other.groups
+        and other.groups["envelope"].frequencies
+    ]
+
+
+def _cached_with(bearing: Bearing) -> Iterator[Bearing]:
+    for manifest in read_manifests(Path(bearing.cache)):
+        if manifest.facts.machine == bearing.facts.machine:
+            with suppress(RulcoreError):  # A neighbour that cannot be read must not cost this bearing its verdict.
+                yield Cache(bearing.cache)[manifest.facts.full_name]
+
+
+def loudest_neighbour(
+    bearing: Bearing, neighbours: list[Bearing], family: Family, row: int, faults: np.ndarray
+) -> str | None:
+    """The one where a family of `row` is strongest, if it was also stronger there when the bearing first showed it.
+
+    `faults` are those of the bearing's rows up to this one.
+    """
+    first = np.append(np.flatnonzero(faults == family.fault), row)[0]
+    speeds = bearing.operation.speed_rpm
+    then = family.frequency * np.nan_to_num(speeds[first] / speeds[row], nan=1)
+
+    def ratio(other: Bearing, row: int, frequency: float, slip: float) -> float:
+        theirs = _row_at(other, bearing, row)
+        own = _amplitude(bearing, row, frequency, slip)
+        return 0 if theirs is None else _amplitude(other, theirs, frequency, slip) / max(own, 1e-300)
+
+    now = {
+        other: ratio(other, row, family.frequency, 0.002)
+        for other in neighbours
+        if ratio(other, first, then, SLIP / 2) > 1
+    }
+    loudest = max(now, key=now.__getitem__, default=None)
+    return loudest.facts.name if loudest is not None and now[loudest] > LOUDER else None
+
+
+def _row_at(other: Bearing, bearing: Bearing, row: int) -> int | None:
+    """The row of `other` from the same round of measurements: by the clock if both have one, or else by number."""
+    apart = np.abs(other.operation.time - bearing.operation.time[row]) / np.timedelta64(1, "s") / bearing.facts.interval
+    if np.isnan(apart).all():
+        apart = np.abs(other.snapshots - bearing.snapshots[row])
+    return int(np.nanargmin(apart)) if np.nanmin(apart) <= 0.5 else None
+
+
+def _amplitude(bearing: Bearing, row: int, frequency: float, slip: float) -> float:
+    """That of a family's first harmonics over the noise floor, in the envelope of its loudest channel."""
+    table, loudest = bearing.spectra(), 0.0
+    targets = frequency * np.arange(1, FEWEST_HARMONICS + 1)[:, None]
+    for column in (f"{channel}_envelope" for channel in bearing.facts.channels):
+        axis, amplitudes = table.frequencies[column], np.nan_to_num(table.columns[column][row])
+        near = np.abs(axis - targets) <= axis[1] + slip * targets
+        loudest = max(loudest, float(((amplitudes - 2 * noise_floor(amplitudes)) * near).max(axis=1).sum()))
+    return loudest

@@ -1,0 +1,131 @@
+"""How deeply a signal's power swings at each rate, in whichever frequency band shows that best."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+BPFI_MULTIPLE = 5.25
+"""Envelope spectra reach this far: five harmonics of the fastest fault, with room for a speed error."""
+FEWEST_LINES, ENOUGH_LINES = 32, 1024
+"""A recording with twice enough lines is averaged in segments, so that it gets steadier, not sharper."""
+RESONANCE_HZ = 1000.0
+"""Impacts ring over about this width, so bands are halved no further."""
+FLOOR_LINES = 48
+_TAPERED = 100  # One part in this many at each end, or a loud tone's jump there would be a click in every band.
+_HIGHEST = 1e4  # It fits in float16.
+_SILENCE = 1e-12  # Power this far under the loudest band's is rounding.
+
+
+def lines_up_to(top_hz: float, sample_rate: float, length: int) -> int:
+    """The number of lines in an envelope spectrum of `length` samples, with the one at 0 Hz."""
+    return min(max(int(top_hz / (sample_rate / length)), FEWEST_LINES), length // 2) + 1
+
+
+@dataclass(frozen=True)
+class ModulationGrid:
+    """The lines and bands for `length` samples, as far as the first `lines` of their spectrum reach."""
+
+    sample_rate: float
+    length: int
+    lines: int
+
+    @cached_property
+    def segments(self) -> int:
+        return max(self.lines // ENOUGH_LINES, 1)
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        return np.arange((self.lines - 1) // self.segments + 1) * (self.sample_rate / (self.length // self.segments))
+
+    @cached_property
+    def tone_frequencies(self) -> np.ndarray:
+        """These reach past the shaft's first harmonics."""
+        return self.frequencies[: len(self.frequencies) // 4]
+
+    @cached_property
+    def band_counts(self) -> list[int]:
+        """A band's envelope holds nothing faster than its width."""
+        most = min(self.length // 2 // (self.lines - 1), max(self.sample_rate / 2 / RESONANCE_HZ, 4))
+        return [count for count in (1, 2, 4, 8, 16, 32) if count <= most]
+
+    @cached_property
+    def bands(self) -> np.ndarray:
+        """A row of edges in Hz for the whole range, its halves, its quarters and so on, overlapping by half."""
+        shares = [(start / count, (start + 2) / count) for count in self.band_counts for start in range(2 * count - 1)]
+        return np.array(shares) * self.sample_rate / 4
+
+
+@dataclass(frozen=True)
+class Modulation:
+    """Per line of a grid, from the squared envelope spectra of all its bands.
+
+    `depth` is the largest swing of a band's power above the noise floor, as a share of its mean: up to 1, for sharp
+    impacts in silence. `height` is the largest multiple of the floor, and `band` the row of the band that has it.
+    `tone_height` is that multiple in the signal's own spectrum.
+    """
+
+    depth: np.ndarray
+    height: np.ndarray
+    band: np.ndarray
+    tone_height: np.ndarray
+
+
+def modulation_spectrum(signal: np.ndarray, grid: ModulationGrid) -> Modulation:
+    """`signal` is float32 with no mean and a peak near 1."""
+    segments, lines = grid.segments, len(grid.frequencies)
+    signal = signal[: len(signal) // segments * segments].copy()
+    tones = _mean_amplitudes(signal.reshape(segments, -1), len(grid.tone_frequencies))
+    ramp = np.sin(np.linspace(0, np.pi / 2, len(signal) // _TAPERED, dtype=np.float32)) ** 2
+    signal[: len(ramp)] *= ramp
+    signal[len(signal) - len(ramp) :] *= ramp[::-1]
+    spectrum = _flattened(fft.rfft(signal, norm="ortho")[1:], max(lines * segments // 4, 8))
+
+    swings = np.vstack([_swings(spectrum, count, segments, lines) for count in grid.band_counts])
+    floors = noise_floor(swings)
+    heights = swings / floors
+    depth, height, tone_height = (
+        np.minimum(values, _HIGHEST).astype(np.float16)
+        for values in ((swings - floors).max(axis=0), heights.max(axis=0), tones / noise_floor(tones))
+    )
+    return Modulation(depth, height, heights.argmax(axis=0).astype(np.uint8), tone_height)
+
+
+def noise_floor(amplitudes: np.ndarray) -> np.ndarray:
+    """The running median along the last axis."""
+    lines = amplitudes.shape[-1]
+    width = min(FLOOR_LINES, lines - 1)
+    step = max(width // 2, 1)
+    medians = np.sort(sliding_window_view(amplitudes[..., 1:], width, axis=-1)[..., ::step, :])[..., width // 2]
+    places = np.clip((np.arange(lines, dtype=np.float32) - 1 - width / 2) / step, 0, medians.shape[-1] - 1)
+    below = places.astype(np.intp)
+    slopes = np.diff(medians, append=medians[..., -1:])
+    return np.maximum(medians[..., below] + slopes[..., below] * (places % 1), 1e-20)
+
+
+def _flattened(spectrum: np.ndarray, width: int) -> np.ndarray:
+    """Pre-whitened by its mean power over `width` lines, which keeps the harmonics of strictly periodic impacts."""
+    starts = np.linspace(0, len(spectrum), max(len(spectrum) // width, 1), endpoint=False).astype(np.intp)
+    sizes = np.diff(starts, append=len(spectrum))
+    power = np.add.reduceat(np.square(np.abs(spectrum)), starts) / sizes
+    gains = np.maximum(power, _SILENCE * power.max() + 1e-30) ** -0.5
+    return spectrum * np.repeat(gains.astype(np.float32), sizes)
+
+
+def _swings(spectrum: np.ndarray, count: int, segments: int, lines: int) -> np.ndarray:
+    """The squared envelope spectrum over its mean, for each band that is one part in `count` of `spectrum`."""
+    width = len(spectrum) // count
+    bands = sliding_window_view(spectrum, width)[:: width // 2][: 2 * count - 1]
+    size = fft.next_fast_len(max(width // segments + lines, 2 * lines), real=True)  # Keeps aliases off the lines.
+    envelopes = fft.ifft(bands, size * segments, norm="ortho")
+    power = np.square(envelopes.real) + np.square(envelopes.imag)
+    amplitudes = _mean_amplitudes(power.reshape(len(bands), segments, size), lines)
+    return amplitudes / np.maximum(power.mean(axis=1, keepdims=True) * size, 1e-20)
+
+
+def _mean_amplitudes(segments: np.ndarray, lines: int) -> np.ndarray:
+    amplitudes = np.sqrt(np.square(np.abs(fft.rfft(segments)[..., :lines])).mean(axis=-2))
+    amplitudes[..., 0] = 0
+    return amplitudes
