@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -14,9 +15,13 @@ from rulcore.core.lengths import similar_length
 from rulcore.core.operation import Operation
 from rulcore.core.running import RunningTracker
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
-from rulcore.extraction.snapshots import compute_features, tabulate
+from rulcore.extraction.snapshots import Values, compute_channel, tabulate
 from rulcore.features import FeatureGroup, Rig
 from rulcore.features.group import MIN_SAMPLES
+from rulcore.kernels.parallel import spread
+
+_WORTH_THREADS = 2**13
+"""On fewer samples, the time goes to Python rather than to the kernels."""
 
 
 class RowMaker:
@@ -46,13 +51,28 @@ class RowMaker:
         references = self._references or list(samples)
         if 0 < self.count < REFERENCE_COUNT:
             references = [early if np.ptp(early) else now for early, now in zip(references, samples, strict=True)]
-        values = compute_features(self.groups, samples, references, rig, number)
+        values = self._features(samples, references, rig, number)
         tables = {group.name: tabulate(group, [values[group.name]], rig) for group in self.groups}
         refuse_shared_columns({name: table.columns for name, table in tables.items()})
         self.length, self._references = rig.length, references
         row = Bearing(self.facts, np.array([number]), logged.elapsed_minutes, tables, logged=logged)
         self.latest = replace(row, age_minutes=self._ages(row))
         return self.latest
+
+    def _features(
+        self, samples: np.ndarray, references: Sequence[np.ndarray], rig: Rig, number: int
+    ) -> dict[str, Values]:
+        """One snapshot must fill the cores by itself, so each group of each channel is a task."""
+        tasks = list(product(self.groups, range(len(samples))))
+        values: dict[str, Values] = {group.name: [{}] * len(samples) for group in self.groups}
+
+        def compute(part: slice) -> None:
+            for group, channel in tasks[part]:
+                found = compute_channel(group, samples[channel], references[channel], rig, channel, number)
+                values[group.name][channel] = found
+
+        spread(compute, len(tasks), grain=1 if rig.length >= _WORTH_THREADS else len(tasks))
+        return values
 
     def _ages(self, rows: Bearing) -> np.ndarray:
         running, elapsed = self._running.update(rows).running, rows.operation.elapsed_minutes

@@ -20,23 +20,28 @@ Values = list[dict[str, Any]]
 def compute_features(
     groups: Iterable[FeatureGroup], samples: np.ndarray, references: Iterable[np.ndarray], rig: Rig, number: int
 ) -> dict[str, Values]:
-    """The features of snapshot `number`, of which a flat channel has none."""
-    found: dict[str, Values] = {}
-    for group in groups:
-        count = group.used_samples(rig.length)
-        used = slice(count if count < rig.length else None)
-        found[group.name] = values = []
-        for channel, signal, reference in zip(rig.facts.channels, samples, references, strict=True):
-            is_measured = group.measures_flat_signals or _varies(signal[used])
-            try:
-                values.append(group.compute(signal[used], reference[used], rig) if is_measured else {})
-            except Exception as error:
-                if group.is_built_in and not isinstance(error, RulcoreError):
-                    raise
-                raise _failure(
-                    error, group, f"channel {channel} of snapshot {number} of {rig.facts.full_name}"
-                ) from error
-    return found
+    """The features of snapshot `number`."""
+    channels = list(enumerate(zip(samples, references, strict=True)))
+    return {
+        group.name: [compute_channel(group, *signals, rig, channel, number) for channel, signals in channels]
+        for group in groups
+    }
+
+
+def compute_channel(
+    group: FeatureGroup, signal: np.ndarray, reference: np.ndarray, rig: Rig, channel: int, number: int
+) -> dict[str, Any]:
+    """One group's features of one channel. A flat one has none."""
+    count = group.used_samples(rig.length)
+    used = slice(count if count < rig.length else None)
+    is_measured = group.measures_flat_signals or _varies(signal[used])
+    try:
+        return group.compute(signal[used], reference[used], rig) if is_measured else {}
+    except Exception as error:
+        if group.is_built_in and not isinstance(error, RulcoreError):
+            raise
+        place = f"channel {rig.facts.channels[channel]} of snapshot {number} of {rig.facts.full_name}"
+        raise _failure(error, group, place) from error
 
 
 def _varies(signal: np.ndarray) -> bool:

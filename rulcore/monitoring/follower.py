@@ -4,6 +4,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import astuple, replace
 from functools import partial
@@ -184,13 +185,15 @@ class Follower:
         if not is_logged(self.recording, snapshot):
             self._unlogged.append((snapshot, self._logged(snapshot)))
         logged, digest = self.recording.operation([snapshot]), digest_of(np.ascontiguousarray(samples))
-        reading = self._monitor.take(samples, snapshot.number, logged.each(filled, Operation.of(1, speed_rpm=file_rpm)))
-        row = {"snapshot": snapshot.number, "age_minutes": float(logged.elapsed_minutes[0]), "file": snapshot.file}
-        row |= {"stamp": stamp, "digest": digest, "time": float(as_unix_seconds(logged.time)[0])}
-        row |= {"speed_rpm": float(logged.speed_rpm[0]), "load_newtons": float(logged.load_newtons[0])}
-        row |= {"file_rpm": file_rpm and float(file_rpm)}
-        assert self._monitor.rows.latest is not None
-        append_snapshot(self._folder, row, self._monitor.rows.latest.groups)  # Once reported, its file may go.
+        row = self._monitor.rows.add(samples, snapshot.number, logged.each(filled, Operation.of(1, speed_rpm=file_rpm)))
+        entry = {"snapshot": snapshot.number, "age_minutes": float(logged.elapsed_minutes[0]), "file": snapshot.file}
+        entry |= {"stamp": stamp, "digest": digest, "time": float(as_unix_seconds(logged.time)[0])}
+        entry |= {"speed_rpm": float(logged.speed_rpm[0]), "load_newtons": float(logged.load_newtons[0])}
+        entry |= {"file_rpm": file_rpm and float(file_rpm)}
+        with ThreadPoolExecutor(1) as disk:
+            saving = disk.submit(append_snapshot, self._folder, entry, row.groups)
+            reading = self._monitor.judge(row)
+        saving.result()  # Once it is reported, its file may go.
         self._journalled += 1
         known = [*self.recording.snapshots, snapshot]
         known = [known[row] for row in _landmarks([one.file for one in known])]

@@ -136,14 +136,14 @@ class Monitor:
                 raise RulcoreError(f"{name} must be a number of at least 0, not {value!r}.")
         recording = as_recording(unmasked(samples)[np.newaxis], self.facts)
         logged = Operation.of(1, time=clock, elapsed_minutes=age_seconds / 60, **conditions)
-        reading = self.take(recording.read(recording.snapshots[0]), number, logged)
+        reading = self.judge(self.rows.add(recording.read(recording.snapshots[0]), number, logged))
         if self._start is None and clock is not None:
             self._start = clock - np.timedelta64(round(age_seconds * 1e6), "us")
         return reading
 
-    def take(self, samples: np.ndarray, number: int, logged: Operation) -> Reading:
-        """As `update`, for a snapshot that is known to be valid."""
-        row, count = self.rows.add(samples, number, logged), self.rows.count
+    def judge(self, row: Bearing) -> Reading:
+        """The reading of the row that has just been added to `rows`."""
+        count = self.rows.count
         self._history = history = joined(self._history, row) if self._keeps_history(count) else None
         if self._predict and history is not None and count in _CHECKED_AT:
             self.model.check(history)
