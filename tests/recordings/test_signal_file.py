@@ -3,7 +3,7 @@ import pytest
 import scipy.io
 import soundfile
 
-from rulcore import RulcoreError
+from rulcore import Cache, RulcoreError, extract
 from rulcore.recordings import discover
 from rulcore.recordings.formats.speeds import speed_in_properties
 from rulcore.recordings.reader import read_with_speed
@@ -182,6 +182,16 @@ def test_a_folders_pulses_count_once_their_number_is_given(tmp_path):
         np.savez(tmp_path / f"{number}.npz", x=X, tacho=1.0 * (2 * hertz * T % 1 < 0.3))
     assert speeds_in(tmp_path) == [None] * 3
     assert speeds_in(tmp_path, "pulses_per_turn = 2") == pytest.approx([1500, 1038, None], abs=1)
+
+
+def test_the_speeds_reach_the_bearing_even_if_the_pulses_are_described_later(tmp_path):
+    (folder := tmp_path / "pump").mkdir()
+    for number, hertz in enumerate([25, 20, 30], 1):
+        write_csv(folder / f"{number}.csv", {"x": X + number * Y, "ch2": 1.0 * (hertz * T % 1 < 0.3)})
+    for description, speeds in (("speed_rpm = 999", [999] * 3), ("pulses_per_turn = 1", [1500, 1200, 1800])):
+        speeds_in(folder, description)
+        extract(folder, cache=tmp_path / "cache", features=[], progress=False)
+        assert Cache(tmp_path / "cache")["pump"].operation.speed_rpm == pytest.approx(speeds, abs=1)
 
 
 def test_each_piece_of_a_long_recording_has_its_own_speed(tmp_path):
