@@ -18,6 +18,8 @@ SAME_LEVEL = log(1.15)
 EARLY_START, WEEKEND_START, LATE_START = log(2.2), log(4.5), -log(SILENCE)
 """The step that is a start, after a few snapshots, within a long weekend, and later. The longer a level has
 lasted, the likelier it is that the machine was running."""
+LONG_WEEKEND, SHORTEST_SHIFT = 3 * 86_400.0, 1800.0
+"""In seconds. No machine idles for longer, and what passes sooner is a burst of knocks."""
 RISE_SNAPSHOTS = 3
 MOST_DUTIES = 8
 
@@ -37,6 +39,7 @@ class LevelSteps:
     """
 
     def __init__(self) -> None:
+        self._risen_seconds = 0.0
         self._first: list[list[float]] = []
         self._reference: list[float] = []
         self._duties = [0.0]  # The lowest level at which each has settled, so that damage does not lift it.
@@ -52,8 +55,8 @@ class LevelSteps:
     def first_level(self) -> float:
         return max(level for level in self._reference if not isnan(level))
 
-    def add(self, levels: list[float], kurtosis: float, longest_idle: float = inf, deepest_idle: float = 0) -> None:
-        """After `longest_idle` rows without a break, a drop of under `deepest_idle` is the way it now runs."""
+    def add(self, levels: list[float], kurtosis: float, interval: float, deepest_idle: float = 0) -> None:
+        """After a long weekend without a break, a drop of under `deepest_idle` is the way it now runs."""
         self.has_just_risen = self.has_new_main = False
         if settling := len(self._first) < REFERENCE_SNAPSHOTS:
             self._first.append([*levels, kurtosis])
@@ -80,7 +83,7 @@ class LevelSteps:
             self._duties[self.number] = min(self._duties[self.number], self._held)
         self._idled = self._idled + 1 if self.drop >= IDLE_DROP else 0
         self._has_stopped |= self._idled > 1
-        if self._idled > longest_idle and self.drop < deepest_idle:
+        if self._idled * interval > LONG_WEEKEND and self.drop < deepest_idle:
             self._make_main(self.number)
             self.drop = 0.0
         elif not self._idled:
@@ -88,6 +91,7 @@ class LevelSteps:
             self._worked[self.number] += 1
             if self._worked[self.number] > self._worked[self._main]:
                 self._main = self.number
+        self._risen_seconds += interval
         if self._rise is not None and len(self._rise) < RISE_SNAPSHOTS:
             self._rise.append(_Risen(level, min(rises, default=level), kurtosis))
             self.has_just_risen = len(self._rise) == RISE_SNAPSHOTS
@@ -119,7 +123,7 @@ class LevelSteps:
         if is_above_all:
             number = max([self._main, *learnt], key=duties.__getitem__)
             if level - self._held > wear:
-                self._rise = []
+                self._rise, self._risen_seconds = [], 0.0
         elif distance > SAME_LEVEL and len(duties) < MOST_DUTIES:
             number = len(duties)
             duties.append(level)
@@ -129,11 +133,13 @@ class LevelSteps:
     def _note_visit(self) -> None:
         """A higher level that has come and gone twice, suddenly and steady in between, is a duty of the machine."""
         rise, held = self._rise or [], self._held
-        if len(rise) == RISE_SNAPSHOTS and abs(held - median(row.level for row in rise)) < STEP and self._is_smooth():
+        lasted = len(rise) == RISE_SNAPSHOTS and self._risen_seconds >= SHORTEST_SHIFT
+        if lasted and abs(held - median(row.level for row in rise)) < STEP and self._is_smooth():
             if abs(held - self._visited) < SAME_LEVEL and len(self._duties) < MOST_DUTIES:
                 self._duties.append(held)
                 self._worked.append(0)
-                self.has_new_main = held - self._duties[self._main] >= EARLY_START and not self._has_stopped
+                step = median(row.lowest for row in rise) - self._duties[self._main]
+                self.has_new_main = step >= EARLY_START and not self._has_stopped
                 if self.has_new_main:
                     self._make_main(len(self._duties) - 1)
             self._visited = held

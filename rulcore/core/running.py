@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rulcore.core.facts import Facts
-from rulcore.core.level_steps import EARLY_START, IDLE_DROP, LATE_START, RISE_SNAPSHOTS, WEEKEND_START, LevelSteps
+from rulcore.core.level_steps import (
+    EARLY_START,
+    IDLE_DROP,
+    LATE_START,
+    LONG_WEEKEND,
+    RISE_SNAPSHOTS,
+    WEEKEND_START,
+    LevelSteps,
+)
 from rulcore.core.signal_quality import SILENCE, Amplitudes
 
 if TYPE_CHECKING:
@@ -22,10 +30,10 @@ IDLE_SPEED = 0.3
 """The share of its top speed under which a machine idles. Variable drives seldom work below 15 Hz of 50."""
 LIKE_SPEED, LIKE_LOAD = log(1.08), log(1.25)
 """How far two operating points may lie apart to be compared."""
-EARLY_SNAPSHOTS, LONG_WEEKEND = 16, 3 * 86_400.0
-"""In snapshots and in seconds: how long a record may begin at rest, for a smaller step to count as the start."""
-LOUDEST_REST = {"g": 0.45, "m/s2": 4.4, "m/s^2": 4.4, "m/s\N{SUPERSCRIPT TWO}": 4.4}
-"""A machine that shook more than this from the first was not at rest."""
+EARLY_SNAPSHOTS = 16
+LOUDEST_IDLE, LOUDEST_REST = 0.45, 0.25
+"""In g. A record that began louder than this, for those first snapshots or for longer, began at work."""
+ONE_G = {"g": 1.0, "m/s2": 9.81, "m/s^2": 9.81, "m/s\N{SUPERSCRIPT TWO}": 9.81}
 
 
 class Duties(NamedTuple):
@@ -77,11 +85,11 @@ class RunningTracker:
             return turns or self._working, False, 0, False
         if self._varies and turns:
             return True, True, 0, False
-        self._steps.add(levels, kurtosis, LONG_WEEKEND / facts.interval, -log(SILENCE if turns else IDLE_SPEED))
+        self._steps.add(levels, kurtosis, facts.interval, -log(SILENCE if turns else IDLE_SPEED))
         started = self._steps.has_new_main
         if not turns and self._steps.has_just_risen and self._is_start(facts):
             self._steps, started = LevelSteps(), True
-            self._steps.add(levels, kurtosis)
+            self._steps.add(levels, kurtosis, facts.interval)
         sensor_is_off = turns and self._steps.drop > -log(SILENCE)
         # A speed that has never changed may be a set point.
         self._working = self._steps.drop < IDLE_DROP or (turns and self._logs_stops and not sensor_is_off)
@@ -97,10 +105,10 @@ class RunningTracker:
         return speed >= max(SLOWEST_RPM, IDLE_SPEED * self._top_speed)
 
     def _is_start(self, facts: Facts) -> bool:
-        before = self._rows - RISE_SNAPSHOTS
-        step = WEEKEND_START if before * facts.interval <= LONG_WEEKEND else LATE_START
-        was_quiet = self._steps.first_level < log(LOUDEST_REST.get(facts.units, inf))
-        return was_quiet and self._steps.is_start(EARLY_START if before <= EARLY_SNAPSHOTS else step)
+        before, step, loudest = self._rows - RISE_SNAPSHOTS, EARLY_START, LOUDEST_IDLE
+        if before > EARLY_SNAPSHOTS:
+            step, loudest = WEEKEND_START if before * facts.interval <= LONG_WEEKEND else LATE_START, LOUDEST_REST
+        return self._steps.first_level < log(loudest * ONE_G.get(facts.units, inf)) and self._steps.is_start(step)
 
     def _note_operating_point(self, speed: float, load: float) -> None:
         """Once the log has shown a second working point, it is trusted to explain the level."""

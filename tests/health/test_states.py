@@ -217,6 +217,12 @@ def test_restless_neighbours_do_not_hide_the_nights(seed, first_hour):
     np.testing.assert_array_equal(bearing.running[72:], day[72:])
 
 
+def test_repeated_bursts_do_not_become_the_working_level():
+    bearing = machine(stretches(*[0.3, 100, 0.9, 10] * 4), interval=10)
+    assert bearing.running.all()
+    assert len(episodes(bearing)) == 4
+
+
 def test_a_lasting_low_speed_is_followed_again():
     running = machine(stretches(1, 30, 0.2, 100), speed=stretches(3000, 30, 600, 100)).running
     assert running.tolist() == [True] * 30 + [False] * 72 + [True] * 28
