@@ -34,12 +34,12 @@ def judge(spectrum: Spectrum, stated: ShaftSpeed, orders: FaultFrequencies) -> D
     """`orders` are the fault frequencies at one turn a second."""
     lines = spectrum.lines()
     speed = check_speed(lines, spectrum.tones(), stated, orders)
-    if speed.other:
-        diagnosis = _judge_at(spectrum, lines, ShaftSpeed(speed.other, speed.other, confirmed=True), orders)
-        if diagnosis.fault:  # Then whatever the stated speed would name is an accident.
-            doubted = (replace(one, missing=(*one.missing, "the true speed")) for one in diagnosis.evidence)
-            return replace(diagnosis, speed=replace(speed, clearly=True), evidence=tuple(doubted))
     diagnosis = _judge_at(spectrum, lines, speed, orders)
+    if speed.other:
+        rival = _judge_at(spectrum, lines, ShaftSpeed(speed.other, speed.other, confirmed=True), orders)
+        if rival.fault not in (None, diagnosis.fault):  # Then whatever the stated speed would name is an accident.
+            doubted = (replace(one, missing=(*one.missing, "the true speed")) for one in rival.evidence)
+            return replace(rival, speed=replace(speed, clearly=True), evidence=tuple(doubted))
     return diagnosis if stated.is_range else replace(diagnosis, frequencies=at_speed(orders, stated.hertz))
 
 
