@@ -55,7 +55,7 @@ def loudest_neighbour(
     then = family.frequency * np.nan_to_num(speeds[first] / speeds[row], nan=1)
 
     def ratio(other: Bearing, row: int, frequency: float, slip: float) -> float:
-        theirs = _row_at(other, bearing, row)
+        theirs = row_at(other, bearing, row)
         own = _amplitude(bearing, row, frequency, slip)
         return 0 if theirs is None else _amplitude(other, theirs, frequency, slip) / max(own, 1e-300)
 
@@ -68,11 +68,15 @@ def loudest_neighbour(
     return loudest.facts.name if loudest is not None and now[loudest] > LOUDER else None
 
 
-def _row_at(other: Bearing, bearing: Bearing, row: int) -> int | None:
-    """The row of `other` from the same round of measurements: by the clock if both have one, or else by number."""
-    apart = np.abs(other.operation.time - bearing.operation.time[row]) / np.timedelta64(1, "s") / bearing.facts.interval
-    if np.isnan(apart).all():
-        apart = np.abs(other.snapshots - bearing.snapshots[row])
+def rounds_after(other: Bearing, bearing: Bearing, row: int) -> np.ndarray:
+    """By how many rounds each row of `other` follows this one: by the clock if both have one, or else by number."""
+    later = (other.operation.time - bearing.operation.time[row]) / np.timedelta64(1, "s") / bearing.facts.interval
+    return other.snapshots - bearing.snapshots[row] if np.isnan(later).all() else later
+
+
+def row_at(other: Bearing, bearing: Bearing, row: int) -> int | None:
+    """The row of `other` from the same round of measurements."""
+    apart = np.abs(rounds_after(other, bearing, row))
     return int(np.nanargmin(apart)) if np.nanmin(apart) <= 0.5 else None
 
 

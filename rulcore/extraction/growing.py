@@ -14,6 +14,7 @@ from rulcore.core.hour_meter import HourMeter
 from rulcore.core.lengths import similar_length
 from rulcore.core.operation import Operation
 from rulcore.core.running import RunningTracker
+from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS, carries_signal
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.extraction.snapshots import Values, compute_channel, tabulate
 from rulcore.features import FeatureGroup, Rig
@@ -36,11 +37,12 @@ class RowMaker:
         self.length: int | None = None
         self._references: Sequence[np.ndarray] = ()
         self._running, self._meter = RunningTracker(), HourMeter(facts)
+        self._first_levels = {channel: np.empty(0) for channel in facts.channels}
 
     def resume(self, bearing: Bearing, length: int, references: Sequence[np.ndarray] | None) -> None:
         """Go on from the rows of an extraction."""
         self.length, self._references = length, references or list(np.zeros((len(self.facts.channels), length)))
-        self._ages(bearing)
+        self._after_the_others(bearing)
 
     def add(self, samples: np.ndarray, number: int, logged: Operation) -> Bearing:
         """The row of the next snapshot, of shape ``(channels, n)``. One that is refused changes nothing."""
@@ -56,7 +58,7 @@ class RowMaker:
         refuse_shared_columns({name: table.columns for name, table in tables.items()})
         self.length, self._references = rig.length, references
         row = Bearing(self.facts, np.array([number]), logged.elapsed_minutes, tables, logged=logged)
-        self.latest = replace(row, age_minutes=self._ages(row))
+        self.latest = self._after_the_others(row)
         return self.latest
 
     def _features(
@@ -74,11 +76,14 @@ class RowMaker:
         spread(compute, len(tasks), grain=1 if rig.length >= _WORTH_THREADS else len(tasks))
         return values
 
-    def _ages(self, rows: Bearing) -> np.ndarray:
+    def _after_the_others(self, rows: Bearing) -> Bearing:
         running, elapsed = self._running.update(rows).running, rows.operation.elapsed_minutes
         ages, self._meter = self._meter.advanced(rows.snapshots, elapsed, running)
+        levels = {name: np.append(first, rows[f"{name}_std"]) for name, first in self._first_levels.items()}
+        self._first_levels = {name: level[level > 0][:REFERENCE_SNAPSHOTS] for name, level in levels.items()}
         self.count += len(rows)
-        return ages
+        has_signal = {name: carries_signal(level)[-len(rows) :] for name, level in levels.items()}
+        return knowing(replace(rows, age_minutes=ages), running, has_signal)
 
 
 def joined(earlier: Bearing | None, latest: Bearing) -> Bearing:
@@ -104,15 +109,17 @@ def joined(earlier: Bearing | None, latest: Bearing) -> Bearing:
     )
 
 
-def rows_of(bearing: Bearing, rows: slice) -> Bearing:
-    """Some of a bearing's rows, for whatever is fed them in order."""
-    groups = {
-        name: replace(table, columns={column: values[rows] for column, values in table.columns.items()})
-        for name, table in bearing.groups.items()
-    }
-    snapshots, ages, logged = bearing.snapshots[rows], bearing.age_minutes[rows], bearing.logged
-    logged = logged and logged.each(lambda values: values[rows])
-    return replace(bearing, snapshots=snapshots, age_minutes=ages, groups=groups, logged=logged)
+def row_of(bearing: Bearing, row: int) -> Bearing:
+    """One row, as `RowMaker` gives it."""
+    rows = slice(row, row + 1)
+    signals = {channel: mask[rows] for channel, mask in bearing.has_signal.items()}
+    return knowing(bearing.part(rows), bearing.running[rows], signals)
+
+
+def knowing(rows: Bearing, running: np.ndarray, has_signal: dict[str, np.ndarray]) -> Bearing:
+    """The rows with what they could not tell without the earlier ones."""
+    vars(rows).update(running=running, has_signal=has_signal)
+    return rows
 
 
 def _appended(values: np.ndarray, row: np.ndarray) -> np.ndarray:

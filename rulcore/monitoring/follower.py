@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from dataclasses import astuple, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,12 +21,14 @@ from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import NO_STAMP, Manifest, digest_of
 from rulcore.cache.marks import MARK_FILE
 from rulcore.cache.references import read_references
+from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.operation import Operation, as_unix_seconds, filled
 from rulcore.extraction.listing import file_stamp
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.monitoring.arrivals import NotYetError, is_logged, read_arrival
 from rulcore.monitoring.live import Monitor, Reading
+from rulcore.monitoring.machines import Machines, Member
 from rulcore.monitoring.progress import REMEMBERED, Progress
 from rulcore.monitoring.watching import change_time
 from rulcore.recordings import Recording, Snapshot
@@ -48,19 +52,30 @@ class OutOfStepError(Exception):
     """Something other than the next snapshot has happened, so the whole folder must be read again."""
 
 
+class _Line(NamedTuple):
+    reading: Reading
+    row: Bearing
+    digest: int
+    stamp: int
+    since: float
+
+
 class Follower:
     """Of the snapshots so far it remembers the first and the last few. `waiting` has the names yet to be taken.
 
     `folder` holds the saved features of the `recording`, and `extracted` is that bearing's folder in the main cache.
     """
 
-    def __init__(self, monitor: Monitor, recording: Recording, folder: Path, extracted: Path) -> None:
-        self._monitor, self._folder, self._extracted = monitor, folder, extracted
+    def __init__(
+        self, monitor: Monitor, recording: Recording, folder: Path, extracted: Path, machines: Machines
+    ) -> None:
+        self._monitor, self._folder, self._extracted, self._machines = monitor, folder, extracted, machines
         self.recording, self.waiting = recording, set[str]()
         self._stamps: dict[str, int] = {}
         self._unlogged = deque[tuple[Snapshot, bytes]](maxlen=_MOST_UNLOGGED)
         self._signs, self._log_time = self._signs_of_marks(), self._time_of_log()
         self._has_ended, self._journalled = False, 0
+        self.held = deque[_Line]()
 
     def resume(self, *, replay: bool) -> Iterator[Delivery]:
         """Take the saved snapshots in, and deliver those that have not been reported."""
@@ -70,7 +85,11 @@ class Follower:
         readings = self._monitor.resume(bearing, manifest.reading["length"], references, after=self.progress.last)
         self._remember(manifest)
         is_due = np.isin(manifest.snapshot, bearing.snapshots) & (manifest.snapshot > self.progress.last)
-        return map(self._delivery, readings, manifest.digest[is_due].tolist(), manifest.stamp[is_due].tolist())
+        if bearing.facts.machine:
+            self._member = Member(self._folder, bearing, self._monitor.first_faults)
+            self._machines.join(self._member)
+        due = zip(readings, manifest.digest[is_due].tolist(), manifest.stamp[is_due].tolist(), strict=True)
+        return (delivery for line, *marks in due for delivery in self._deliver(*line, *marks))
 
     def _remember(self, manifest: Manifest) -> None:
         """Cut the recording down to its first and last snapshots, whether or not their files are still there."""
@@ -136,10 +155,10 @@ class Follower:
                 return
             if arrival is None:
                 raise OutOfStepError
-            delivery = self._take(snapshot, stamp, *arrival)
+            deliveries = self._take(snapshot, stamp, *arrival)
             self.waiting.difference_update(self.files)
             settle(self.files)
-            yield delivery
+            yield from deliveries
         if self._journalled >= max(_FEWEST_FOLDED, _FOLDED_SHARE * rows.count):
             with bearing_access(self._folder):
                 Journal(self._folder).fold()
@@ -181,7 +200,7 @@ class Follower:
     def _logged(self, snapshot: Snapshot) -> bytes:
         return b"".join(values.tobytes() for values in astuple(self.recording.operation([snapshot])))
 
-    def _take(self, snapshot: Snapshot, stamp: int, samples: np.ndarray, file_rpm: float | None) -> Delivery:
+    def _take(self, snapshot: Snapshot, stamp: int, samples: np.ndarray, file_rpm: float | None) -> Iterator[Delivery]:
         if not is_logged(self.recording, snapshot):
             self._unlogged.append((snapshot, self._logged(snapshot)))
         logged, digest = self.recording.operation([snapshot]), digest_of(np.ascontiguousarray(samples))
@@ -199,11 +218,26 @@ class Follower:
         known = [known[row] for row in _landmarks([one.file for one in known])]
         self.recording = replace(self.recording, snapshots=known)
         self._stamps = {one.file: self._stamps.get(one.file, stamp) for one in known}
-        return self._delivery(reading, digest, stamp)
+        if row.facts.machine:
+            self._member.recent.append(row)
+        return self._deliver(reading, row, digest, stamp)
 
-    def _delivery(self, reading: Reading, digest: int, stamp: int) -> Delivery:
-        confirm = partial(self.progress.note, reading.snapshot, digest, stamp, reading.state)
-        return replace(reading, previous_state=self.progress.state), confirm
+    def _deliver(self, reading: Reading, row: Bearing, digest: int, stamp: int) -> Iterator[Delivery]:
+        """A fault on a machine is `held` until the neighbours have had their turn, and so is what follows it."""
+        self.held.append(_Line(reading, row, digest, stamp, time.monotonic()))
+        if len(self.held) == 1 and not (reading.fault and row.facts.machine):
+            yield from self.release(patient=False)
+
+    def release(self, *, patient: bool) -> Iterator[Delivery]:
+        while self.held:
+            reading, row, digest, stamp, since = self.held[0]
+            if reading.fault and row.facts.machine:
+                if patient and self._machines.awaits_neighbour(row, since):
+                    return
+                reading = self._machines.attributed(reading, row)
+            self.held.popleft()
+            confirm = partial(self.progress.note, reading.snapshot, digest, stamp, reading.state)
+            yield replace(reading, previous_state=self.progress.state), confirm
 
 
 def _landmarks(files: Sequence[str]) -> list[int]:

@@ -125,6 +125,9 @@ class _Fleet:
                 polled_at = time.monotonic()
             while self._due:
                 yield from self._look(next(iter(self._due)))
+            for place in list(self._waiting):
+                yield from place.release(patient=not self._job.once)
+            self._job.machines.release_histories()
             self._extracted.cache_clear()
             self._tell_problems(is_first)
             is_first = False
@@ -225,7 +228,7 @@ class _Fleet:
         del self._due[place]
         yield from place.look(self._extracted)
         self._problems += place.problems
-        (self._waiting.add if place.is_waiting else self._waiting.discard)(place)
+        (self._waiting.add if place.is_waiting or place.holds_lines else self._waiting.discard)(place)
         while place.strangers:
             self._outskirts.add(place.strangers.pop())
 

@@ -1,6 +1,7 @@
 """Judging a running bearing, one snapshot at a time."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
@@ -11,14 +12,15 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.operation import Operation
-from rulcore.diagnosis import diagnose
+from rulcore.diagnosis import faults_by_snapshot
 from rulcore.extraction.arrays import as_recording
 from rulcore.extraction.choices import FeatureChoice, Features, as_recorded
-from rulcore.extraction.growing import RowMaker, joined, rows_of
+from rulcore.extraction.growing import RowMaker, joined, row_of
 from rulcore.features import FeatureGroup
 from rulcore.health import GROUPS_READ, HealthTracker
 from rulcore.kernels.signals import check_integer, unmasked
 from rulcore.prognosis import Model, prior_model
+from rulcore.prognosis.prediction import Estimate
 
 _MOST_SNAPSHOTS = 2**62
 _CHECKED_AT = (10, 30)
@@ -31,7 +33,8 @@ class Reading:
 
     `state` has held `since` that snapshot. `previous_state` is that of the reading before, `alarm` says whether the
     state is "alarm", and `onset` is the first alarm. `time` is in ISO 8601. `basis` says what the estimate of the life
-    rests on, or why there is none. What is not known is None.
+    rests on, or why there is none. `heard_from` is the bearing of the same machine to which a fault is put down.
+    What is not known is None.
     """
 
     snapshot: int
@@ -53,6 +56,7 @@ class Reading:
     previous_state: str | None
     since: int
     reason: str
+    heard_from: str | None = None
 
 
 class Monitor:
@@ -75,14 +79,15 @@ class Monitor:
         self.facts = replace(facts, failed=False)
         self.rows = RowMaker(self.facts, groups_for(self.model, features))
         self._health, self._predict = HealthTracker(), self.model.follow(self.facts)
+        self.first_faults: dict[str, Bearing] = {}
         self._history: Bearing | None = None
         self._state: str | None = None
         self._start: np.datetime64 | None = None
 
     def resume(
         self, bearing: Bearing, length: int, references: Sequence[np.ndarray] | None, after: int
-    ) -> Iterator[Reading]:
-        """Go on from a bearing in the cache, with the readings of its snapshots past number `after`.
+    ) -> Iterator[tuple[Reading, Bearing]]:
+        """Go on from a bearing in the cache, with the reading and the row of each snapshot past number `after`.
 
         `references` has each channel's signal at its start, for ReEn.
         """
@@ -92,13 +97,13 @@ class Monitor:
         self.rows.resume(bearing, length, references)
         known = int(np.searchsorted(bearing.snapshots, after, side="right"))
         if known:
-            self._state = self._health.update(rows_of(bearing, slice(known))).state
+            self._state = self._health.update(reported := bearing.part(slice(known))).state
+            if self.facts.machine:
+                self._note_faults(reported)
         prediction = (self._predict or self.model.predict)(bearing)
         self._history = bearing if self._keeps_history(len(bearing)) else None
-        return (
-            self._read(rows_of(bearing, slice(row, row + 1)), asdict(prediction.at(row)))
-            for row in range(known, len(bearing))
-        )
+        rows = ((row_of(bearing, row), prediction.at(row)) for row in range(known, len(bearing)))
+        return ((self._read(row, estimate), row) for row, estimate in rows)
 
     def update(
         self,
@@ -148,12 +153,19 @@ class Monitor:
         if self._predict and history is not None and count in _CHECKED_AT:
             self.model.check(history)
         prediction = self._predict(row) if self._predict else self.model.predict(history or row)
-        return self._read(row, asdict(prediction.at(-1)))
+        return self._read(row, prediction.at(-1))
 
     def _keeps_history(self, count: int) -> bool:
         return self._predict is None or count <= _CHECKED_AT[-1]
 
-    def _read(self, row: Bearing, estimate: dict) -> Reading:
+    def _note_faults(self, rows: Bearing) -> list[str]:
+        faults = faults_by_snapshot(rows).tolist()
+        for fault in dict.fromkeys(faults) if self.facts.machine else ():
+            if fault and fault not in self.first_faults:
+                self.first_faults[fault] = deepcopy(row_of(rows, faults.index(fault)))
+        return faults
+
+    def _read(self, row: Bearing, estimate: Estimate) -> Reading:
         health, clock = self._health.update(row), row.operation.time[0]
         previous, self._state = self._state, health.state
         return Reading(
@@ -162,8 +174,8 @@ class Monitor:
             index=float(health.index[0]),
             alarm=health.state == "alarm",
             onset=health.onset,
-            fault=diagnose(row).fault if self.facts.geometry and self.facts.speed_rpm else None,
-            **estimate,
+            fault=self._note_faults(row)[0] or None,
+            **asdict(estimate),
             bearing=self.facts.full_name,
             time=None if np.isnat(clock) else clock.item().isoformat(),
             running=bool(health.running[0]),

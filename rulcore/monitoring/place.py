@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from rulcore.health import GROUPS_READ
 from rulcore.monitoring.arrivals import NotYetError, agreed_length, is_settled, read_arrival
 from rulcore.monitoring.follower import Delivery, Follower, OutOfStepError
 from rulcore.monitoring.live import Monitor
+from rulcore.monitoring.machines import Machines
 from rulcore.monitoring.state import NewLifeError, State
 from rulcore.monitoring.watching import NewFiles, description_times
 from rulcore.prognosis import Model
@@ -43,6 +44,7 @@ class Job:
     same_run: bool
     features: Features
     options: dict[str, Any]
+    machines: Machines = field(default_factory=Machines)
 
 
 class Place:
@@ -67,6 +69,14 @@ class Place:
     def is_waiting(self) -> bool:
         return any(follower.waiting for follower in self.followers.values())
 
+    @property
+    def holds_lines(self) -> bool:
+        return any(follower.held for follower in self.followers.values())
+
+    def release(self, *, patient: bool) -> Iterator[Delivery]:
+        for follower in self.followers.values():
+            yield from follower.release(patient=patient)
+
     def poll(self) -> bool:
         """Whether there is reason to `look`. If nothing has changed, this only asks for a few files' times."""
         followers = self.followers.values()
@@ -85,6 +95,7 @@ class Place:
         if is_described and self.is_whole and (yield from self._take_new()):
             return
         self._descriptions, self.is_whole = descriptions, False
+        yield from self.release(patient=False)
         try:
             descriptions_above(self.folder / FILE_NAME)  # Spares the reading of the state.
             is_stuck = None
@@ -113,7 +124,7 @@ class Place:
                     raise OutOfStepError
                 yield from follower.take_waiting(self.files.know)
             except (OutOfStepError, RulcoreError, OSError):  # The extraction will name the cause, if there is one.
-                del self.followers[name]
+                yield from self.followers.pop(name).release(patient=False)
                 self.is_whole = False
         return self.is_whole
 
@@ -150,14 +161,14 @@ class Place:
         folder = state.extract(recording, Request(wanted, str(self.folder), True, job.same_run, is_live=True))
         extracted, is_first = bearing_folder(job.cache, recording.facts), name not in self._started
         try:
-            follower = Follower(monitor, recording, folder, extracted)
+            follower = Follower(monitor, recording, folder, extracted, job.machines)
             backlog = follower.resume(replay=job.replay and is_first)
         except RulcoreError as error:
             if not job.model or self.folder == job.root:
                 raise
             _log.warning("%s is followed without the model. %s", name, error)
             monitor = Monitor(None, recording.facts, features=monitor.rows.groups)
-            follower = Follower(monitor, recording, folder, extracted)
+            follower = Follower(monitor, recording, folder, extracted, job.machines)
             backlog = follower.resume(replay=job.replay and is_first)
         if is_first and not recording.facts.geometry:
             _log.info("No fault of %s will be named, as no rulcore.toml gives its [geometry].", name)

@@ -31,6 +31,15 @@ def test_time_speed_and_load_are_given_with_each_snapshot(run, tmp_path):
     assert seen[-1]["age_minutes"] == 300 + 10 * (53 - 5)  # Five steps were stops, and the pause counts as one step.
 
 
+def test_no_fault_is_named_in_the_faint_signal_of_a_stopped_machine_or_a_loose_sensor(run):
+    for factors in ([0.3, 0.3], [0.002, 0.002], [0.002, 1]):
+        snapshots = np.concatenate([run.snapshots[:8], np.array(factors)[:, None] * run.snapshots[30:33] / 2])
+        monitor = rulcore.Monitor(None, run.facts)
+        seen = [asdict(monitor.update(samples)) for samples in snapshots]
+        assert_same_readings(seen, batch_readings(compute_bearing(snapshots, run.facts, features=GROUPS_READ)))
+        assert seen[-1]["running"] or seen[-1]["fault"] is None
+
+
 def test_a_model_that_needs_the_history_is_given_it():
     lives = [simulated(20, 256, seed, name=f"T{seed}") for seed in (1, 2, 3)]
     model = rulcore.train([compute_bearing(one.snapshots, one.facts, features=[]) for one in lives], model="similarity")

@@ -163,6 +163,32 @@ def test_the_four_bearings_in_ims_files_are_followed(plant, follow, extractions)
     assert len(follow(once=True)()) == 1  # The last was never confirmed.
 
 
+def test_a_fault_is_put_down_to_its_bearing_of_the_machine(plant, follow, when_idle):
+    (plant / "rulcore.toml").write_text(f'machine = "pump"\n{RUNNING}')
+    source = simulated(24, 16384, seed=3, onset=4, severity=30).snapshots
+    heard = 0.5 * source + 0.3 * simulated(24, 16384, seed=4, fault=None).snapshots
+
+    def write(name, row):
+        save(plant / name / f"{row + 1}.npy", (source if name == "b" else heard)[row])
+
+    for row in range(18):
+        write("a", row), write("b", row)
+    take = follow()
+    seen = take(36)
+    for row in range(18, 24):
+        if row == 21:
+            take = follow()
+            take(1)  # The last line before the restart was never confirmed.
+        write("a", row)
+        when_idle += [lambda: True, lambda: True, lambda row=row: not write("b", row)]  # The source's file comes last.
+        seen += take(2)
+    for bearing in extracted(plant):
+        own = [one for one in seen if one["bearing"] == bearing.facts.full_name]
+        assert_same_readings(own, batch_readings(bearing))
+    latest = {one["bearing"]: (one["fault"], one["heard_from"]) for one in seen}
+    assert latest == {"plant/a": (None, "b"), "plant/b": ("outer_race", None)}
+
+
 LAYOUTS = {
     "numbers": "a/{number}.npy",
     "times": "a/{time:%Y-%m-%d_%H-%M-%S}.npy",
