@@ -93,6 +93,13 @@ def _aged(bearing: Bearing, manifest: Manifest, finished: np.ndarray) -> Bearing
     return aged
 
 
+def release_spectra(bearing: Bearing) -> None:
+    """Free the memory of the spectra that have been read. They are read again when next asked for."""
+    for table in bearing.groups.values():
+        if isinstance(table.columns, _Columns):
+            table.columns.release()
+
+
 class _Columns(Mapping[str, np.ndarray]):
     """A group's columns, of which the spectra are read when first asked for.
 
@@ -112,6 +119,10 @@ class _Columns(Mapping[str, np.ndarray]):
                 spectra[self._places] = stored
             self._loaded[name] = spectra
         return self._loaded[name]
+
+    def release(self) -> None:
+        for name in self._table.frequencies:
+            self._loaded.pop(name, None)
 
     def __contains__(self, name: object) -> bool:
         return name in self._table.units

@@ -38,12 +38,8 @@ def status_of(found: Assessment, now: np.datetime64, newest: np.datetime64) -> S
         last_time=_iso(bearing.operation.time[-1]),
     )
     if not isinstance(diagnosis := found.diagnosis, Missing):
-        one = replace(
-            one,
-            fault=diagnosis.fault,
-            suspected=getattr(diagnosis, "suspected", None),
-            heard_from=getattr(diagnosis, "heard_from", None),
-        )
+        heard_from = diagnosis.heard_from and f"{entry.dataset}/{diagnosis.heard_from}"
+        one = replace(one, fault=diagnosis.fault, suspected=diagnosis.suspected, heard_from=heard_from)
     if not isinstance(health, Missing):
         one = _with_state(one, bearing, health)
     if bearing.facts.failed or bearing.facts.replaced:
@@ -58,7 +54,7 @@ def status_of(found: Assessment, now: np.datetime64, newest: np.datetime64) -> S
 
 def _with_state(one: Status, bearing: Bearing, health: HealthIndex) -> Status:
     row = np.searchsorted(bearing.snapshots, health.since)
-    heard = f" It only hears the fault of {one.heard_from}, on the same machine." if one.heard_from else ""
+    heard = f" It hears the fault of {one.heard_from}, on the same machine." if one.heard_from else ""
     return replace(
         one,
         status=health.state,
@@ -88,7 +84,7 @@ def _next_step(one: Status, bearing: Bearing) -> str:
         return "None. It needs more snapshots while it runs."
     if one.state == "ok":
         return "None."
-    if one.heard_from:
+    if one.only_hears:
         return f"See to {one.heard_from} first, then check this one again."
     deadline = _deadline(one, bearing)
     causes = "lubrication" if one.fault or one.suspected else "lubrication, balance and alignment"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from rulcore.cache.loading import release_spectra
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.hdf5 import DamagedFileError
@@ -50,6 +51,7 @@ class Assessor:
     """Without a model, or with one that was trained on a bearing, the other `entries` train a default one for it."""
 
     def __init__(self, entries: Sequence[Entry], model: Model | None, *, predict_ended: bool) -> None:
+        self._readable = [entry.bearing for entry in entries if entry.bearing is not None]
         self._known = [entry.bearing for entry in entries if entry.bearing is not None and entry.is_finished]
         self._model, self._predict_ended = model, predict_ended
 
@@ -58,13 +60,26 @@ class Assessor:
         return held_out_predictor(self._known)
 
     def assess(self, entry: Entry) -> Assessment:
+        found = self._assess(entry)
+        for bearing in self._of_machine(entry):  # The spectra of a whole plant would not fit in memory.
+            release_spectra(bearing)
+        return found
+
+    def _of_machine(self, entry: Entry) -> list[Bearing]:
+        if entry.bearing is None:
+            return []
+        machine = entry.bearing.facts.machine
+        return [other for other in self._readable if other.facts.machine == machine] if machine else [entry.bearing]
+
+    def _assess(self, entry: Entry) -> Assessment:
         if (bearing := entry.bearing) is None:
             missing = Missing(entry.damage)
             return Assessment(entry, missing, missing, missing)
-        health, diagnosis = attempt(lambda: health_index(bearing)), attempt(lambda: diagnose(bearing))
+        health = attempt(lambda: health_index(bearing))
+        diagnosis = attempt(lambda: diagnose(bearing, others=self._of_machine(entry)))
         for part in (health, diagnosis):
             if isinstance(part, Missing) and part.is_damage and not entry.damage:  # Spectra are read only now.
-                return self.assess(statistics_alone(entry, part.reason))
+                return self._assess(statistics_alone(entry, part.reason))
         if (bearing.facts.failed or bearing.facts.replaced) and not self._predict_ended:
             return Assessment(entry, health, diagnosis, Missing("It is out of service."))
         if model := self._model:

@@ -61,11 +61,15 @@ class Status:
         return self.status not in ENDED
 
     @property
+    def only_hears(self) -> bool:
+        return bool(self.heard_from and not self.fault)
+
+    @property
     def rank(self) -> tuple[int, bool, float, float]:
         """Sorts the most urgent first. A damaged bearing comes before the neighbours that hear it."""
         left = inf if self.minutes_left is None else self.minutes_left
         rise = (self.index or 0) if self.exit_status else 0
-        return list(EXIT_STATUSES).index(self.status), bool(self.exit_status and self.heard_from), left, -rise
+        return list(EXIT_STATUSES).index(self.status), bool(self.exit_status) and self.only_hears, left, -rise
 
     @property
     def since_text(self) -> str:
@@ -78,7 +82,7 @@ class Status:
 
     @property
     def fault_text(self) -> str:
-        if self.heard_from:
+        if self.only_hears:
             return f"hears {self.heard_from}"
         return fault_label(self.fault or (self.suspected and f"{self.suspected} suspected") or "")
 

@@ -95,7 +95,7 @@ def test_the_exit_status_clears_with_its_cause(cache):
     add(cache, "worn", WORN)
     add(cache, "gone", HEALTHY, end=NOW - pd.Timedelta(days=3))
     codes = [status(cache).exit_code]
-    for name, outcome in (("worn", "--failed"), ("gone", "--failed")):
+    for name, outcome in (("worn", "--failed"), ("gone", "--replaced")):
         assert CliRunner().invoke(main, ["mark", name, outcome, "--cache", str(cache)]).exit_code == 0
         codes.append(status(cache).exit_code)
     assert codes == [5, 3, 0]
@@ -201,3 +201,23 @@ def test_a_monitored_bearing_is_listed_once_and_as_far_as_it_is_known(cache, tmp
     assert listed() == [("rig/B", 24, "alarm")]
     rulcore.Cache(cache).mark("B", failed=True)
     assert listed() == [("rig/B", 24, "failed")]
+
+
+def test_a_bearing_that_hears_its_neighbour_says_whose_and_comes_after_it(cache):
+    life, quiet = simulated(24, 4096), simulated(24, 4096, 1, fault=None)
+    for name, samples in {"a": quiet.snapshots * 0.2 + life.snapshots * 0.4, "b": life.snapshots}.items():
+        facts = replace(life.facts, name=name, machine="pump", failed=False)
+        rulcore.extract_arrays(samples, facts, cache=cache, features=["envelope"])
+    source, listener = rulcore.fleet_status(cache)
+    assert (source.bearing, source.fault, source.heard_from) == ("simulated/b", "outer_race", None)
+    assert (listener.fault, listener.heard_from) == (None, "simulated/b")
+    assert "simulated/b" in listener.reason
+    assert "simulated/b first" in listener.next_step
+
+
+def test_a_replacement_ends_the_alarm_of_the_old_life(cache):
+    add(cache, "pump", np.append(WORN, HEALTHY))
+    rulcore.Cache(cache).mark("pump", replaced=True, at=len(WORN) + 1)
+    new, old = rulcore.fleet_status(cache)
+    assert (new.bearing, new.status, old.status, old.state) == ("plant/pump", "ok", "replaced", "alarm")
+    assert new.since > len(WORN)

@@ -53,7 +53,7 @@ def cache(tmp_path_factory):
     """B1 and B2 failed, and the files of B2 are gone. B3 is running."""
     folder = tmp_path_factory.mktemp("report")
     for seed in (1, 2, 3):
-        write_bearing(folder / "rig" / f"B{seed}", simulated(18 + seed, 2048, seed).snapshots)
+        write_bearing(folder / "rig" / f"B{seed}", simulated(18 + seed, 4096, seed).snapshots)
     rulcore.extract(folder / "rig", cache=folder / "cache", features=["envelope"], progress=False)
     shutil.rmtree(folder / "rig" / "B2")
     store = rulcore.Cache(folder / "cache")
