@@ -67,6 +67,7 @@ def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **g
         axes.spines[["left", "bottom"]].set_color(GREY)
         axes.tick_params(which="both", labelsize=TEXT_SIZE - 1, color=GREY, labelcolor=INK, length=3)
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter("{x:z.6g}")  # A common factor would be written where the legend is.
         axes.grid(axis="y", color=GRID, linewidth=0.7)
         axes.set_axisbelow(True)
         axes.margins(x=0.01)

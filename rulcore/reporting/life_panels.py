@@ -1,5 +1,6 @@
 """Drawing what changes over a bearing's life: features, the health index and the remaining life."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -16,7 +17,7 @@ from rulcore.prognosis.prediction import Prediction, counted, interval_name
 from rulcore.reporting.canvas import BLUE, GREY, GRID, INK, PURPLE, RED, SERIES, add_legend, drawable, plain
 from rulcore.reporting.time_axis import TimeAxis
 
-LONGEST_LABEL = 24
+LONGEST_LABEL = 32
 STATE_COLOURS = {"learning": "#9fc5e8", "ok": "#6cc49a", "watch": "#f2b134", "alarm": RED, "no signal": PURPLE}
 TIME_LEFT_TICKS = {
     **{f"{count} min": count for count in (1, 10)},
@@ -58,12 +59,19 @@ def draw_trends(axes: Axes, bearing: Bearing, features: Sequence[str], health: H
     time = TimeAxis.of(bearing, axes)
     for column in columns:
         key = column if len(names) > 1 else bearing.channel_of(column)
-        label = plain(key if len(names) > 1 else key[:LONGEST_LABEL]) if len(keys) <= len(SERIES) else None
+        label = plain(key if len(names) > 1 else _shortened(key)) if len(keys) <= len(SERIES) else None
         _line(axes, time.x, bearing[column], color=colours.get(key, INK), linewidth=1, label=label)
     if health:
         _shade_episodes(axes, time, health)
-    time.label(axes, ", ".join(dict.fromkeys(_quantity(bearing, column) for column in columns)))
+    quantities = dict.fromkeys(_quantity(bearing, column) for column in columns)
+    time.label(axes, textwrap.fill(", ".join(quantities), LONGEST_LABEL, max_lines=3))
     add_legend(axes)
+
+
+def _shortened(name: str) -> str:
+    """Without its middle, since the channels of one bearing differ most at the end."""
+    half = LONGEST_LABEL // 2
+    return name if len(name) <= LONGEST_LABEL else f"{name[: half - 1]}\N{HORIZONTAL ELLIPSIS}{name[-half:]}"
 
 
 def _quantity(bearing: Bearing, column: str) -> str:

@@ -81,7 +81,7 @@ def _trend(bearing: Bearing, feature: str, health: HealthIndex | None) -> Pictur
 def _envelope(bearing: Bearing, view: SpectrumView, diagnosis: Diagnosis | None) -> Picture:
     bearing.spectra()  # It raises the reason before a figure is made.
     draw = partial(draw_envelope, bearing=bearing, view=view, diagnosis=diagnosis)
-    return _drawn(HALF, f"The envelope spectrum of channel {view}.", draw)
+    return _drawn(HALF, f"At snapshot {view.snapshot}." if diagnosis else f"Channel {view}.", draw)
 
 
 def _modes(bearing: Bearing, view: SpectrumView) -> Picture:

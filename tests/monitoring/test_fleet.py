@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -172,20 +173,11 @@ def test_a_model_never_predicts_a_bearing_that_it_was_trained_on(cache):
 
 def test_a_monitored_bearing_is_listed_once_and_as_far_as_it_is_known(cache, tmp_path):
     def monitor():
-        assert (
-            CliRunner().invoke(main, ["monitor", str(model), str(folder), "--once", "--cache", str(cache)]).exit_code
-            == 0
-        )
+        assert CliRunner().invoke(main, ["monitor", str(folder), "--once", "--cache", str(cache)]).exit_code == 0
 
     def listed():
         return [(one.bearing, one.last_snapshot, one.status) for one in rulcore.fleet_status(cache)]
 
-    teacher = simulated(20, 1024, 5)
-    trained = rulcore.train(
-        [rulcore.extract_arrays(teacher.snapshots, teacher.facts, cache=tmp_path / "other", features=["statistics"])],
-        model="age",
-    )
-    trained.save(model := tmp_path / "model.h5")
     life, folder = simulated(24, 1024), tmp_path / "rig" / "B"
     write_bearing(folder, life.snapshots[:12])
     (description := folder.parent / "rulcore.toml").write_text(description.read_text().replace("failed = true", ""))
@@ -201,6 +193,11 @@ def test_a_monitored_bearing_is_listed_once_and_as_far_as_it_is_known(cache, tmp
     assert listed() == [("rig/B", 24, "alarm")]
     rulcore.Cache(cache).mark("B", failed=True)
     assert listed() == [("rig/B", 24, "failed")]
+
+    shutil.rmtree(folder)
+    write_bearing(folder, simulated(12, 1024, 7, fault=None).snapshots)
+    monitor()
+    assert listed() == [("rig/B", 12, "ok"), ("rig/B.1", 24, "failed")]
 
 
 def test_a_bearing_that_hears_its_neighbour_says_whose_and_comes_after_it(cache):

@@ -76,7 +76,7 @@ def test_the_ranking_of_status_comes_first(page, cache):
     row = fleet_rows(page)["rig/B3"]
     assert (row["Reason"], row["Next step"]) == (f"Outer race. {first.reason}", first.next_step)
     assert row["Status"].startswith("alarm")
-    assert row["Time left"].endswith("uncalibrated")
+    assert row["Time left"].endswith("uncalibrated)")
 
 
 def test_scores_and_modes_are_folded_away(page, cache):
