@@ -9,6 +9,7 @@ import numpy as np
 
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.housekeeping import discard
+from rulcore.cache.journal import Journal
 from rulcore.cache.layout import folder_of, write_access
 from rulcore.cache.ledger import Ledger
 from rulcore.cache.manifest import NO_STAMP, Manifest
@@ -33,6 +34,8 @@ def settle_lives(ledger: Ledger, replacements: Sequence[Replacement]) -> None:
     for own in ledger.with_monitors():
         if not own.is_settled(replacements) and (own is ledger or cached_lives(own)):
             with write_access(own.cache, [own.dataset]):
+                for folder in cached_lives(own):
+                    Journal(folder).fold()
                 if old := cached_lives(own, replacements):
                     _Dealing(own, old, replacements).carry_out()
                 own.write(replacements)

@@ -9,7 +9,8 @@ import numpy as np
 
 from rulcore.cache.adoption import adopt
 from rulcore.cache.housekeeping import monitored_twins, rename_bearing, set_aside
-from rulcore.cache.layout import bearing_access, bearing_folder, folder_of, write_access
+from rulcore.cache.journal import fold_journals
+from rulcore.cache.layout import bearing_access, bearing_folder, folder_of, monitor_caches, write_access
 from rulcore.cache.ledger import Ledger
 from rulcore.cache.lives import cached_lives, settle_lives
 from rulcore.cache.manifest import Manifest
@@ -20,6 +21,8 @@ from rulcore.core.lives import Replacement, in_force
 def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
     """End the life in `folder` before `at`, or else with its last snapshot, and return the folder that keeps it."""
     ledger, manifest = Ledger.of(folder), Manifest.read(folder)
+    for state in monitor_caches(ledger.cache):
+        fold_journals(state)
     if at is None and (manifest.renamed_from or list(cached_lives(ledger))[-1] != folder):
         _amend(folder, replaced=True)
         return folder

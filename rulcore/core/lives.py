@@ -75,7 +75,7 @@ def in_force(
             f"The snapshots of {facts.full_name} have no clock times, so a date cannot place its replacement. Give the "
             "number of the new bearing's first snapshot."
         )
-    past = [one for one in replacements if one.has_come(numbers[-1] + 1, np.nanmax([time.time(), *times]))]
+    past = [one for one in replacements if one.has_come(numbers[-1], np.nanmax(np.append(times, time.time())))]
     marked = [one for one in replacements if one.is_marked and one not in past]
     return sorted(past + marked, key=lambda one: (_first_row(one, numbers, times), one.moment))
 

@@ -17,6 +17,7 @@ import numpy as np
 
 from rulcore.cache.journal import Journal, append_snapshot
 from rulcore.cache.layout import bearing_access
+from rulcore.cache.ledger import Ledger
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import NO_STAMP, Manifest, digest_of
 from rulcore.cache.marks import MARK_FILE
@@ -71,6 +72,7 @@ class Follower:
     ) -> None:
         self._monitor, self._folder, self._extracted, self._machines = monitor, folder, extracted, machines
         self.recording, self.waiting = recording, set[str]()
+        self._ledger = Ledger(extracted.parent.parent, recording.facts.dataset, recording.facts.name).path
         self._stamps: dict[str, int] = {}
         self._unlogged = deque[tuple[Snapshot, bytes]](maxlen=_MOST_UNLOGGED)
         self._signs, self._log_time = self._signs_of_marks(), self._time_of_log()
@@ -130,7 +132,8 @@ class Follower:
 
     def _signs_of_marks(self) -> object:
         """What `mark`, `rename` and `remove` change."""
-        return self._folder.exists(), bool(change_time(self._extracted)), change_time(f"{self._extracted}/{MARK_FILE}")
+        marks = change_time(f"{self._extracted}/{MARK_FILE}"), change_time(self._ledger)
+        return self._folder.exists(), bool(change_time(self._extracted)), marks
 
     def take_waiting(self, settle: Callable[[Iterable[str]], None]) -> Iterator[Delivery]:
         """Deliver the whole snapshots, up to the first that may not be. `settle` is given the names dealt with."""
@@ -146,7 +149,8 @@ class Follower:
         self.waiting -= strays
         settle(strays)
         for row, snapshot in enumerate(recording.snapshots[start:], start):
-            if self._has_ended or rows.count < REFERENCE_COUNT:
+            is_replaced = any(one.is_before(snapshot.number, snapshot.time) for one in recording.replacements)
+            if self._has_ended or is_replaced or rows.count < REFERENCE_COUNT:
                 raise OutOfStepError
             stamp = file_stamp(folder, snapshot)
             try:

@@ -14,6 +14,7 @@ from rulcore.cache.marks import copy_mark, read_mark
 from rulcore.cache.succession import OtherRunError
 from rulcore.extraction.choices import Choices, Request
 from rulcore.extraction.earlier import Earlier
+from rulcore.extraction.lives import lives_of
 from rulcore.extraction.other_runs import OtherRuns
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
@@ -50,8 +51,12 @@ class State:
         return run.choices if run else {}
 
     def own_part(self, recording: Recording) -> Recording | None:
-        """The recording without the files of other runs."""
-        return self._others.own_part(recording, self._source)
+        """The life of the bearing that is in the machine now, without the files of other runs."""
+        own = self._others.own_part(recording, self._source)
+        lives = lives_of(own, self._cache) if own else []
+        if lives != [own]:  # Saved snapshots may have gone to another life.
+            self.own = Earlier(self.folder, self._source)
+        return next((life for life in lives if not life.facts.replaced), None)
 
     def extract(self, recording: Recording, request: Request) -> Path:
         """Bring the saved features up to the recording, and return their folder."""
