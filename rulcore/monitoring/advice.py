@@ -103,11 +103,8 @@ def _deadline(one: Status, bearing: Bearing) -> str:
         return ""
     if minutes < bearing.facts.interval / 60:
         return " now"
-    text, times, run = (
-        f" within {duration_text(minutes)} of running",
-        bearing.operation.time,
-        np.ptp(bearing.age_minutes),
-    )
+    text = f" within {duration_text(minutes)} of running"
+    times, run = bearing.operation.time, np.ptp(bearing.age_minutes)
     if run and DAY <= (on_the_clock := minutes * (np.ptp(times) / MINUTE) / run) <= LONGEST_DEADLINE:
         text += f", by {(times[-1] + round(on_the_clock) * MINUTE).astype('datetime64[D]')}"
     return text

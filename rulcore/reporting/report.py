@@ -33,7 +33,7 @@ from rulcore.simulation import DATASET
 BEARINGS_PER_PROCESS = 8
 """Fewer are drawn in the time that a process takes to start."""
 MOST_PROCESSES = 16
-DRAWN_IN_FULL = 50
+DRAWN_IN_FULL = 30
 """Bearings further down the ranking get the health and the level alone. More would make the page too large to mail."""
 
 

@@ -218,3 +218,12 @@ def test_a_replacement_ends_the_alarm_of_the_old_life(cache):
     new, old = rulcore.fleet_status(cache)
     assert (new.bearing, new.status, old.status, old.state) == ("plant/pump", "ok", "replaced", "alarm")
     assert new.since > len(WORN)
+
+
+def test_a_deadline_s_date_allows_for_the_hours_at_rest(cache):
+    runs = np.arange(2400) % 24 >= 12
+    level = np.append(np.ones(2200), np.geomspace(1, 2, 200))
+    add(cache, "nights", np.where(runs, level, 0.02), speed_rpm=1500 * runs)
+    (one,) = rulcore.fleet_status(cache)
+    due = pd.Timestamp(one.next_step.removesuffix(".")[-10:]) + pd.Timedelta(hours=12)
+    assert abs(due - NOW - pd.Timedelta(minutes=2 * one.minutes_low)) < pd.Timedelta(hours=14)

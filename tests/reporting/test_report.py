@@ -116,6 +116,13 @@ def test_several_processes_draw_the_same_page(page, cache, tmp_path, monkeypatch
     assert ElementTree.tostring(read(tmp_path / "report.html")) == ElementTree.tostring(page)
 
 
+def test_the_end_of_a_long_ranking_gets_two_pictures(cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "DRAWN_IN_FULL", 1)
+    rulcore.write_report(tmp_path / "report.html", cache)
+    page = read(tmp_path / "report.html")
+    assert (shown(page, "rig/B3"), shown(page, "rig/B1")) == (PARTS, PARTS[:2])
+
+
 def test_missing_facts_and_hostile_names(tmp_path):
     life = simulated(3, 256)
     names = {"dataset": HOSTILE, "name": HOSTILE, "condition": HOSTILE, "units": HOSTILE, "channels": (HOSTILE, "振动")}
