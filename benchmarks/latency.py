@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+import numpy as np
 
 import rulcore
 from benchmarks.commands import RULCORE, Figures, data_argument, json_file_option, run
@@ -30,6 +31,15 @@ rulcore.fuzzy_entropy(x, n=1), rulcore.fuzzy_entropy(x, m=3), rulcore.permutatio
 rulcore.approximate_entropy(x, m=3), rulcore.sample_entropy(x, m=3)
 """
 _TIMED_ARRIVALS = 15
+_SHORT_SAMPLES = 2560
+_SHORT_FACTS = """
+sample_rate = 25600
+interval = 10
+channels = ["horizontal", "vertical"]
+units = "g"
+speed_rpm = 2100
+geometry = { balls = 8, ball_diameter_mm = 7.92, pitch_diameter_mm = 34.55 }
+"""
 
 
 def median_seconds(*words: object) -> float:
@@ -45,14 +55,26 @@ def interrupt_seconds(bearing: Path, cache: Path) -> float:
     return time.perf_counter() - started
 
 
+def short_snapshots(files: Sequence[Path], scratch: Path) -> list[Path]:
+    """The real files cut into pieces as long as PRONOSTIA's, of which a history of 50,000 takes minutes to read."""
+    (folder := scratch / "short" / "rig" / "bearing").mkdir(parents=True)
+    samples = np.vstack([np.loadtxt(file, delimiter=",", skiprows=1) for file in files])
+    pieces = [folder / f"{number}.npy" for number in range(len(samples) // _SHORT_SAMPLES)]
+    for number, piece in enumerate(pieces):
+        np.save(piece, samples[number * _SHORT_SAMPLES :][:_SHORT_SAMPLES])
+    return pieces
+
+
 def arrival_seconds(model: Path, files: Sequence[Path], earlier: int, scratch: Path) -> list[float]:
     """From a file's arrival to its line, after `earlier` snapshots. The life is stretched by repeating real files."""
     folder = scratch / f"live{earlier}" / files[0].parent.parent.name / files[0].parent.name
     folder.mkdir(parents=True)
+    if (suffix := files[0].suffix) == ".npy":
+        (folder / "rulcore.toml").write_text(_SHORT_FACTS)
     total = earlier + _TIMED_ARRIVALS
     sources = [files[number * len(files) // total].resolve() for number in range(total)]
     for number, source in enumerate(sources[:earlier], start=1):
-        (folder / f"{number}.csv").symlink_to(source)
+        (folder / f"{number}{suffix}").symlink_to(source)
     command = [RULCORE, "monitor", model, folder, "--json", "--cache", scratch / "state"]
     waits = []
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -60,7 +82,7 @@ def arrival_seconds(model: Path, files: Sequence[Path], earlier: int, scratch: P
         next(number for number in lines if number == earlier)
         for number, source in enumerate(sources[earlier:], start=earlier + 1):
             time.sleep(0.3)
-            shutil.copy(source, folder / f"{number}.csv")
+            shutil.copy(source, folder / f"{number}{suffix}")
             started = time.perf_counter()
             next(lines)
             waits.append(time.perf_counter() - started)
@@ -85,12 +107,18 @@ def main(data: Path, models: Sequence[str], json_file: Path | None) -> None:
         figures.add("Compiling every kernel: seconds", cold.seconds)
         figures.add("Ctrl-C during --samples all: seconds", interrupt_seconds(files[0].parent, scratch / "stopped"))
         others = [b for b in rulcore.Cache(scratch / "cache").bearings() if b.facts.name != files[0].parent.name]
+        short = short_snapshots(files, scratch)
         for model in models:
             rulcore.train(others, model=model).save(scratch / "model.h5")
-            for earlier in (10, 2500):
-                waits = arrival_seconds(scratch / "model.h5", files, earlier, scratch / model)
-                figures.add(f"monitor, {model}, after {earlier:,} snapshots: median ms", 1e3 * statistics.median(waits))
-                figures.add(f"monitor, {model}, after {earlier:,} snapshots: longest ms", 1e3 * max(waits))
+            cases = [("snapshots", files, (10, 2500))]
+            if model == "default":  # It reads only statistics, so it takes snapshots of another length too.
+                cases.append(("short snapshots", short, (10, 5000, 50_000)))
+            for kind, sources, histories in cases:
+                for earlier in histories:
+                    waits = arrival_seconds(scratch / "model.h5", sources, earlier, scratch / model)
+                    title = f"monitor, {model}, after {earlier:,} {kind}"
+                    figures.add(f"{title}: median ms", 1e3 * statistics.median(waits))
+                    figures.add(f"{title}: longest ms", 1e3 * max(waits))
     figures.save(json_file)
 
 
