@@ -176,9 +176,9 @@ def mark_command(bearings: tuple[str, ...], cache: Path, **words: Any) -> None:
             if words["replaced"] is None:
                 click.echo(f"{marked}: {'failed' if words['failed'] else 'running'}")
             else:
-                (life,) = (one for one in store.summary() if f"{one['dataset']}/{one['name']}" == marked)
+                life = store[marked]
                 sequel = " Later ones make a new life." if words["replaced"] else ""
-                click.echo(f"{marked}: {life['outcome']}, with {life['snapshots']} snapshots.{sequel}")
+                click.echo(f"{marked}: {life.facts.outcome}, with {len(life)} snapshots.{sequel}")
 
 
 @click.command("rename")

@@ -45,7 +45,9 @@ class Ledger:
         except (FileNotFoundError, NotADirectoryError):
             return []
         except msgspec.DecodeError as error:
-            raise DamagedFileError(f"{self.path} is damaged. Restore it from a backup.") from error
+            raise DamagedFileError(
+                f"{self.path} is damaged. Restore it, or delete it and mark the replacements again."
+            ) from error
 
     def with_described(self, described: Sequence[Replacement]) -> list[Replacement]:
         """The marked replacements and those of ``rulcore.toml``, each with the name of the life that it ends."""

@@ -76,15 +76,17 @@ def test_a_cached_table_of_an_earlier_version_has_its_operation(tmp_path):
     assert (list(pump.operation.time), list(pump.operation.speed_rpm)) == (list(TIMES), SPEEDS)
 
 
-def test_a_table_takes_its_facts_and_log_from_toml(tmp_path):
+def test_a_table_takes_its_facts_and_log_from_toml(tmp_path, caplog):
     table(time=TIMES).to_csv(tmp_path / "trend.csv", index=False)
     (tmp_path / "log.csv").write_text("time,speed_rpm\n2024-03-13 09:00,900\n2024-03-13 10:45,1000\n")
     (tmp_path / "rulcore.toml").write_text(
-        'machine = "set 1"\noperation = "log.csv"\n[bearings.pump]\nprior_hours = 2\nexpected_life_hours = 500'
+        'machine = "set 1"\noperation = "log.csv"\n'
+        "[bearings.pump]\nprior_hours = 2\nexpected_life_hours = 500\n[bearings.pmup]"
     )
     (pump,) = rulcore.import_table(tmp_path / "trend.csv", cache=tmp_path / "cache")
     assert (pump.facts.machine, pump.facts.expected_life_hours, pump.age_minutes[0]) == ("set 1", 500, 120)
     assert pump.operation.speed_rpm.tolist() == [900] * 5 + [1000]
+    assert "a table for 'pmup'" in caplog.text
 
 
 def test_arrays_take_their_operation(tmp_path):

@@ -115,7 +115,17 @@ def _read(
                 raise RulcoreError(f"{path} has {name} on two sheets. Put its rows on one, or rename one bearing.")
     if not runs:
         raise RulcoreError(f"{path} holds only bearings whose extraction had not finished. Finish it and export again.")
+    for description in descriptions:
+        notes += _unused_tables(description, path, {run.record[0] for run in runs.values() if run.record})
     return list(runs.values()), notes
+
+
+def _unused_tables(description: Description, path: Path, names: set[str]) -> list[str]:
+    """A misspelt name would go unnoticed. Beside other tables or folders, the name may be of one of theirs."""
+    others = {one for one in description.path.parent.iterdir() if one.is_dir() or one.suffix == path.suffix}
+    others = {one for one in others - description.logs if not (one.name.startswith(".") or "cache" in one.name)}
+    unused = description.bearings.keys() - names if others == {path.resolve()} and names else ()
+    return [f"{description.path} has a table for {name!r}, but {path} has no such bearing." for name in sorted(unused)]
 
 
 def _runs_of(

@@ -81,5 +81,5 @@ def _counting_notes(folder: Path, snapshots: list[Snapshot], times: NameTimes | 
     if times and not times.has_clock and np.diff(np.unique(times.times)).max(initial=0) > _LONGEST_PAUSE:
         yield (
             f"The names in {folder} leave out more than a week. They are taken for one run from {first.file} to "
-            f"{last.file}, which goes on ageing in the pause."
+            f"{last.file}."
         )
