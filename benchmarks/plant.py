@@ -29,13 +29,14 @@ RIGHT_STATES = {
     "variable drive": ("ok",),
     "heavy shift": ("ok",),
     "replacement": ("ok",),
+    "replacement, not stated": ("ok",),
     "unbalance": ("watch",),
     "damaged from the first file": ("watch", "alarm"),
     "wear, with night stops": ("alarm",),
     "wear, with idling": ("alarm",),
     "wear, on a variable drive": ("alarm",),
 }
-NEVER_ALARMED = ("steady", "night stops", "idling", "unbalance")
+NEVER_ALARMED = ("steady", "night stops", "idling", "unbalance", "replacement")
 NEVER_ALARMED_IF_LOGGED = (*NEVER_ALARMED, "variable drive", "heavy shift")
 
 
@@ -78,12 +79,12 @@ def plan_of(kind: str, starts_stopped: bool, random: np.random.Generator) -> Pla
         plan.load[middle : middle + 8] = plan.gain[middle : middle + 8] = random.uniform(1.5, 2.2)
     if kind.startswith("wear"):
         plan.wear = np.clip((hours - middle) / (HOURS - 20 - middle), 0, 1)
-    if kind == "replacement":  # Nobody says so, which is the harder case: a stated one just starts a new record.
+    if kind.startswith("replacement"):
         plan.wear = np.where(hours < middle + 20, np.clip((hours - middle + 10) / 20, 0, 1), 0)
     if kind == "unbalance":
         plan.tone = later * random.uniform(1.5, 4)
     if kind == "damaged from the first file":
-        plan.wear[:] = random.uniform(0.5, 0.8, HOURS).mean()
+        plan.wear[:] = random.uniform(0.5, 0.8)
     if "idling" in kind:
         plan.speed[night], plan.gain[night] = 0.25, random.uniform(0.25, 0.4)
     else:
@@ -122,8 +123,14 @@ def machines(source: Source, seed: int, cache: Path) -> Iterator[tuple[dict[str,
             bearing = rulcore.extract_arrays(
                 splice(source, plan, random), facts, cache=cache, features=groups, samples=2048
             )
+            if kind == "replacement":
+                rulcore.Cache(cache).mark(facts.full_name, replaced=True, at=int(np.flatnonzero(plan.wear)[-1]) + 2)
+                bearing = rulcore.Cache(cache)[facts.full_name]
+            kept = bearing.snapshots - 1
             log = Operation.of(
-                HOURS, speed_rpm=plan.speed * facts.speed_rpm, load_newtons=plan.load * facts.load_newtons
+                len(kept),
+                speed_rpm=plan.speed[kept] * facts.speed_rpm,
+                load_newtons=plan.load[kept] * facts.load_newtons,
             )
             for logged in (False, True):
                 machine = {"kind": kind, "starts stopped": starts_stopped, "logged": logged}
@@ -142,7 +149,8 @@ def check(machine: dict[str, Any], bearing: Bearing) -> dict[str, Any]:
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--seeds", type=click.IntRange(min=1), default=3, show_default=True, help="Plants from each bearing.")
-def main(folders: tuple[Path, ...], seeds: int) -> None:
+@click.option("--first-seed", type=click.IntRange(min=0), default=0, show_default=True)
+def main(folders: tuple[Path, ...], seeds: int, first_seed: int) -> None:
     """Build plants from the XJTU-SY or PRONOSTIA bearings in FOLDERS."""
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -151,7 +159,7 @@ def main(folders: tuple[Path, ...], seeds: int) -> None:
             rulcore.extract(path, cache=folder, features=["statistics"])
         for bearing in cache.bearings():
             source = Source.of(cache, bearing)
-            for seed in range(seeds):
+            for seed in range(first_seed, first_seed + seeds):
                 origin = {"from": bearing.facts.full_name, "seed": seed}
                 rows += [origin | check(*machine) for machine in machines(source, seed, Path(folder))]
     totals = []

@@ -48,7 +48,7 @@ class LevelSteps:
         self._held = self._last = self._kurtosis = self.drop = 0.0
         self._changes: deque[float] = deque(maxlen=15)
         self._rise: list[_Risen] | None = None  # The first rows after a step above all duties.
-        self._visited = inf  # The last such level that came and went.
+        self._visited: deque[float] = deque(maxlen=4)  # The last such levels that came and went.
         self._has_stopped = self._was_sudden = self.has_just_risen = self.has_new_main = False
 
     @property
@@ -135,14 +135,14 @@ class LevelSteps:
         rise, held = self._rise or [], self._held
         lasted = len(rise) == RISE_SNAPSHOTS and self._risen_seconds >= SHORTEST_SHIFT
         if lasted and abs(held - median(row.level for row in rise)) < STEP and self._is_smooth():
-            if abs(held - self._visited) < SAME_LEVEL and len(self._duties) < MOST_DUTIES:
+            if any(abs(held - level) < SAME_LEVEL for level in self._visited) and len(self._duties) < MOST_DUTIES:
                 self._duties.append(held)
                 self._worked.append(0)
                 step = median(row.lowest for row in rise) - self._duties[self._main]
                 self.has_new_main = step >= EARLY_START and not self._has_stopped
                 if self.has_new_main:
                     self._make_main(len(self._duties) - 1)
-            self._visited = held
+            self._visited.append(held)
         self._rise = None
 
     def _make_main(self, number: int) -> None:

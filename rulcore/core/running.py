@@ -30,6 +30,8 @@ IDLE_SPEED = 0.3
 """The share of its top speed under which a machine idles. Variable drives seldom work below 15 Hz of 50."""
 LIKE_SPEED, LIKE_LOAD = log(1.08), log(1.25)
 """How far two operating points may lie apart to be compared."""
+SHORTEST_STOP = 60.0
+"""In seconds. A shorter drop of the level is a gap in the signal."""
 EARLY_SNAPSHOTS = 16
 LOUDEST_IDLE, LOUDEST_REST = 0.45, 0.25
 """In g. A record that began louder than this, for those first snapshots or for longer, began at work."""
@@ -56,7 +58,7 @@ class RunningTracker:
         self._amplitudes, self._steps = Amplitudes(), LevelSteps()
         self._speeds: deque[float] = deque([0.0] * 3, maxlen=3)
         self._top_speed: float | None = None
-        self._crawled = 0
+        self._crawled, self._quiet_seconds = 0, 0.0
         self._first_speed = self._first_load = nan
         self._varies, self._logs_stops, self._working, self._rows = False, False, True, 0
 
@@ -82,7 +84,7 @@ class RunningTracker:
         if not self._varies and (turns or not isnan(load)):
             self._note_operating_point(log(max(speed, 1.0)), log(max(load, 1.0)))
         if not any(level > -inf for level in levels):  # A sensor at rest still gives noise, so this one is dead.
-            return turns or self._working, False, 0, False
+            return turns or self._quiet_seconds < SHORTEST_STOP, False, 0, False
         if self._varies and turns:
             return True, True, 0, False
         self._steps.add(levels, kurtosis, facts.interval, -log(SILENCE if turns else IDLE_SPEED))
@@ -93,7 +95,9 @@ class RunningTracker:
         sensor_is_off = turns and self._steps.drop > -log(SILENCE)
         # A speed that has never changed may be a set point.
         self._working = self._steps.drop < IDLE_DROP or (turns and self._logs_stops and not sensor_is_off)
-        return self._working or sensor_is_off, self._working, 0 if self._varies else self._steps.number, started
+        self._quiet_seconds = 0.0 if self._working else self._quiet_seconds + facts.interval
+        running = self._quiet_seconds < SHORTEST_STOP or sensor_is_off
+        return running, self._working, 0 if self._varies else self._steps.number, started
 
     def _is_working_speed(self, speed: float, facts: Facts) -> bool:
         self._speeds.append(speed)

@@ -81,16 +81,22 @@ def diagnose(
     return replace(diagnosis, evidence=tuple(evidence))
 
 
-def faults_by_snapshot(bearing: Bearing) -> np.ndarray:
-    """The fault that each snapshot names by itself, whichever bearing of the machine it comes from, or ""."""
+def faults_by_snapshot(bearing: Bearing, rows: np.ndarray | None = None) -> np.ndarray:
+    """The fault that each snapshot names by itself, whichever bearing of the machine it comes from, or "".
+
+    Only `rows` are judged, which are by default those at which the machine ran.
+    """
     faults = np.full(len(bearing), "", "U10")
     table, speeds = bearing.groups.get("envelope"), bearing.operation.speed_rpm
     if not (table and table.frequencies and bearing.facts.geometry):
         return faults
-    orders, rows = fault_frequencies(bearing.facts.geometry, 60), _running_rows(bearing)
+    orders, rows = fault_frequencies(bearing.facts.geometry, 60), _running_rows(bearing) if rows is None else rows
     rows = rows[speeds[rows] > 0]
     for row in rows[_may_be_deep(bearing, rows, orders)]:
-        faults[row] = judge(stored_spectrum(bearing, row)[0], stated_speed(speeds[row]), orders).fault or ""
+        # Not `has_signal`, which depends on earlier rows that a monitor does not have.
+        if channels := [name for name in bearing.facts.channels if bearing[f"{name}_envelope_line"][row] > 0]:
+            spectrum, _ = stored_spectrum(bearing, row, channels)
+            faults[row] = judge(spectrum, stated_speed(speeds[row]), orders).fault or ""
     return faults
 
 

@@ -1,6 +1,7 @@
 """A snapshot's modulation spectrum, from the envelope group."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import fields
 
 import numpy as np
@@ -15,10 +16,10 @@ def stored_depths(bearing: Bearing, channel: str) -> np.ndarray | None:
     return bearing.spectra().columns.get(f"{channel}_modulation_depth")
 
 
-def stored_spectrum(bearing: Bearing, row: int) -> tuple[Spectrum, bool]:
-    """That of the channels with a signal, and whether it had to be made from the plain envelope spectra."""
+def stored_spectrum(bearing: Bearing, row: int, channels: Sequence[str] = ()) -> tuple[Spectrum, bool]:
+    """That of `channels`, or of those with a signal, and whether it had to be made from the plain envelope spectra."""
     table, rate = bearing.spectra(), bearing.facts.sample_rate
-    channels = [channel for channel in bearing.facts.channels if bearing.has_signal[channel][row]]
+    channels = channels or [channel for channel in bearing.facts.channels if bearing.has_signal[channel][row]]
     axis = table.frequencies[f"{channels[0]}_envelope"]
     assert rate is not None, "spectra come from raw recordings"
     if not all((depths := stored_depths(bearing, name)) is not None and depths[row].max() < 2 for name in channels):

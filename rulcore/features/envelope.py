@@ -17,6 +17,7 @@ from rulcore.kernels.spectral.modulation import BPFI_MULTIPLE, ModulationGrid, l
 
 DEFAULT_TOP_HZ = 1000.0
 _NARROWEST = 8
+_USUAL_RPM = 3000.0
 _LEVELS = ("low_level", "middle_level", "high_level")
 _MODULATION: dict[str, type] = {
     "modulation_depth": np.float16,
@@ -66,7 +67,8 @@ class Envelope(FeatureGroup):
         return {"sample_rate": grid.sample_rate, "envelope_lines": grid.envelope_lines}
 
     def added(self, rig: Rig) -> dict[str, dict[str, Any]]:
-        return {feature: {"version": 1} for feature in _MODULATION}
+        shaft = {"version": 1, "lines": _grid(self, rig).shaft_lines}
+        return {feature: {"version": 1} for feature in _MODULATION} | {"shaft_share": shaft}
 
     def units(self, rig: Rig) -> dict[str, str]:
         amplitude = rig.facts.units
@@ -80,6 +82,7 @@ class Envelope(FeatureGroup):
             "envelope_line": amplitude,
             "envelope_line_frequency": "Hz",
             "envelope_line_share": "1",
+            "shaft_share": "1",
             "spectral_centroid": "Hz",
             **dict.fromkeys(_LEVELS, amplitude),
             **dict.fromkeys(_MODULATION, "1"),
@@ -126,6 +129,7 @@ class Envelope(FeatureGroup):
             "envelope_line": scale * envelope[strongest],
             "envelope_line_frequency": strongest * grid.resolution,
             "envelope_line_share": envelope[strongest] ** 2 / (envelope @ envelope or 1),
+            "shaft_share": np.square(np.abs(lines[: grid.shaft_lines])).sum() / power.sum(),
             "spectral_centroid": power @ grid.pooled_axis / power.sum(),
             **{name: scale * np.sqrt(2 * part.sum()) for name, part in zip(_LEVELS, parts, strict=True)},
             **{f"modulation_{name}": row for name, row in vars(modulation_spectrum(unit, grid.modulation)).items()},
@@ -144,6 +148,8 @@ class _Grid:
             top = group.bpfi_multiple * fault_frequencies(facts.geometry, facts.speed_rpm).bpfi
         self.envelope_lines = lines_up_to(top, self.sample_rate, rig.length)
         self.modulation = ModulationGrid(self.sample_rate, rig.length, self.envelope_lines)
+        shaft_hz = (facts.speed_rpm or _USUAL_RPM) / 60
+        self.shaft_lines = min(int(1.5 * shaft_hz / self.resolution) + 3, lines // 8)  # With room for its leakage.
         self.pool_edges = np.linspace(0, lines, min(group.pooled_lines, lines) + 1).astype(np.intp)
         self.pooled_axis = (self.pool_edges[:-1] + 1 + self.pool_edges[1:]) / 2 * self.resolution
 

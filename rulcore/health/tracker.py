@@ -1,6 +1,5 @@
 """A bearing's state, from its trends, its diagnosis and its zone of vibration severity."""
 
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -9,33 +8,32 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.offsets import AMPLITUDES
 from rulcore.core.running import Duties, RunningTracker
 from rulcore.health.baselines import Baselines, Judgement
+from rulcore.health.faults import FaultTracker, can_diagnose
 from rulcore.health.index import ALARM, LEARNING, OK, SMOOTHING, WATCH, Episode, HealthIndex, smooth
 from rulcore.health.levels import missing_statistics
 from rulcore.health.trends import TrendReader
 from rulcore.health.zones import ZoneTracker, highest_velocities
-
-FAULT_MEMORY = 10
-"""A named fault is watched until so many running snapshots have passed without it."""
 
 
 class HealthTracker:
     """Is fed a bearing's rows in order, any number at a time, at a cost that does not grow with those before.
 
     However the rows are cut up, the answers are the same. Without `early` it reads only what can raise an alarm.
+    Without `diagnose` it reads no spectrum.
     """
 
-    def __init__(self, *, early: bool = True) -> None:
-        self._early, self._running, self._reader = early, RunningTracker(), TrendReader(early)
+    def __init__(self, *, early: bool = True, diagnose: bool = True) -> None:
+        self._diagnoses, self._running, self._reader = early and diagnose, RunningTracker(), TrendReader(early)
         self._index = np.zeros(0)
         self._episodes: list[Episode] = []
         self._onset: int | None = None
-        self._state, self._since, self._snapshot = LEARNING, 0, 0
+        self._state, self._since, self._snapshot, self._whose = LEARNING, 0, 0, ""
         self._begin()
 
     def _begin(self) -> None:
         self._baselines, self._zones = Baselines(), ZoneTracker()
-        self._faults: deque[str] = deque(maxlen=FAULT_MEMORY)
-        self._fault, self._known, self._has_learnt = "", False, False
+        self._faults = FaultTracker()
+        self._known = self._has_learnt = False
         self._latest = Judgement()
 
     def update(self, rows: Bearing) -> HealthIndex:
@@ -43,23 +41,27 @@ class HealthTracker:
         duties, trends = self._running.update(rows), self._reader.read(rows)
         if not any(trend.kind.alarm < np.inf for trend in trends):
             raise missing_statistics(rows, (*AMPLITUDES, "kurtosis"))
-        faults = _faults(rows) if self._early else [""] * len(rows)
+        self._whose = ", of this bearing or another of its machine" if rows.facts.machine else ""
+        diagnoses = self._diagnoses and can_diagnose(rows)
         velocities, snapshots = highest_velocities(rows), rows.snapshots.tolist()
         states, figures = [], []
         for part in np.split(np.arange(len(rows)), np.flatnonzero(duties.started)):
             if len(part) and duties.started[part[0]]:
                 self._begin()
-            judgements = iter(self._baselines.judge(rows, trends, part[duties.judged[part]], duties.duty))
+            chosen = part[duties.judged[part]]
+            judgements = iter(self._baselines.judge(rows, trends, chosen, duties.duty))
             for row, judged in zip(part.tolist(), duties.judged[part].tolist(), strict=True):
                 if judged:
                     self._latest = Judgement(*next(judgements))
                     self._zones.add(velocities[row], rows.facts.machine_class)
-                    self._note_fault(faults[row])
+                    if diagnoses and self._latest.heard:
+                        self._faults.add(rows, row)
                 self._move(snapshots[row])
                 states.append(self._state)
                 figures.append(
                     (*self._latest[:2], self._latest.rise if judged else np.nan, judged and self._latest.heard)
                 )
+        self._faults.finish()
         index, warning, rise, heard = np.array(figures).T
         smoothed = smooth(index, self._index)
         self._index = np.append(self._index, index)[-SMOOTHING:]
@@ -82,21 +84,13 @@ class HealthTracker:
             zone=self._zones.zone,
         )
 
-    def _note_fault(self, fault: str) -> None:
-        """A fault counts at once in the first files. Later, a single odd snapshot does not."""
-        if fault and (len(self._faults) < 2 or fault in self._faults):
-            self._fault = fault
-        self._faults.append(fault)
-        if self._fault not in self._faults:
-            self._fault = ""
-
     def _move(self, snapshot: int) -> None:
         latest = self._latest
         self._known = bool(latest.known) if latest.heard else self._known
         self._has_learnt |= self._known
         if latest.alarm_trend >= 0 or self._zones.zone == "D":
             state = ALARM
-        elif latest.watch_trend >= 0 or self._zones.zone == "C" or self._fault:
+        elif latest.watch_trend >= 0 or self._zones.zone == "C" or self._faults.holds():
             state = WATCH
         else:
             state = OK if self._known else LEARNING
@@ -113,6 +107,7 @@ class HealthTracker:
     def _reason(self) -> str:
         latest, trends, zones = self._latest, self._baselines.trends, self._zones
         alarmed, of_rotor, sentences = latest.alarm_trend >= 0, latest.rotor_trend >= 0, []
+        fault = self._faults.named()
         if self._state == LEARNING:
             sentences.append("Learning its usual levels" + (" at a new operating point." if self._has_learnt else "."))
         elif self._state == OK:
@@ -120,13 +115,13 @@ class HealthTracker:
         if alarmed:
             sentences.append(trends[int(latest.alarm_trend)].in_words(latest.alarm_rise))
         if of_rotor:
-            ending = "." if alarmed or self._fault else ", and is no bearing damage."
+            ending = "." if alarmed or fault else ", and is no bearing damage."
             channel = trends[int(latest.rotor_trend)].channel
             sentences.append(f"Vibration at the shaft's speed ({channel}) has grown. That points to unbalance{ending}")
         elif latest.watch_trend >= 0 and not alarmed:
             sentences.append(trends[int(latest.watch_trend)].in_words(latest.watch_rise))
-        if self._fault:
-            sentences.append(f"The envelope spectrum shows a fault of the {self._fault.replace('_', ' ')}.")
+        if fault:
+            sentences.append(f"The envelope spectrum shows a fault of the {fault.replace('_', ' ')}{self._whose}.")
         if alarmed and not self._known:
             sentences.append("It now runs at a speed or load for which it has no healthy baseline.")
         if zones.zone:
@@ -146,7 +141,3 @@ class HealthTracker:
 def alarm_onset(bearing: Bearing) -> int | None:
     """The snapshot at which the default alarm first fires, or None."""
     return HealthTracker(early=False).update(bearing).onset
-
-
-def _faults(rows: Bearing) -> list[str]:
-    return [""] * len(rows)

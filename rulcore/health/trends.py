@@ -10,8 +10,6 @@ from rulcore.core.signal_quality import Amplitudes
 from rulcore.health.levels import GAUSSIAN_KURTOSIS
 
 GROUPS_READ = ("statistics", "envelope", "entropy")
-USUAL_RPM = 3000.0
-"""Where no speed is known, the shaft line is sought up to that of a two-pole motor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +63,8 @@ class TrendReader:
     def read(self, rows: Bearing) -> dict[Trend, np.ndarray]:
         found = {}
         for channel, amplitude in self._amplitudes.of(rows).items():
-            if (share := _shaft_share(rows, channel)) is not None:
+            if (column := f"{channel}_shaft_share") in rows:  # That is the rotor's doing, and not the bearing's.
+                share = rows[column].astype(float).clip(0, 0.999)
                 amplitude = amplitude * np.sqrt(1 - np.nan_to_num(share))
                 if self._early:
                     found[Trend(UNBALANCE, channel, "shaft_line")] = np.sqrt(share / (1 - share))
@@ -79,17 +78,3 @@ class TrendReader:
                 found[Trend(kind, channel, feature)] = rows[column].astype(float)
         with np.errstate(divide="ignore", invalid="ignore"):
             return {trend: trend.kind.power * np.log(values) for trend, values in found.items()}
-
-
-def _shaft_share(rows: Bearing, channel: str) -> np.ndarray | None:
-    """The share of a channel's power up to the shaft line. That is the rotor's doing, and not the bearing's."""
-    table, column = rows.groups.get("envelope"), f"{channel}_spectrum"
-    if table is None or column not in table.frequencies:
-        return None
-    axis = table.frequencies[column]
-    shaft_hz = np.nan_to_num(np.abs(rows.operation.speed_rpm), nan=USUAL_RPM) / 60
-    last = np.minimum(np.searchsorted(axis, 1.5 * shaft_hz), len(axis) - 1)
-    lowest = np.square(rows[column][:, : last.max(initial=0) + 1], dtype=float).cumsum(axis=1) / 2
-    total = sum(np.square(rows[f"{channel}_{band}_level"], dtype=float) for band in ("low", "middle", "high"))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.minimum(lowest[np.arange(len(rows)), last] / total, 0.999)

@@ -39,11 +39,6 @@ def assert_same(after, before):
             assert after.group(group).units[name] == table.units[name]
 
 
-def without_spectra(bearing, names):
-    groups = {name: replace(table, frequencies={}) for name, table in bearing.without(names).groups.items()}
-    return replace(bearing, groups=groups)
-
-
 def results(bearings):
     failed = [bearing for bearing in bearings if bearing.facts.failed]
     summary = rulcore.evaluate(failed, models=["default", "exponential"]).summary()
@@ -60,8 +55,7 @@ def test_export_then_import_changes_nothing(request, tmp_path, origin, name):
     before = rulcore.Cache(cache).bearings()
     for pair in zip(back, before, strict=True):
         assert_same(*pair)
-    spectra = [name for bearing in before for table in bearing.groups.values() for name in table.frequencies]
-    np.testing.assert_equal(results(back), results([without_spectra(bearing, spectra) for bearing in before]))
+    np.testing.assert_equal(results(back), results(before))
 
 
 def test_an_export_holds_no_spectra(extracted, tmp_path):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -24,15 +25,6 @@ def machine(levels, *, speed=None, load=None, interval=3600, **columns):
 
 def episodes(bearing):
     return [(one.state, one.start, one.end) for one in rulcore.health_index(bearing).episodes]
-
-
-def rows_of(bearing, rows):
-    groups = {
-        name: replace(table, columns={column: values[rows] for column, values in table.columns.items()})
-        for name, table in bearing.groups.items()
-    }
-    cut = {"snapshots": bearing.snapshots[rows], "age_minutes": bearing.age_minutes[rows]}
-    return replace(bearing, groups=groups, logged=bearing.logged.each(lambda values: values[rows]), **cut)
 
 
 def test_a_bearing_is_learnt_first_and_then_ok():
@@ -103,6 +95,10 @@ def test_a_dead_sensor_is_told_from_a_stop():
         health = rulcore.health_index(bearing)
         assert (health.running[-1], health.judged[-1]) == (True, False)
         assert "no signal" in health.reason
+
+
+def test_a_gap_of_seconds_is_no_stop():
+    assert machine(stretches(1, 30, 0.1, 2, 1, 30), interval=10).running.all()
 
 
 def test_a_run_in_with_a_sudden_drop_is_no_stop():
@@ -189,6 +185,15 @@ def test_unbalance_is_watched_and_named():
     assert "unbalance" in health.reason
 
 
+def test_a_named_fault_is_watched_from_the_first_file_until_it_has_gone():
+    damaged, healthy = (rulcore.simulate_bearing(snapshots=16, onset=1, fault=fault) for fault in ("outer_race", None))
+    snapshots = np.concatenate([damaged.snapshots[[1] * 5], healthy.snapshots])
+    bearing = compute_bearing(snapshots, damaged.facts, features=["envelope"])
+    health, tracker = rulcore.health_index(bearing), HealthTracker()
+    assert health.episodes == (Episode("watch", 1, 14, "The envelope spectrum shows a fault of the outer race."),)
+    assert [tracker.update(bearing.part(slice(row, row + 1))).state for row in range(21)] == health.states.tolist()
+
+
 @settings(max_examples=25)
 @given(seed=st.integers(0, 1000), cuts=st.sets(st.integers(1, 149), max_size=60))
 def test_the_answers_do_not_depend_on_how_the_rows_are_fed(seed, cuts):
@@ -199,7 +204,7 @@ def test_the_answers_do_not_depend_on_how_the_rows_are_fed(seed, cuts):
     bearing = machine(levels, speed=speed, x_velocity_rms=2 * levels, **columns)
     bearing = with_facts(bearing, machine_class="medium-rigid")
     whole, tracker = rulcore.health_index(bearing), HealthTracker()
-    parts = [tracker.update(rows_of(bearing, rows)) for rows in np.split(np.arange(150), sorted(cuts))]
+    parts = [tracker.update(bearing.part(slice(*ends))) for ends in pairwise([0, *sorted(cuts), 150])]
     for name, value in vars(whole).items():
         if isinstance(value, np.ndarray):
             np.testing.assert_array_equal(np.concatenate([getattr(part, name) for part in parts]), value, name)

@@ -41,7 +41,7 @@ class DamageTracker:
     """Is fed a bearing's rows in order, any number at a time. Without `early` it reads only what can raise an alarm."""
 
     def __init__(self, *, early: bool = True) -> None:
-        self._health = HealthTracker(early=early)
+        self._health = HealthTracker(early=early, diagnose=False)
         self._recent = np.zeros(PEAK_SNAPSHOTS - 1)
         self._rise = self._weight = self._total = 0.0
         self._has_grown = False
