@@ -4,11 +4,12 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 import rulcore
-from benchmarks import accuracy_models, accuracy_onsets, accuracy_targets, accuracy_warnings
+from benchmarks import accuracy_diagnosis, accuracy_models, accuracy_onsets, accuracy_targets, accuracy_warnings
 from benchmarks.study import Study, Table
 from rulcore import RulcoreError
 from rulcore.cli.options import POSITIVE, cache_option, comma_separated
@@ -16,6 +17,7 @@ from rulcore.cli.output import print_json
 from rulcore.core.selection import Selection
 
 PARTS: dict[str, Callable[[Study], Iterator[Table]]] = {
+    "diagnosis": accuracy_diagnosis.last_verdicts,
     "onsets": accuracy_onsets.onsets,
     "warnings": accuracy_warnings.warnings,
     "rated-life": accuracy_onsets.rated_lives,
@@ -55,7 +57,7 @@ def main(
     interval: float,
     as_json: bool,
 ) -> None:
-    """Run every experiment that DATA allows: folders of recordings, or tables of runs to failure.
+    """Run every experiment that DATA allows: folders of recordings, tables of runs to failure, or labelled faults.
 
     With none, it uses all that is cached.
 
@@ -65,17 +67,25 @@ def main(
         raise click.BadParameter(f"There is no part {unknown[0]!r}. Choose from: {', '.join(PARTS)}.")
     chosen = [part for part in PARTS if part in parts or (sweeps and part == "sweeps")]
     training = f"{preset} preset, seeds: {seeds}" + (f", cut to {epochs} epochs" if epochs else "")
-    results = {}
-    try:
-        for dataset, bearings in _load(data, cache, interval).items():
-            study = Study(rulcore.Cache(cache), bearings, seeds, preset, epochs)
-            results[dataset] = tables = []
+    results: dict[str, list[dict[str, Any]]] = {}
+
+    def show(name: str, heading: str, tables: Iterator[Table]) -> None:
+        results[name] = []
+        if not as_json:
+            click.echo(f"## {name}\n\n{heading}\n")
+        for table in tables:
+            results[name].append(asdict(table))
             if not as_json:
-                click.echo(f"## {dataset}\n\n{len(bearings)} failed bearings. Networks: {training}.\n")
-            for table in _run(study, chosen):
-                tables.append(asdict(table))
-                if not as_json:
-                    click.echo(table.markdown() + "\n")
+                click.echo(table.markdown() + "\n")
+
+    labelled = [path for path in data if (path / accuracy_diagnosis.LABELS).is_file()]
+    runs = tuple(path for path in data if path not in labelled)
+    try:
+        for path in labelled if "diagnosis" in chosen else ():
+            show(path.name, "One recording of each bearing.", accuracy_diagnosis.labelled_faults(path))
+        for dataset, bearings in _load(runs, cache, interval).items() if runs or not data else ():
+            study = Study(rulcore.Cache(cache), bearings, seeds, preset, epochs)
+            show(dataset, f"{len(bearings)} failed bearings. Networks: {training}.", _run(study, chosen))
     except RulcoreError as error:
         raise click.ClickException(str(error)) from error
     if as_json:

@@ -94,8 +94,10 @@ def is_shaft_order(rates: np.ndarray, speed: ShaftSpeed, resolution: float) -> n
 
 def _beside(rates: np.ndarray, lines: Lines, speed: ShaftSpeed, orders: FaultFrequencies) -> np.ndarray:
     """The deepest family a few shaft or cage turns away. A carrier is deeper than its sidebands."""
-    offsets = np.outer([speed.hertz, speed.hertz * orders.ftf], _SIDEBANDS).ravel()
-    return lines.at((rates[:, None] + offsets)[..., None] * ORDERS[:FEWEST_HARMONICS])[1].sum(axis=-1).max(axis=1)
+    carriers = (rates[:, None] + np.outer([speed.hertz, speed.hertz * orders.ftf], _SIDEBANDS).ravel())[..., None]
+    totals = lines.at(carriers * ORDERS[:FEWEST_HARMONICS])[1].sum(axis=-1)
+    is_fault = (np.abs(carriers / speed.hertz / list(orders.impact_rates.values()) - 1) <= SLIP).any(axis=-1)
+    return (totals * np.where(is_fault, 1, COMPARABLE**0.5)).max(axis=1)  # A near tie goes to the fault's rate.
 
 
 def _is_tooth_of_comb(rates: np.ndarray, depths: np.ndarray, lines: Lines) -> np.ndarray:

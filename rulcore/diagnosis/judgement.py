@@ -72,7 +72,7 @@ def _judge_at(spectrum: Spectrum, lines: Lines, speed: ShaftSpeed, orders: Fault
 def _missing(family: Family, speed: ShaftSpeed, lines: Lines, others: list[Family]) -> tuple[str, ...]:
     """What a family lacks to name its fault."""
     # Unconfirmed, the speed may be wrong. Then the deepest line would be another's, or have sidebands of no fault.
-    is_plain = not speed.is_range and family.depth >= COMPARABLE * lines.depths.max()
+    is_plain = not speed.is_range and family.harmonics[0].depth >= COMPARABLE * lines.depths.max()
     needs_no_speed = (
         is_plain
         and not speed.clearly
@@ -90,6 +90,7 @@ def _missing(family: Family, speed: ShaftSpeed, lines: Lines, others: list[Famil
             for other in others
         ),
         "sidebands or shaft lines that confirm the speed": not (speed.confirmed or needs_no_speed),
+        "sidebands at the cage's rate": family.fault == "ball" and not family.sidebands,
         "a speed at which its rate is not twice the mains frequency": any(
             abs(family.frequency / hertz - 1) < 0.002 for hertz in TWICE_MAINS_HZ
         ),

@@ -71,7 +71,9 @@ class Spectrum:
 @lru_cache
 def _margin(segments: int, spectra: int) -> float:
     """Noise power averaged over segments follows a gamma law, and each spectrum is one more chance."""
-    chance = (FALSE_ALARM_RATE / _FAMILIES_TRIED) ** (1 / FEWEST_HARMONICS) / spectra
+    chance = (
+        (FALSE_ALARM_RATE / _FAMILIES_TRIED) ** (1 / FEWEST_HARMONICS) / spectra / 2
+    )  # The floor's own error doubles it.
     return math.sqrt(gammainccinv(segments, chance) / gammainccinv(segments, 0.5))
 
 

@@ -10,6 +10,7 @@ import rulcore
 from rulcore import Facts, Geometry, RulcoreError, diagnose
 from rulcore.core.operation import Operation
 from rulcore.diagnosis import faults_by_snapshot
+from rulcore.diagnosis.lines import FALSE_ALARM_RATE
 from rulcore.extraction import compute_bearing
 from tests.references.vibration import RIGS, defect, knocks, shaft_harmonics
 
@@ -323,3 +324,12 @@ def test_a_cached_bearing_finds_its_neighbours(random, tmp_path):
             np.array([noisy(XJTU, random, size * impacts)]), facts, cache=tmp_path, features=["envelope"]
         )
     assert [diagnose(bearing).heard_from for bearing in rulcore.Cache(tmp_path)] == ["source", None]
+
+
+@pytest.mark.parametrize("samples", [12_000, 60_000])
+def test_noise_makes_lines_no_more_often_than_the_margin_allows(samples, random):
+    """Three harmonics by chance, in any of the thousand families tried, should have the stated rate."""
+    rig = replace(RIGS["6205"], samples=samples)
+    spectra = [judged(rig, random.normal(size=(2, samples))).spectrum for _ in range(20)]
+    share = np.mean([one.largest("height") >= one.margin for one in spectra])
+    assert FALSE_ALARM_RATE / 100 < 1000 * share**3 < FALSE_ALARM_RATE

@@ -16,7 +16,7 @@ RESONANCE_HZ = 1000.0
 FLOOR_LINES = 48
 _TAPERED = 100  # One part in this many at each end, or a loud tone's jump there would be a click in every band.
 _HIGHEST = 1e4  # It fits in float16.
-_SILENCE = 1e-12  # Power this far under the loudest band's is rounding.
+_SILENCE = 1e-6  # Where the power is this far under the loudest, as beyond a filter, only distortion is left.
 
 
 def lines_up_to(top_hz: float, sample_rate: float, length: int) -> int:
@@ -86,9 +86,10 @@ def modulation_spectrum(signal: np.ndarray, grid: ModulationGrid) -> Modulation:
     swings = np.vstack([_swings(spectrum, count, segments, lines) for count in grid.band_counts])
     floors = noise_floor(swings)
     heights = swings / floors
+    depths = swings - floors * np.float32(1 + segments**-0.5)  # Less a standard error, as the best band is picked.
     depth, height, tone_height = (
         np.minimum(values, _HIGHEST).astype(np.float16)
-        for values in ((swings - floors).max(axis=0), heights.max(axis=0), tones / noise_floor(tones))
+        for values in (depths.max(axis=0), heights.max(axis=0), tones / noise_floor(tones))
     )
     return Modulation(depth, height, heights.argmax(axis=0).astype(np.uint8), tone_height)
 
@@ -122,7 +123,7 @@ def _swings(spectrum: np.ndarray, count: int, segments: int, lines: int) -> np.n
     envelopes = fft.ifft(bands, size * segments, norm="ortho")
     power = np.square(envelopes.real) + np.square(envelopes.imag)
     amplitudes = _mean_amplitudes(power.reshape(len(bands), segments, size), lines)
-    return amplitudes / np.maximum(power.mean(axis=1, keepdims=True) * size, 1e-20)
+    return amplitudes * (segments / width)  # Flattened, each line has a power of 1, or less if it is silent.
 
 
 def _mean_amplitudes(segments: np.ndarray, lines: int) -> np.ndarray:
