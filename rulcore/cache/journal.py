@@ -8,7 +8,7 @@ import logging
 import os
 import struct
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,6 @@ from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import bearing_access, bearing_folders
 from rulcore.cache.manifest import Manifest
 from rulcore.core.bearing import FeatureTable
-from rulcore.core.hdf5 import DamagedFileError
 
 JOURNAL_FILE = "journal"
 _HEAD = struct.Struct("<QQ")
@@ -31,8 +30,6 @@ class _Group(msgspec.Struct):
     scalars: dict[str, float]
     spectra: dict[str, tuple[str, bytes]]
     """Each with its NumPy type."""
-    frequencies: dict[str, list[float]]
-    """Only the first record has them."""
 
 
 class _Record(msgspec.Struct):
@@ -41,14 +38,13 @@ class _Record(msgspec.Struct):
 
 
 def append_snapshot(folder: Path, row: dict[str, Any], groups: Mapping[str, FeatureTable]) -> None:
-    """Put a manifest's `row` and that snapshot's features safely on disk."""
+    """Put a manifest's `row` and that snapshot's features safely on disk. A bad file has none."""
     with bearing_access(folder), (folder / JOURNAL_FILE).open("ab") as file:
         packed = {
             name: _Group(
                 dict(table.units),
                 {column: float(table.columns[column][0]) for column in table.scalars},
                 {key: (table.columns[key].dtype.str, table.columns[key].tobytes()) for key in table.frequencies},
-                {} if file.tell() else {column: axis.tolist() for column, axis in table.frequencies.items()},
             )
             for name, table in groups.items()
         }
@@ -64,7 +60,6 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._records = folder, list(_records_in(folder / JOURNAL_FILE))
-        self._first = self._records[:1]
 
     def extended(self, manifest: Manifest) -> Manifest:
         """The manifest, given the rows that it lacks. The journal then holds just those."""
@@ -79,33 +74,37 @@ class Journal:
 
     def files(self, manifest: Manifest, group: str) -> GroupFiles:
         """A group's files, to be read together with the journal."""
-        if self._records and group in self._records[0].groups:
-            return _JournalledFiles(self._folder, manifest, group, self._table(group))
+        if len(rows := self._rows(manifest, group)):
+            return _JournalledFiles(self._folder, manifest, group, rows, self._table(group))
         return GroupFiles(self._folder, manifest, group)
 
     def fold(self) -> None:
         """Move the rows into the HDF5 files. The caller has `bearing_access`."""
         if self._records and (manifest := Manifest.read_previous(self._folder)):
-            stored, manifest = len(manifest.snapshot), self.extended(manifest)
-            for group in self._records[0].groups if self._records else ():
-                rows = np.arange(stored, len(manifest.snapshot))
-                GroupFiles(self._folder, manifest, group).write_shard(rows, self._table(group))
+            for group in self.extended(manifest).keys:
+                if len(rows := self._rows(manifest, group)):
+                    files = GroupFiles(self._folder, manifest, group)
+                    axes = files.read_scalars(np.zeros(len(manifest.snapshot), bool))[0].frequencies
+                    files.write_shard(rows, replace(self._table(group), frequencies=axes))
             manifest.write(self._folder)
         (self._folder / JOURNAL_FILE).unlink(missing_ok=True)
 
+    def _rows(self, manifest: Manifest, group: str) -> np.ndarray:
+        """Those of the `extended` manifest for which it has a group's values."""
+        stored = len(manifest.snapshot) - len(self._records)
+        return stored + np.flatnonzero([group in record.groups for record in self._records])
+
     def _table(self, group: str) -> FeatureTable:
-        rows = [record.groups[group] for record in self._records]
-        axes = {column: np.array(axis) for column, axis in self._first[0].groups[group].frequencies.items()}
-        if rows[0].spectra and not axes:
-            raise DamagedFileError(f"{self._folder / JOURNAL_FILE} is damaged. Delete it to go on without its rows.")
+        """It lacks the spectra's axes, which the HDF5 files have."""
+        rows = [record.groups[group] for record in self._records if group in record.groups]
         units = {column: unit for row in rows for column, unit in row.units.items()}
         columns = {
             column: np.array([np.frombuffer(*row.spectra[column][::-1]) for row in rows])
-            if column in axes
+            if column in rows[0].spectra
             else np.array([row.scalars.get(column, np.nan) for row in rows])
             for column in units
         }
-        return FeatureTable(columns, units=units, frequencies=axes)
+        return FeatureTable(columns, units=units)
 
 
 def fold_journals(cache: Path) -> None:
@@ -132,26 +131,28 @@ def _records_in(path: Path) -> Iterator[_Record]:
 
 @dataclass(frozen=True)
 class _JournalledFiles(GroupFiles):
-    """`latest` holds the manifest's last rows."""
+    """`latest` holds the manifest's `rows`."""
 
-    latest: FeatureTable = field(default_factory=lambda: FeatureTable({}))
-
-    def _split(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The wanted rows that the files are asked for, and those of `latest`."""
-        stored = len(wanted) - len(next(iter(self.latest.columns.values()), ()))
-        return wanted & (np.arange(len(wanted)) < stored), wanted[stored:]
+    rows: np.ndarray
+    latest: FeatureTable
 
     def read_scalars(self, wanted: np.ndarray) -> tuple[FeatureTable, np.ndarray]:
-        (table, held), (stored, recent) = super().read_scalars(wanted), self._split(wanted)
-        columns = {name: self.latest.columns[name][:0] for name in self.latest.frequencies} | dict(table.columns)
-        for name in self.latest.scalars:
-            columns.setdefault(name, np.full(wanted.sum(), np.nan))[stored.sum() :] = self.latest.columns[name][recent]
-        held[len(held) - len(recent) :] = True
-        units, axes = {**table.units, **self.latest.units}, {**table.frequencies, **self.latest.frequencies}
-        return replace(table, columns=columns, units=units, frequencies=axes), held
+        table, held = super().read_scalars(wanted)
+        scalars = {
+            name: table.columns.get(name, np.full(wanted.sum(), np.nan))
+            for name, values in self.latest.columns.items()
+            if values.ndim == 1
+        }
+        self._fill(scalars, wanted)
+        held[self.rows] = True
+        return replace(table, columns={**table.columns, **scalars}, units={**table.units, **self.latest.units}), held
 
     def copy_spectra(self, targets: Mapping[str, Any], wanted: np.ndarray) -> None:
-        stored, recent = self._split(wanted)
-        super().copy_spectra(targets, stored)
+        super().copy_spectra(targets, wanted & (np.arange(len(wanted)) < self.rows[0]))
+        self._fill(targets, wanted)
+
+    def _fill(self, targets: Mapping[str, np.ndarray], wanted: np.ndarray) -> None:
+        chosen = wanted[self.rows]
+        places = np.cumsum(wanted)[self.rows[chosen]] - 1
         for name, target in targets.items():
-            target[stored.sum() :] = self.latest.columns[name][recent]
+            target[places] = self.latest.columns[name][chosen]

@@ -20,6 +20,10 @@ class NotYetError(Exception):
     """The next file is not ready."""
 
 
+class LeftBehindError(Exception):
+    """A file is bad, and the logger has gone on to the next."""
+
+
 def is_settled(recording: Recording, snapshot: Snapshot) -> bool:
     return time.time() - (recording.folder / snapshot.file).stat().st_ctime > SETTLE_SECONDS
 
@@ -39,8 +43,8 @@ def agreed_length(recording: Recording) -> int | None:
 
 def read_arrival(
     recording: Recording, row: int, length: int | None, *, patient: bool
-) -> tuple[np.ndarray, float | None] | None:
-    """A whole snapshot's samples and the speed in its file, or None for a bad one that the logger has left behind.
+) -> tuple[np.ndarray, float | None]:
+    """A whole snapshot's samples and the speed in its file.
 
     `length` is that of a whole snapshot, if known. Without `patient`, every file counts as at rest.
     """
@@ -64,7 +68,7 @@ def read_arrival(
             if is_final:
                 logging.getLogger("rulcore").warning("Waiting. %s", error)
             raise NotYetError from None
-        return None
+        raise LeftBehindError(str(error)) from error
     if is_last and not is_final and not all(_shows_its_end(one, length) for one in paths):
         raise NotYetError
     if path.stat().st_ctime_ns != change_time:

@@ -1,5 +1,6 @@
 """Keeping a monitor in step with one bearing's files, at a cost per file that does not grow with their number."""
 
+import logging
 import math
 import re
 import time
@@ -11,7 +12,7 @@ from dataclasses import astuple, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from rulcore.cache.journal import Journal, append_snapshot
 from rulcore.cache.layout import bearing_access
 from rulcore.cache.ledger import Ledger
 from rulcore.cache.loading import load_bearing
-from rulcore.cache.manifest import NO_STAMP, Manifest, digest_of
+from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, digest_of
 from rulcore.cache.marks import MARK_FILE
 from rulcore.cache.references import read_references
 from rulcore.core.bearing import Bearing
@@ -27,7 +28,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.operation import Operation, as_unix_seconds, filled
 from rulcore.extraction.listing import file_stamp
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
-from rulcore.monitoring.arrivals import NotYetError, is_logged, read_arrival
+from rulcore.monitoring.arrivals import LeftBehindError, NotYetError, is_logged, read_arrival
 from rulcore.monitoring.live import Monitor, Reading
 from rulcore.monitoring.machines import Machines, Member
 from rulcore.monitoring.progress import REMEMBERED, Progress
@@ -157,9 +158,13 @@ class Follower:
                 arrival = read_arrival(recording, row, rows.length, patient=True)
             except NotYetError:
                 return
-            if arrival is None:
-                raise OutOfStepError
-            deliveries = self._take(snapshot, stamp, *arrival)
+            except LeftBehindError as problem:
+                logging.getLogger("rulcore").warning("Passing over a bad file. %s", problem)
+                append_snapshot(self._folder, _entry(snapshot, stamp) | {"digest": UNREAD, "problem": str(problem)}, {})
+                deliveries: Iterable[Delivery] = ()
+            else:
+                deliveries = self._take(snapshot, stamp, *arrival)
+            self._move_on(snapshot, stamp)
             self.waiting.difference_update(self.files)
             settle(self.files)
             yield from deliveries
@@ -209,22 +214,23 @@ class Follower:
             self._unlogged.append((snapshot, self._logged(snapshot)))
         logged, digest = self.recording.operation([snapshot]), digest_of(np.ascontiguousarray(samples))
         row = self._monitor.rows.add(samples, snapshot.number, logged.each(filled, Operation.of(1, speed_rpm=file_rpm)))
-        entry = {"snapshot": snapshot.number, "age_minutes": float(logged.elapsed_minutes[0]), "file": snapshot.file}
-        entry |= {"stamp": stamp, "digest": digest, "time": float(as_unix_seconds(logged.time)[0])}
+        entry = _entry(snapshot, stamp) | {"digest": digest, "time": float(as_unix_seconds(logged.time)[0])}
         entry |= {"speed_rpm": float(logged.speed_rpm[0]), "load_newtons": float(logged.load_newtons[0])}
         entry |= {"file_rpm": file_rpm and float(file_rpm)}
         with ThreadPoolExecutor(1) as disk:
             saving = disk.submit(append_snapshot, self._folder, entry, row.groups)
             reading = self._monitor.judge(row)
         saving.result()  # Once it is reported, its file may go.
+        if row.facts.machine:
+            self._member.recent.append(row)
+        return self._deliver(reading, row, digest, stamp)
+
+    def _move_on(self, snapshot: Snapshot, stamp: int) -> None:
         self._journalled += 1
         known = [*self.recording.snapshots, snapshot]
         known = [known[row] for row in _landmarks([one.file for one in known])]
         self.recording = replace(self.recording, snapshots=known)
         self._stamps = {one.file: self._stamps.get(one.file, stamp) for one in known}
-        if row.facts.machine:
-            self._member.recent.append(row)
-        return self._deliver(reading, row, digest, stamp)
 
     def _deliver(self, reading: Reading, row: Bearing, digest: int, stamp: int) -> Iterator[Delivery]:
         """A fault on a machine is `held` until the neighbours have had their turn, and so is what follows it."""
@@ -242,6 +248,11 @@ class Follower:
             self.held.popleft()
             confirm = partial(self.progress.note, reading.snapshot, digest, stamp, reading.state)
             yield replace(reading, previous_state=self.progress.state), confirm
+
+
+def _entry(snapshot: Snapshot, stamp: int) -> dict[str, Any]:
+    age = float(snapshot.age_seconds / 60)
+    return {"snapshot": snapshot.number, "age_minutes": age, "file": snapshot.file, "stamp": stamp}
 
 
 def _landmarks(files: Sequence[str]) -> list[int]:

@@ -15,7 +15,7 @@ from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.listing import file_stamp
 from rulcore.health import GROUPS_READ
-from rulcore.monitoring.arrivals import NotYetError, agreed_length, is_settled, read_arrival
+from rulcore.monitoring.arrivals import LeftBehindError, NotYetError, agreed_length, is_settled, read_arrival
 from rulcore.monitoring.follower import Delivery, Follower, OutOfStepError
 from rulcore.monitoring.live import Monitor
 from rulcore.monitoring.machines import Machines
@@ -199,7 +199,8 @@ def _ready_part(recording: Recording, state: State, *, patient: bool) -> Recordi
             continue
         try:
             if file_stamp(whole.folder, snapshot) != stamps.get(snapshot.file):
-                read_arrival(whole, row, length, patient=patient)
+                with suppress(LeftBehindError):
+                    read_arrival(whole, row, length, patient=patient)
         except NotYetError:
             not_ready = {one.file for one in whole.snapshots[row:]}
             # Left out, a file that is being rewritten would pass for archived.

@@ -298,7 +298,7 @@ def _find_public(folder: Folder) -> list[Recording]:
 
 def _among_public(folder: Folder, recording: Recording, names: Sequence[str]) -> Recording:
     gone = frozenset(name for name in names if not (folder.path / name).exists())
-    for part in _find_public(replace(folder, files=names, archived=gone)):
+    for part in _find_public(replace(folder, files=names, archived=gone, is_sample=True)):
         if part.reader == recording.reader and part.facts.name == recording.facts.name:
             return part
     raise not_one_series(folder.path, names)

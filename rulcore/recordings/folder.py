@@ -36,6 +36,8 @@ class Folder:
     options: Mapping[str, Any]
     earlier: Options = field(default_factory=Options)
     archived: frozenset[str] = frozenset()
+    is_sample: bool = False
+    """Whether `files` are just the few by which a monitor places a new one."""
 
     def __post_init__(self) -> None:
         logs = (log for description in self.descriptions for log in description.logs)
@@ -106,7 +108,7 @@ class Folder:
             from rulcore.recordings.operation_log import OperationLog
 
             log = OperationLog(stated["operation"], facts, stated.get("operation_time_format"))
-            recording = replace(recording, log=log, snapshots=log.timed(snapshots))
+            recording = replace(recording, log=log, snapshots=log.timed(snapshots, recent=self.is_sample))
         return replace(recording, features=features, replacements=stated.get("replacements", ()))
 
     def published_run(

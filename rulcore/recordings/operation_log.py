@@ -58,11 +58,18 @@ class OperationLog:
         rows = self._rows(ends_only=False)
         return self._matched(rows, numbers, times) if rows else Operation.of(len(numbers))
 
-    def timed(self, snapshots: Sequence[Snapshot]) -> Sequence[Snapshot]:
-        """Snapshots that have no times of their own take the log's, and their ages with them."""
-        if snapshots[0].time is not None or not (rows := self._rows(ends_only=False)) or rows.times is None:
+    def timed(self, snapshots: Sequence[Snapshot], *, recent: bool = False) -> Sequence[Snapshot]:
+        """Snapshots that have no times of their own take the log's, and their ages with them.
+
+        With `recent`, only the steps between the last few ages are certain, which spares reading the whole log.
+        """
+        if snapshots[0].time is not None:
             return snapshots
-        numbers = np.array([snapshot.number for snapshot in snapshots])
+        numbers, rows = np.array([one.number for one in snapshots]), self._rows(ends_only=True) if recent else None
+        if not (rows and rows.numbers is not None and (rows.numbers[self._own(rows)] <= numbers[-4:][0]).any()):
+            rows = self._rows(ends_only=False)
+        if not rows or rows.times is None:
+            return snapshots
         every = np.union1d(
             numbers, [] if rows.numbers is None else rows.numbers
         )  # So that a part is aged as the whole.
@@ -86,7 +93,7 @@ class OperationLog:
         if not (rows := self._rows(ends_only=True) or self._rows(ends_only=False)):
             return False
         keys, wanted = (rows.times, time) if rows.numbers is None else (rows.numbers, number)
-        return keys is not None and wanted is not None and bool((keys >= wanted).any())
+        return keys is not None and wanted is not None and bool((keys[self._own(rows)] >= wanted).any())
 
     def _rows(self, *, ends_only: bool) -> _Rows | None:
         with reading(self.path):
@@ -95,12 +102,16 @@ class OperationLog:
             return None
         return _read(self.path, self.time_format, ends_only, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
-    def _matched(self, rows: _Rows, numbers: np.ndarray, times: np.ndarray) -> Operation:
+    def _own(self, rows: _Rows) -> np.ndarray:
         own = np.ones(len(rows.lines), bool)
         for key, names in rows.owners.items():
             name = self.facts.name if key == "bearing" else self.facts.machine
             if name or ("bearing" not in rows.owners and (names != names[0]).any()):
                 own &= (names == (name or self.facts.name).casefold()) | (names == "")
+        return own
+
+    def _matched(self, rows: _Rows, numbers: np.ndarray, times: np.ndarray) -> Operation:
+        own = self._own(rows)
         if rows.times is not None and rows.numbers is None and not np.isnan(times).any():
             found = {}
             for name, values in rows.values.items():

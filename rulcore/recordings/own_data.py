@@ -86,7 +86,7 @@ def _series_recording(
         return _series_recording(folder.with_archived(gone), name, parent, files + gone, channels, contents)
 
     def among(names: Sequence[str]) -> Recording:
-        part = replace(folder, files=names, archived=frozenset())
+        part = replace(folder, files=names, archived=frozenset(), is_sample=True)
         own = [file for file in find_series(part, stated.get("files"), is_long=False) if file in channels]
         return _series_recording(part, name, parent, own, channels, contents)
 

@@ -17,6 +17,7 @@ from rulcore.cache import journal
 from rulcore.cache.manifest import Manifest
 from rulcore.health import GROUPS_READ
 from rulcore.monitoring import follower, following, place
+from rulcore.recordings import operation_log
 from rulcore.recordings.discovery import Survey
 from tests.monitoring.readings import RUNNING, assert_same_readings, batch_readings, shifts
 from tests.processes import start
@@ -270,6 +271,48 @@ def test_a_log_that_catches_up_late_corrects_the_later_lines(plant, follow, monk
     (plant / "log.csv").write_text("\n".join(rows))
     add(plant / "a", [9])
     assert take(1)[0]["age_minutes"] == 6
+
+
+def test_a_long_shared_log_is_read_from_its_end(plant, follow, when_idle, extractions, monkeypatch):
+    monkeypatch.setattr(operation_log, "_END_BYTES", 600)
+    (plant / "rulcore.toml").write_text(f'operation = "log.csv"\n{RUNNING}')
+    (log := plant / "log.csv").write_text("bearing,snapshot,time,speed_rpm\n")
+
+    def write(name, number):
+        time = np.datetime64("2024-03-15T06:00:00") + np.timedelta64(60 * number + number**2 % 7, "s")
+        with log.open("a") as file:
+            return file.write(f"{name},{number},{time},{2100 - number}\n")
+
+    for number in range(1, 41):
+        write("a", number), write("other", number)
+    add(plant / "a", range(1, 41))
+    take = follow()
+    seen = take(40)
+    monkeypatch.setattr(operation_log, "read_sheets", read_whole := Mock(wraps=operation_log.read_sheets))
+    for number in (41, 42, 43):
+        write("other", number), add(plant / "a", [number])
+        when_idle += [lambda: True, lambda: True, lambda number=number: write("a", number)]
+        seen += take(1)
+    assert (read_whole.call_count, len(extractions)) == (0, 1)
+    assert_same_readings(seen, batch_readings(*extracted(plant)))
+
+
+def test_a_bad_file_keeps_its_number_and_costs_no_second_reading(plant, follow, extractions, tmp_path, monkeypatch):
+    monkeypatch.setattr("rulcore.monitoring.arrivals.SETTLE_SECONDS", 0)
+    files = [plant / "a" / f"2024-03-15_10-{minute:02}.npy" for minute in range(10)]
+    for row, file in enumerate(files):
+        save(file, np.random.default_rng(row).normal(size=(2, 100 if row in (6, 8) else 512)))
+        if row == 5:
+            (take := follow())(6)
+    assert names(take(2)) == [("a", 8), ("a", 10)]
+    assert len(extractions) == 1
+    rulcore.extract(plant, cache=tmp_path / "batch", features=GROUPS_READ, skip_bad=True, progress=False)
+    (state,), whole = (tmp_path / "cache" / ".monitor").iterdir(), contents(rulcore.Cache(tmp_path / "batch")["a"])
+    np.testing.assert_equal(contents(rulcore.Cache(state)["a"]), whole)
+    for file in files[:-1]:
+        file.unlink()
+    assert names(follow(once=True)()) == [("a", 10)]
+    np.testing.assert_equal(contents(rulcore.Cache(state)["a"]), whole)
 
 
 def test_changes_are_neither_repeated_nor_lost_by_restarts(plant, follow, run):
