@@ -11,9 +11,12 @@ from urllib.parse import unquote
 import numpy as np
 from natsort import natsorted
 
+from rulcore.cache.adoption import adopt
 from rulcore.cache.housekeeping import remove_bearing, remove_groups, rename_bearing
-from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, bearing_folders
+from rulcore.cache.journal import fold_journals
+from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, bearing_folders, monitor_caches
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
+from rulcore.cache.manifest import Manifest
 from rulcore.cache.marks import write_marks
 from rulcore.cache.sources import read_signal
 from rulcore.cache.summary import summarise
@@ -171,6 +174,7 @@ class Cache:
         """
         if (failed is None and replaced is None) or (at is not None and not replaced):
             raise RulcoreError("Give `failed` or `replaced`, and `at` only with replaced=True.")
+        self._take_from_monitors(name)
         if replaced is not None:
             from rulcore.cache.replacements import end_life, resume_life
 
@@ -181,6 +185,15 @@ class Cache:
         members = [folder for folder in self._some_folders().values() if unquote(folder.parent.name) == name]
         folders = {_full_name(folder): folder for folder in members or [self._folder_of(name)]}
         return write_marks(folders, failed=failed, by_name=not members)
+
+    def _take_from_monitors(self, name: str) -> None:
+        """A word on a bearing needs its folder here, though only a monitor may have seen it."""
+        for state in () if name in self else monitor_caches(self.folder):
+            folders = Cache(state)._folders()
+            for origin in map(folders.__getitem__, _matches(name, folders)):
+                fold_journals(state)
+                theirs = Manifest.read(origin)
+                adopt(bearing_folder(self.folder, theirs.facts), origin, theirs)
 
     def rename(self, name: str, new_name: str) -> str:
         """File a bearing under another name in its data set, which frees the old one, and return the full name.

@@ -40,7 +40,8 @@ def rename_bearing(folder: Path, name: str, *, replaced: bool = False) -> Path:
                 set_aside(twin)
             if manifest.has_own_files:
                 ledger.close()
-            manifest.renamed_from = manifest.renamed_from or f"{dataset}/{former}"
+            first_name = manifest.renamed_from or f"{dataset}/{former}"
+            manifest.renamed_from = "" if first_name == f"{dataset}/{name}" else first_name
         manifest.facts = replace(manifest.facts, name=name, replaced=replaced or manifest.facts.replaced)
         manifest.write(folder)  # First, so that a rename that is cut short can be repeated.
         folder.rename(target)

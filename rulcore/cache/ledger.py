@@ -62,12 +62,13 @@ class Ledger:
 
     def _free_name(self, replacement: Replacement, others: Sequence[Replacement]) -> str:
         usual, taken = replacement.name_for(self.name), {one.name for one in others}
-        for name in chain([usual], (f"{usual}.{number}" for number in count(2))):
+
+        def is_free(name: str) -> bool:
             held = Manifest.read_either(folder_of(self.cache, self.dataset, name))
             # One that is in no ledger and was not set aside is left from an interruption.
-            if name not in taken and not (held and (held.renamed_from or not held.facts.replaced)):
-                return name
-        raise AssertionError
+            return name not in taken and (held is None or (held.facts.replaced and not held.renamed_from))
+
+        return next(filter(is_free, chain([usual], (f"{usual}.{number}" for number in count(2)))))
 
     def is_settled(self, replacements: Sequence[Replacement]) -> bool:
         return [one for one in self.read() if one.name] == list(replacements)

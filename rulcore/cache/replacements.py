@@ -33,8 +33,8 @@ def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
         return folder
     if at is None and manifest.has_own_files:
         return _set_aside_files(folder, manifest)
-    if manifest.renamed_from:
-        raise RulcoreError(f"{manifest.facts.full_name} has been set aside. Give it its former name back first.")
+    if manifest.renamed_from and manifest.facts.replaced:
+        raise RulcoreError(f"{manifest.facts.full_name} has been set aside. Mark it as not replaced first.")
     latest = max([manifest, *map(Manifest.read, monitored_twins(folder))], key=lambda one: one.snapshot[-1])
     new = replace(_placed(at, latest), failed=failed, is_marked=True)
     replacements = in_force(ledger.with_described([*ledger.read(), new]), latest.facts, latest.snapshot, latest.time)

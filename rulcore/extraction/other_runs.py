@@ -61,6 +61,8 @@ class OtherRuns:
         facts = recording.facts
         if any(run.facts.prior_hours == facts.prior_hours for run in replaced):  # They were stated of the old one.
             facts = replace(facts, prior_hours=0.0)
+        if any(run.facts.failed and run.facts.replaced for run in replaced):  # Likewise.
+            facts = replace(facts, failed=False)
         part = recording.as_part(facts=facts, numbers_left_out=left_out)
         return replace(part, snapshots=snapshots, notes=(), relist=again)
 

@@ -158,10 +158,10 @@ def test_a_planned_replacement_ends_nothing(rig):
 @pytest.mark.parametrize("starts_again", [False, True])
 def test_replaced_now_lets_the_logger_go_on_or_start_again(tmp_path, starts_again):
     rig = Rig(tmp_path, timed=False)
-    rig.describe("prior_hours = 100\n[[replacements]]\nat = 3")
+    rig.describe("prior_hours = 100\nfailed = true\n[[replacements]]\nat = 3")
     rig.write(range(1, 7))
     rig.extract()
-    assert rig.cache.mark("pump", replaced=True, failed=True) == ["rig/pump.1"]
+    assert rig.cache.mark("pump", replaced=True) == ["rig/pump.1"]
     if starts_again:
         rig.archive(range(1, 7))
     rig.write(range(1, 6) if starts_again else range(7, 12), seed=1)

@@ -28,8 +28,9 @@ def test_a_running_monitor_honours_a_replacement(tmp_path, monkeypatch, how, tim
 
     with closing(rulcore.follow(None, folder, cache=cache)) as readings:
         assert ages_of(*range(1, 7)) + ages_of(7) == list(range(60, 67))
-        rulcore.extract(folder, cache=cache, features=[], progress=False)
-        assert ages_of(8) == [67]  # The extraction has not seen it.
+        if timed:  # Otherwise only the monitor knows the bearing.
+            rulcore.extract(folder, cache=cache, features=[], progress=False)
+        assert ages_of(8) == [67]
         if how == "toml":
             toml.write_text(replaced)
         elif how == "mark":
