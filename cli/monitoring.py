@@ -41,12 +41,13 @@ def monitor_command(paths: tuple[Path, ...], own: str | None, as_json: bool, **o
     *files, folder = paths
     if len(files) > 1 or (files and files[0].is_dir()):
         raise click.UsageError("Give one FOLDER, after the model's FILE if you have one. It may hold many bearings.")
+    bases: dict[str, str] = {}
     for reading, confirm in deliveries(rulcore.load_model(files[0], own) if files else None, folder, **options):
         with _undisturbed():
             if as_json:
                 print_json(asdict(reading))
             else:
-                click.echo(_line(reading))
+                click.echo(_line(reading, bases))
             confirm()
 
 
@@ -74,17 +75,19 @@ def _undisturbed() -> Iterator[None]:
         signal.raise_signal(caught[0])
 
 
-def _line(reading: "Reading") -> str:
+def _line(reading: "Reading", bases: dict[str, str]) -> str:
+    """What an estimate rests on is said only when it differs from the bearing's last in `bases`."""
     from rulcore.prognosis.prediction import in_words
 
+    basis, bases[reading.bearing] = "" if bases.get(reading.bearing) == reading.basis else reading.basis, reading.basis
     minutes = (reading.minutes_left, reading.minutes_low, reading.minutes_high)
-    life = in_words(reading.fraction, *minutes, reading.calibrated, reading.basis)
+    life = in_words(reading.fraction, *minutes, reading.calibrated, basis)
     clock = f"{reading.time[:19].replace('T', ' ')}  " if reading.time else ""
     state = reading.state.upper() if reading.state in ("watch", "alarm") else reading.state
-    fault = f" Fault: {reading.fault.replace('_', ' ')}." if reading.fault else ""
+    fault = reading.fault.replace("_", " ") if reading.fault else reading.heard_from and f"hears {reading.heard_from}"
     return (
         f"{clock}{reading.bearing}  snapshot {reading.snapshot:<5} {state:<8} index {reading.index:<5.2f} "
-        f"{reading.reason}{fault} {life[0].upper()}{life[1:]}."
+        f"fault: {fault or '-':<11} {reading.reason} {life[0].upper()}{life[1:]}."
     )
 
 

@@ -8,6 +8,7 @@ import logging
 import os
 import struct
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import bearing_access, bearing_folders
 from rulcore.cache.manifest import Manifest
 from rulcore.core.bearing import FeatureTable
+from rulcore.core.hdf5 import DamagedFileError
 
 JOURNAL_FILE = "journal"
 _HEAD = struct.Struct("<QQ")
@@ -83,9 +85,7 @@ class Journal:
         if self._records and (manifest := Manifest.read_previous(self._folder)):
             for group in self.extended(manifest).keys:
                 if len(rows := self._rows(manifest, group)):
-                    files = GroupFiles(self._folder, manifest, group)
-                    axes = files.read_scalars(np.zeros(len(manifest.snapshot), bool))[0].frequencies
-                    files.write_shard(rows, replace(self._table(group), frequencies=axes))
+                    _write_shard(GroupFiles(self._folder, manifest, group), rows, self._table(group))
             manifest.write(self._folder)
         (self._folder / JOURNAL_FILE).unlink(missing_ok=True)
 
@@ -113,6 +113,15 @@ def fold_journals(cache: Path) -> None:
         if (folder / JOURNAL_FILE).exists():
             with bearing_access(folder):
                 Journal(folder).fold()
+
+
+def _write_shard(files: GroupFiles, rows: np.ndarray, table: FeatureTable) -> None:
+    """Spectra whose files are damaged or gone have no axes. The next extraction names those files, or rebuilds them."""
+    spectra = {name for name, values in table.columns.items() if values.ndim > 1}
+    with suppress(DamagedFileError):
+        axes = files.read_scalars(np.zeros(len(files.manifest.snapshot), bool))[0].frequencies if spectra else {}
+        if spectra <= axes.keys():
+            files.write_shard(rows, replace(table, frequencies=axes))
 
 
 def _records_in(path: Path) -> Iterator[_Record]:
@@ -145,7 +154,8 @@ class _JournalledFiles(GroupFiles):
         }
         self._fill(scalars, wanted)
         held[self.rows] = True
-        return replace(table, columns={**table.columns, **scalars}, units={**table.units, **self.latest.units}), held
+        units = {name: self.latest.units[name] for name in scalars}
+        return replace(table, columns={**table.columns, **scalars}, units={**table.units, **units}), held
 
     def copy_spectra(self, targets: Mapping[str, Any], wanted: np.ndarray) -> None:
         super().copy_spectra(targets, wanted & (np.arange(len(wanted)) < self.rows[0]))

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rulcore.cache.journal import fold_journals
-from rulcore.cache.layout import DEFAULT_FOLDER, Location, monitor_caches
+from rulcore.cache.journal import Journal
+from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, monitor_caches
 from rulcore.cache.manifest import read_manifests
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.core.notes import each_note_once
@@ -178,7 +178,8 @@ class _Fleet:
         for stray in survey.strays if found or self._places else ():
             _log.warning("Passed over: %s", stray)
         folders, firsts = {one.folder for one in found}, {one.folder: one.snapshots[0].file for one in found}
-        others = self._other_runs() if folders - self._places.keys() - {job.root} else OtherRuns([])
+        is_new = (not state_folder(job.cache, one).exists() for one in folders - self._places.keys() - {job.root})
+        others = self._other_runs() if any(is_new) else OtherRuns([])
         for folder in [one for one in self._places if one not in folders and not folders.isdisjoint(one.parents)]:
             if folder.is_relative_to(scope):  # What seemed a bearing has turned out to be a day or a channel of one.
                 self._due.pop(gone := self._places.pop(folder), None)
@@ -207,11 +208,12 @@ class _Fleet:
         return (own if own.manifest(place) else self._extracted()).options(place)
 
     def _other_runs(self) -> OtherRuns:
-        states = monitor_caches(self._job.cache)
-        for state in states:
-            fold_journals(state)
-        runs = [*self._extracted().runs, *(run for state in states for run in read_manifests(state))]
-        return OtherRuns([run for run in runs if not run.renamed_from])
+        monitored = (
+            Journal(bearing_folder(state, run.facts)).extended(run)
+            for state in monitor_caches(self._job.cache)
+            for run in read_manifests(state)
+        )
+        return OtherRuns([run for run in (*self._extracted().runs, *monitored) if not run.renamed_from])
 
     def _is_archive(self, recording: Recording, firsts: dict[Path, str], others: OtherRuns) -> bool:
         """Whether it has files that were moved from a bearing's folder, or lies in that and has files named alike."""

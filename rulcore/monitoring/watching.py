@@ -126,6 +126,7 @@ class Outskirts:
     """The folders under `root` that hold no bearing of their own yet, or only in their subfolders."""
 
     def __init__(self, root: Path) -> None:
+        self._root = root
         self._seen: dict[Path, object] = {root: None}
 
     def add(self, folder: Path) -> None:
@@ -140,7 +141,7 @@ class Outskirts:
         """Those that are new or have changed. Folders that `is_taken` are forgotten."""
         changed, due = [], list(self._seen)
         for folder in due:
-            if is_taken(folder):
+            if is_taken(folder) or (folder != self._root and not change_time(folder)):
                 del self._seen[folder]
             elif self._seen[folder] != (times := (change_time(folder), description_times(folder))):
                 self._seen[folder] = times

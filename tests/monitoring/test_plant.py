@@ -11,10 +11,12 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import rulcore
 from rulcore.cache import journal
 from rulcore.cache.manifest import Manifest
+from rulcore.cli.monitoring import monitor_command
 from rulcore.health import GROUPS_READ
 from rulcore.monitoring import follower, following, place
 from rulcore.recordings import operation_log
@@ -382,6 +384,29 @@ def test_what_is_printed_is_on_disk_for_status_and_extract(
         (plant / "a" / f"{number}.npy").unlink()
     rulcore.extract(plant, cache=tmp_path / "cache", features=GROUPS_READ, progress=False)
     np.testing.assert_equal(contents(rulcore.Cache(tmp_path / "cache")["a"]), contents(whole))
+
+
+@pytest.mark.parametrize("name", [journal.JOURNAL_FILE, "envelope.h5"])
+def test_a_damaged_state_is_rebuilt_from_the_files(plant, follow, tmp_path, caplog, name):
+    add(plant / "a", range(1, 7))
+    take = follow()
+    take(6)
+    add(plant / "a", range(7, 10))
+    take(3)
+    (path,) = (tmp_path / "cache").rglob(name)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert_same_readings(follow(once=True, replay=True)(), batch_readings(*extracted(plant)))
+    assert "damaged" in caplog.text
+
+
+def test_the_printed_line(plant, tmp_path):
+    add(plant / "a", [1, 2])
+    result = CliRunner().invoke(monitor_command, [str(plant), "--once", "--cache", str(tmp_path / "cache")])
+    first, second = result.stdout.splitlines()
+    assert second.split()[:4] == ["plant/a", "snapshot", "2", "learning"]
+    assert ("No estimate: " in first, second.endswith("No estimate.")) == (True, True)
 
 
 def test_a_folder_that_cannot_be_watched_is_polled(tmp_path, monkeypatch, caplog):
