@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 def _speeds(context: click.Context, parameter: click.Parameter, text: str | None) -> float | tuple[float, ...] | None:
     if text is None:
         return None
-    speeds = tuple(click.FLOAT.convert(part, parameter, context) for part in re.split(r"(?<=\d)\s*(?:-|:|\.\.)", text))
+    try:
+        speeds = tuple(map(float, re.split(r"(?<=\d)\s*(?:-|:|\.\.)", text)))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is neither a speed nor a range such as 1400-1800.") from None
     return speeds[0] if len(speeds) == 1 else speeds
 
 

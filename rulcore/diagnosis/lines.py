@@ -61,9 +61,9 @@ class Spectrum:
         return _peaks(heights, np.zeros(len(heights)), self.margin, self.frequencies[1])
 
     def place_of(self, frequency: float) -> tuple[str, tuple[float, float] | None]:
-        """The channel and band (None for the whole range) in which a line stands highest."""
+        """The channel and band (None for the whole range) in which a line is deepest."""
         line = round(frequency / self.frequencies[1])
-        channel = max(self.channels, key=lambda name: self.channels[name].height[line])
+        channel = max(self.channels, key=lambda name: self.channels[name].depth[line])
         row = int(self.channels[channel].band[line])
         return channel, tuple(self.bands[row].tolist()) if row else None
 

@@ -46,7 +46,5 @@ def _from_envelopes(bearing: Bearing, channel: str, row: int, band_row: int) -> 
     means = math.sqrt(math.pi) / 2 * np.array([[np.linalg.norm(part.astype(float))] for part in (pooled, inside)])
     swings = np.nan_to_num(np.array([whole, banded]) / np.maximum(means, 1e-300))
     floors = noise_floor(swings)
-    heights = swings / floors
-    return Modulation(
-        (swings - floors).max(axis=0), heights.max(axis=0), heights.argmax(axis=0) * band_row, np.zeros(1)
-    )
+    depths = swings - floors
+    return Modulation(depths.max(axis=0), (swings / floors).max(axis=0), depths.argmax(axis=0) * band_row, np.zeros(1))

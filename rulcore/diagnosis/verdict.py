@@ -15,7 +15,7 @@ SUSPECT_DEPTH = 0.15
 
 @dataclass(frozen=True)
 class Evidence:
-    """A fault's family, which stands highest in `band` (in Hz; None for the whole range) of one channel.
+    """A fault's family, which is deepest in `band` (in Hz; None for the whole range) of one channel.
 
     A peak counted as a harmonic from `margin` times the noise floor. `missing` says what it lacks to name the fault,
     and `heard_from` names the bearing of the same machine that it comes from.

@@ -62,9 +62,9 @@ class ModulationGrid:
 class Modulation:
     """Per line of a grid, from the squared envelope spectra of all its bands.
 
-    `depth` is the largest swing of a band's power above the noise floor, as a share of its mean: up to 1, for sharp
-    impacts in silence. `height` is the largest multiple of the floor, and `band` the row of the band that has it.
-    `tone_height` is that multiple in the signal's own spectrum.
+    `depth` is the largest swing of a band's power beyond the noise, as a share of its mean: up to 1, for sharp impacts
+    in silence. `band` is the row of the band that has it. `height` is the largest multiple of the noise floor, and
+    `tone_height` that multiple in the signal's own spectrum.
     """
 
     depth: np.ndarray
@@ -91,7 +91,7 @@ def modulation_spectrum(signal: np.ndarray, grid: ModulationGrid) -> Modulation:
         np.minimum(values, _HIGHEST).astype(np.float16)
         for values in (depths.max(axis=0), heights.max(axis=0), tones / noise_floor(tones))
     )
-    return Modulation(depth, height, heights.argmax(axis=0).astype(np.uint8), tone_height)
+    return Modulation(depth, height, depths.argmax(axis=0).astype(np.uint8), tone_height)
 
 
 def noise_floor(amplitudes: np.ndarray) -> np.ndarray:
