@@ -18,14 +18,14 @@ METHODS = ("statistics", *ENCODERS)
 def health_index(
     bearing: Bearing, *, method: str = "statistics", others: Iterable[Bearing] = (), seed: int = 0
 ) -> HealthIndex:
-    """How far a bearing has moved from its healthy state at each snapshot (`index`), and when damage set in (`onset`).
+    """A bearing's `state` and its `reason`, its `states` and `index` at each snapshot, and its first alarm (`onset`).
 
     Parameters
     ----------
     bearing : Bearing
         The bearing to follow.
     method : str
-        "statistics" is the default alarm, on amplitude and kurtosis. "dae" and "pca" fuse six entropies.
+        "statistics" is the default alarm. "dae" and "pca" take the index and the onset from six entropies instead.
     others : iterable of Bearing
         "dae" and "pca" are fitted to those that share the bearing's data set and condition, never to the bearing itself
         or a copy of it. Pass ``cache.bearings()``.

@@ -44,6 +44,18 @@ def test_text_and_plot(cache, tmp_path):
     assert (tmp_path / "health.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_state_and_its_episodes_are_shown(tmp_path):
+    rows = [f"A,{snapshot},{2 if 20 < snapshot <= 30 else 0.1 if snapshot > 45 else 1}" for snapshot in range(1, 51)]
+    (tmp_path / "table.csv").write_text("\n".join(["bearing,snapshot,x_rms", *rows]))
+    rulcore.import_table(tmp_path / "table.csv", interval=60, cache=tmp_path / "cache")
+    reason = "The vibration level (x) is 2.0 times its baseline."
+    result = json.loads(health(tmp_path / "cache", "A", "--json").stdout)
+    assert result["episodes"] == [{"state": "alarm", "start": 23, "end": 35, "reason": reason}]
+    assert (result["state"], result["since"], result["states"][22], result["running"][-1]) == ("ok", 36, "alarm", False)
+    text = health(tmp_path / "cache", "A").stdout
+    assert all(words in text for words in (reason, "ok (stopped)", "ok since snapshot 36. Stopped or idling."))
+
+
 def test_a_table_has_the_alarm_alone(tmp_path):
     rows = [f"A,{snapshot},{1 + 2 * (snapshot > 20) + snapshot / 1000}" for snapshot in range(1, 31)]
     (tmp_path / "table.csv").write_text("\n".join(["bearing,snapshot,x_rms", *rows]))
