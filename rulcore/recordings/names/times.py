@@ -18,7 +18,7 @@ from rulcore.recordings.dates.spellings import SPELLINGS, Clock, Spelling, Stamp
 from rulcore.recordings.formats.units import seconds_in
 
 REMEMBERED_NAMES = 2**16
-"""A monitor lists its folder again for every new file, so what a name says is worked out once."""
+"""The same names are laid out again and again, so what a name says is worked out once."""
 
 _MEASUREMENT = re.compile(r"\d+(?:\.\d+)?(?:rpm|k?hz|kn)(?![a-z])|(?<!\d)rpm\d+", re.IGNORECASE)
 _ELAPSED = re.compile(r"\D*(\d{1,9})[ _]?(s|secs?|mins?|h|hrs?|hours?)(?![a-z])\D*", re.IGNORECASE)
