@@ -174,7 +174,7 @@ class Monitor:
             index=float(health.index[0]),
             alarm=health.state == "alarm",
             onset=health.onset,
-            fault=self._note_faults(row)[0] or None,
+            fault=(self._note_faults(row)[0] or None) if health.judged[0] else None,
             **asdict(estimate),
             bearing=self.facts.full_name,
             time=None if np.isnat(clock) else clock.item().isoformat(),
