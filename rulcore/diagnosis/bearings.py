@@ -17,6 +17,8 @@ from rulcore.diagnosis.shaft_speed import SLIP, SPEED_ERROR, ShaftSpeed
 from rulcore.diagnosis.stored import stored_depths, stored_spectrum
 from rulcore.diagnosis.verdict import FIRM_DEPTH, Diagnosis
 
+FAINTEST_CHANNEL = 0.01
+"""Under this share of the loudest channel, a sensor has come off."""
 JUDGED_SECONDS = 3.0
 FEWEST_JUDGED, MOST_JUDGED = 3, 16
 
@@ -94,7 +96,8 @@ def faults_by_snapshot(bearing: Bearing, rows: np.ndarray | None = None) -> np.n
     rows = rows[speeds[rows] > 0]
     for row in rows[_may_be_deep(bearing, rows, orders)]:
         # Not `has_signal`, which depends on earlier rows that a monitor does not have.
-        if channels := [name for name in bearing.facts.channels if bearing[f"{name}_envelope_line"][row] > 0]:
+        lines = {name: np.nan_to_num(bearing[f"{name}_envelope_line"][row]) for name in bearing.facts.channels}
+        if channels := [name for name, line in lines.items() if line > FAINTEST_CHANNEL * max(lines.values())]:
             spectrum, _ = stored_spectrum(bearing, row, channels)
             faults[row] = judge(spectrum, stated_speed(speeds[row]), orders).fault or ""
     return faults
