@@ -9,6 +9,7 @@ from benchmarks import published
 from benchmarks.published import xjtu_name
 from benchmarks.study import Study, Table
 from rulcore import Bearing
+from rulcore.health import GROUPS_READ
 
 Summary = dict[str, Any]
 PROPOSED, *RIVALS = published.PAPER_2_SCORES
@@ -135,7 +136,7 @@ def default_model(study: Study) -> Iterator[Table]:
     note = "The interval score is on log minutes; lower is better. PHM over snapshots is not the challenge's score."
     yield Table("Minutes left, with 90% intervals", rows, note)
 
-    if groups := [group for group in ("entropy", "envelope", "ceemdan") if study.has(group)]:
+    if groups := [group for group in GROUPS_READ[1:] if study.has(group)]:
         ablation = study.evaluate(sweep=[{"features": features} for features in ("statistics", *groups, groups)])
         rows = [
             _headline(label.removeprefix("default features="), summary) | _pick(summary, MINUTES)

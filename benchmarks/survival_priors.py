@@ -13,6 +13,7 @@ from benchmarks.accuracy_targets import NOTE, score_targets
 from benchmarks.study import Table
 from rulcore import Bearing
 from rulcore.cli.options import cache_option
+from rulcore.health import GROUPS_READ
 from rulcore.prognosis.estimators.survival.damage import DamageTracker
 from rulcore.prognosis.estimators.survival.hazard import Priors, TimeLeft
 
@@ -27,9 +28,9 @@ STIFFNESS = 1e-4
 """A slight pull toward the start, which keeps a prior that the rigs do not decide from running off."""
 
 
-def load_rigs(data: Path, cache: Path) -> dict[str, list[Bearing]]:
-    """From a folder laid out as for the tests on real recordings. PRONOSTIA gets the groups that can warn."""
-    learning = rulcore.extract(data / "pronostia" / "Learning_set", features=["entropy", "envelope"], cache=cache)
+def load_rigs(data: Path, cache: Path, groups: Sequence[str] = GROUPS_READ) -> dict[str, list[Bearing]]:
+    """From a folder laid out as for the tests on real recordings. PRONOSTIA gets the feature `groups`."""
+    learning = rulcore.extract(data / "pronostia" / "Learning_set", features=groups, cache=cache)
     ims = sorted((data / "ims-test1").glob("*.csv"))
     return {
         "XJTU-SY": rulcore.import_table(data / "xjtu-sy-statistics.csv", interval=60, failed=True, cache=cache),

@@ -12,7 +12,7 @@ from rulcore.prognosis.estimators.survival.hazard import Priors
 
 @pytest.fixture(scope="module")
 def rigs(real_data, tmp_path_factory):
-    return load_rigs(real_data, tmp_path_factory.mktemp("cache"))
+    return load_rigs(real_data, tmp_path_factory.mktemp("cache"), groups=["envelope"])
 
 
 @pytest.mark.parametrize(

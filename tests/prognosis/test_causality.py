@@ -44,7 +44,8 @@ def test_cutting_a_life_changes_nothing_before_the_cut(model, bearings):
 
 def test_a_huge_last_snapshot_changes_nothing_before_it(model, bearings):
     def blown_up(values):
-        return np.concatenate([values[:-1], 1000 * values[-1:]])
+        last = 1000 * values[-1:] if values.dtype.kind == "f" else ~values[-1:]  # Levels that are stored as bytes.
+        return np.concatenate([values[:-1], last])
 
     groups = {
         name: replace(table, columns={column: blown_up(values) for column, values in table.columns.items()})

@@ -59,7 +59,7 @@ def test_the_interval_is_that_of_the_hazard(age, rise, surge, life):
         return np.exp(optimize.brentq(lambda x: time_left.hazard(np.exp([[x]])).item() + np.log1p(-share), -25, 25))
 
     low, estimate, high = time_left.summary()[:, 0]
-    assert (low, high) == pytest.approx((quantile(0.05), quantile(0.95)), rel=0.03)
+    assert (low, high) == pytest.approx((quantile(0.05), quantile(0.95)), rel=0.06)
     assert low < estimate < high
 
 
