@@ -24,8 +24,8 @@ class LeftBehindError(Exception):
     """A file is bad, and the logger has gone on to the next."""
 
 
-def is_settled(recording: Recording, snapshot: Snapshot) -> bool:
-    return time.time() - (recording.folder / snapshot.file).stat().st_ctime > SETTLE_SECONDS
+def is_settled(recording: Recording, snapshot: Snapshot, share: float = 1.0) -> bool:
+    return time.time() - (recording.folder / snapshot.file).stat().st_ctime > share * SETTLE_SECONDS
 
 
 def is_logged(recording: Recording, snapshot: Snapshot) -> bool:
@@ -70,6 +70,10 @@ def read_arrival(
             raise NotYetError from None
         raise LeftBehindError(str(error)) from error
     if is_last and not is_final and not all(_shows_its_end(one, length) for one in paths):
+        raise NotYetError
+    # Lengths may vary a little, so a file that lacks only its last few lines reads well.
+    is_short = length is not None and samples.shape[1] < length and path.suffix.lower() not in BINARY_FORMATS
+    if is_last and is_short and not is_final and not is_settled(recording, snapshot, share=0.1):
         raise NotYetError
     if path.stat().st_ctime_ns != change_time:
         raise NotYetError

@@ -55,7 +55,7 @@ def test_half_written_and_early_files_wait(run, tmp_path, monkeypatch):
     (folder / "5.csv").unlink()
     (recording,) = rulcore.recordings.discover(folder)
     whole = (folder / "3.csv").read_bytes()
-    for size in (0, 500, whole.index(b"\n", 9000) + 1, len(whole) - 3):
+    for size in (0, 500, whole.index(b"\n", 9000) + 1, whole.rindex(b"\n", 0, -500) + 1, len(whole) - 3):
         (folder / "3.csv").write_bytes(whole[:size])
         with pytest.raises(arrivals.NotYetError):
             arrivals.read_arrival(recording, 2, SAMPLES, patient=True)
