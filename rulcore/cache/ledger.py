@@ -57,7 +57,10 @@ class Ledger:
             earlier = known.get(one.moment)
             is_named = earlier and (earlier.name or not one.is_marked)
             name = earlier.name if earlier and is_named else self._free_name(one, [*known.values(), *found.values()])
-            found[one.moment] = replace(one, name=name)
+            one = replace(one, name=name, time=earlier.time if earlier else one.time)
+            if not earlier and (held := Manifest.read_either(folder_of(self.cache, self.dataset, self.name))):
+                one = one.dated(held.snapshot, held.time)
+            found[one.moment] = one
         return [one for one in found.values() if one.name]
 
     def _free_name(self, replacement: Replacement, others: Sequence[Replacement]) -> str:

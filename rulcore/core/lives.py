@@ -18,7 +18,7 @@ class Replacement:
     """A new bearing has run from this `snapshot` on, or from this `time` in Unix seconds.
 
     `name` and `failed` are the old bearing's, and `prior_hours` the new one's. One that `is_marked` is kept in the
-    cache alone, and the others come from ``rulcore.toml``.
+    cache alone, and the others come from ``rulcore.toml``. Where a snapshot has been `dated`, its time counts.
     """
 
     snapshot: int | None = None
@@ -44,15 +44,23 @@ class Replacement:
 
     @property
     def moment(self) -> tuple[float, float]:
-        return self.time or 0.0, self.snapshot or 0
+        """As it was stated."""
+        return (0.0, self.snapshot) if self.snapshot else (self.time or 0.0, 0)
+
+    def dated(self, numbers: np.ndarray, times: np.ndarray) -> "Replacement":
+        """With its snapshot's time, if that is among these. Snapshots that go by the clock may be numbered anew."""
+        found = times[(numbers == self.snapshot) & ~np.isnan(times)]
+        return replace(self, time=float(found[0])) if self.time is None and len(found) else self
 
     def name_for(self, bearing: str) -> str:
-        when = self.snapshot if self.time is None else datetime.fromtimestamp(self.time, UTC).date()
+        when = self.snapshot or datetime.fromtimestamp(self.time or 0, UTC).date()
         return f"{bearing}-before-{when}"
 
     def has_come(self, numbers: Any, times: Any) -> Any:
         """Whether snapshots with these numbers and Unix times are later than the old bearing's."""
-        return numbers >= self.snapshot if self.time is None else times >= self.time - 1e-5
+        if self.time is None:
+            return numbers >= self.snapshot
+        return np.where(np.isnan(times), numbers >= (self.snapshot or np.inf), times >= self.time - 1e-5)
 
     def is_before(self, number: int, time: float | None) -> bool:
         return bool(self.has_come(number, np.nan if time is None else time))
@@ -70,11 +78,12 @@ def in_force(
     replacements: Sequence[Replacement], facts: Facts, numbers: np.ndarray, times: np.ndarray
 ) -> list[Replacement]:
     """In order, and without those that are only planned."""
-    if any(one.time is not None for one in replacements) and np.isnan(times).all():
+    if any(one.snapshot is None for one in replacements) and np.isnan(times).all():
         raise RulcoreError(
             f"The snapshots of {facts.full_name} have no clock times, so a date cannot place its replacement. Give the "
             "number of the new bearing's first snapshot."
         )
+    replacements = [one.dated(numbers, times) for one in replacements]
     past = [one for one in replacements if one.has_come(numbers[-1], np.nanmax(np.append(times, time.time())))]
     marked = [one for one in replacements if one.is_marked and one not in past]
     return sorted(past + marked, key=lambda one: (_first_row(one, numbers, times), one.moment))

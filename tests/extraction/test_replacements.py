@@ -148,6 +148,30 @@ def test_outcome_stays_with_the_life_that_it_was_said_of(rig):
     assert rig.lives() == {rig.old: ("failed", hours(6)), "pump": ("running", hours(2))}
 
 
+def test_a_replacement_by_number_stays_put_when_the_old_life_is_gone(rig):
+    rig.describe("[[replacements]]\nat = 4\nfailed = true")
+    rig.write(range(1, 10))
+    rig.extract()
+    rig.archive(range(1, 4))
+    rig.cache.remove("pump-before-4")
+    rig.extract()
+    assert rig.lives() == {"pump": ("running", hours(6))}
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_replacement_by_number_stays_put_in_a_table_that_drops_old_rows(tmp_path, is_late):
+    rms = 1 + np.random.default_rng(0).random(12) / 20
+    frame = pd.DataFrame({"bearing": "pump", "time": pd.date_range(START, periods=12, freq="h"), "rms": rms})
+    for rows in (frame[:8], frame[2:10], frame[5:]):
+        (tmp_path / "rulcore.toml").write_text("" if is_late and rows.index[0] == 0 else "[[replacements]]\nat = 5")
+        rows.to_csv(tmp_path / "trend.csv", index=False)
+        rulcore.import_table(tmp_path / "trend.csv", cache=tmp_path / "cache")
+    assert lives(rulcore.Cache(tmp_path / "cache")) == {
+        "pump": ("running", hours(8)),
+        "pump-before-5": ("replaced", hours(4)),
+    }
+
+
 def test_a_planned_replacement_ends_nothing(rig):
     rig.write(range(1, 5))
     rig.describe(f"[[replacements]]\nat = {'2999-01-01' if rig.timed else 6}")
