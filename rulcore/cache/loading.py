@@ -84,7 +84,9 @@ def _aged(bearing: Bearing, manifest: Manifest, finished: np.ndarray) -> Bearing
     if np.isnan(stated := manifest.running_minutes[rows]).any():
         running = np.append(bearing.running, True)[: len(rows)]
         meter = HourMeter(manifest.facts)
-        ages, _ = meter.advanced(manifest.snapshot[rows], manifest.age_minutes[rows], running)
+        ages, _ = meter.advanced(
+            manifest.snapshot[rows], manifest.age_minutes[rows], running, manifest.running_share[rows]
+        )
     else:
         ages = stated - stated[0] * manifest.facts.follows_replacement + 60 * manifest.facts.prior_hours
     aged = replace(bearing, age_minutes=ages[: len(bearing)], end_minutes=None if finished[-1] else float(ages[-1]))

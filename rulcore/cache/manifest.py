@@ -39,7 +39,8 @@ _JSON_FIELDS = (
 )
 _NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1", "archived": "1", "serial": "1"}
 _TEXT_FIELDS = ("file", "problem")
-OPERATION_FIELDS = {"time": "s", "speed_rpm": "rpm", "load_newtons": "N", "file_rpm": "rpm", "running_minutes": "min"}
+LOGGED_FIELDS = {"speed_rpm": "rpm", "load_newtons": "N", "running_share": "1"}
+OPERATION_FIELDS = {"time": "s", **LOGGED_FIELDS, "file_rpm": "rpm", "running_minutes": "min"}
 """These are NaN where unknown, and are left out of the file if they are so throughout."""
 _UNKNOWN = partial(np.empty, 0)
 _EARLIEST_DATE = 1e8  # In Unix seconds. A table's clock that starts before it is a stopwatch.
@@ -75,6 +76,7 @@ class Manifest:
     """In Unix seconds."""
     speed_rpm: np.ndarray = field(default_factory=_UNKNOWN)
     load_newtons: np.ndarray = field(default_factory=_UNKNOWN)
+    running_share: np.ndarray = field(default_factory=_UNKNOWN)
     file_rpm: np.ndarray = field(default_factory=_UNKNOWN)
     """The speed that the snapshot's own file states. That of a log outranks it."""
     running_minutes: np.ndarray = field(default_factory=_UNKNOWN)
@@ -108,7 +110,7 @@ class Manifest:
     @property
     def operation(self) -> Operation:
         speed = filled(self.speed_rpm, self.file_rpm)
-        return Operation(as_datetimes(self.time), speed, self.load_newtons, self.age_minutes)
+        return Operation(as_datetimes(self.time), speed, self.load_newtons, self.age_minutes, self.running_share)
 
     @property
     def has_own_files(self) -> bool:
@@ -174,11 +176,11 @@ class Manifest:
             fields |= {name: file[name].asstr()[()] for name in _TEXT_FIELDS}
             if (version := int(file.attrs["format_version"])) == 1:
                 _upgrade(fields)
-            if "time" not in fields and (fields.get("start_time") or 0) > _EARLIEST_DATE:
-                fields["time"] = fields["start_time"] + 60 * fields["age_minutes"]
+            if "prior_hours" not in (facts := json.loads(file.attrs["facts"])):
+                _add_operation(fields, facts["interval"])
             known_running = "known_running" in file.attrs
             return cls(
-                facts=restored_facts(json.loads(file.attrs["facts"])),
+                facts=restored_facts(facts),
                 source=file.attrs["source"],
                 known_running=known_running,
                 version=version,
@@ -233,6 +235,15 @@ def _upgrade(fields: dict[str, Any]) -> None:
         given = {name: value for name, value in key["settings"].items() if name == "samples"}
         fields["choices"][group] = {"kind": group, "given": given, "described": {}, "absent": False}
     fields["stamp"][fields["problem"] != ""] = NO_STAMP
+
+
+def _add_operation(fields: dict[str, Any], interval: float) -> None:
+    """Before ages were running time, a record had only its start's clock time, or the ages that its table stated."""
+    ages, start = fields["age_minutes"], fields.get("start_time")
+    if start and start > _EARLIEST_DATE:
+        fields["time"] = start + 60 * ages
+    elif start is None and not (fields["reading"] or np.allclose(ages, (fields["snapshot"] - 1) * interval / 60)):
+        fields["running_minutes"] = ages.copy()
 
 
 def report_rebuild(path: Path) -> None:

@@ -16,7 +16,7 @@ from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write
 from rulcore.cache.ledger import Ledger
 from rulcore.cache.lives import settle_lives
 from rulcore.cache.loading import load_bearing
-from rulcore.cache.manifest import OPERATION_FIELDS, UNREAD, Manifest, digest_of, read_manifests
+from rulcore.cache.manifest import LOGGED_FIELDS, OPERATION_FIELDS, UNREAD, Manifest, digest_of, read_manifests
 from rulcore.cache.marks import settle_outcomes
 from rulcore.cache.succession import Succession, check_orphans, check_same_kind, loss_of_archived, other_run
 from rulcore.core.bearing import Bearing, FeatureTable
@@ -24,7 +24,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.lives import Replacement
 from rulcore.core.offsets import AMPLITUDES
-from rulcore.core.operation import as_unix_seconds
+from rulcore.core.operation import as_unix_seconds, filled
 
 if TYPE_CHECKING:
     from rulcore.recordings.feature_table import TableRun
@@ -184,6 +184,7 @@ def _manifest_of(run: "TableRun", source: str) -> Manifest:
         time=as_unix_seconds(logged.time),
         speed_rpm=logged.speed_rpm,
         load_newtons=logged.load_newtons,
+        running_share=logged.running_share,
         running_minutes=bearing.age_minutes if run.states_running_time else np.full(count, np.nan),
         stamp=np.zeros(count, np.uint64),
         digest=np.zeros(count, np.uint64),
@@ -213,8 +214,11 @@ def _aligned(run: "TableRun", source: str, old: Manifest) -> tuple[Manifest, np.
     manifest = own.only(np.zeros(len(both), int))
     manifest.snapshot = np.arange(len(both)) + old.snapshot[0] if by_clock else both
     for name in OPERATION_FIELDS:
-        getattr(manifest, name)[old_places] = getattr(old, name)
-        getattr(manifest, name)[rows] = getattr(own, name)
+        earlier, values = np.full((2, len(both)), np.nan)
+        earlier[old_places] = values[old_places] = getattr(old, name)
+        values[rows] = getattr(own, name)
+        # A log may have dropped its oldest rows.
+        setattr(manifest, name, filled(values, earlier) if run.has_log and name in LOGGED_FIELDS else values)
     manifest.age_minutes[old_places], manifest.age_minutes[rows] = old_ages, ages
     manifest.archived = ~np.isin(both, keys)
     manifest.start_time = manifest.start_time if start_time is None else start_time

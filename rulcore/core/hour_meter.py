@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from rulcore.core.facts import Facts
 
@@ -36,19 +37,21 @@ class HourMeter:
     """Whether the stretch before that one was logging. A restart may fail, and be followed by a second pause."""
 
     def advanced(
-        self, snapshots: np.ndarray, elapsed_minutes: np.ndarray, running: np.ndarray
+        self, snapshots: np.ndarray, elapsed_minutes: np.ndarray, running: np.ndarray, shares: ArrayLike = np.nan
     ) -> tuple[np.ndarray, "HourMeter"]:
         """The ages in minutes of further snapshots, and the meter after them.
 
         The time up to a stopped snapshot does not count. A pause counts as one step, and so does each missing number.
+        But where a log gives the `shares` of the steps in which the machine ran, those count.
         """
         if not len(snapshots):
             return np.empty(0), self
         prior, first = 60 * self.facts.prior_hours, (float(snapshots[0]), float(elapsed_minutes[0]))
+        shares = np.broadcast_to(shares, len(snapshots))
         if self._last is None:
             before = first[1] if self.facts.follows_replacement else 0.0
             started = replace(self, _last=(*first, age := first[1] - before + prior), _uncounted=before, _stretch=first)
-            ages, meter = started.advanced(snapshots[1:], elapsed_minutes[1:], running[1:])
+            ages, meter = started.advanced(snapshots[1:], elapsed_minutes[1:], running[1:], shares[1:])
             return np.append(age, ages), meter
 
         numbers, elapsed = np.append(self._last[0], snapshots), np.append(self._last[1], elapsed_minutes)
@@ -63,8 +66,11 @@ class HourMeter:
                 idle[row] = minutes[row] - counts[row] * pace[row]
             stretch, was_logging = (numbers[row + 1], elapsed[row + 1]), bool(is_logging)
 
+        # A speed that never dropped while the machine stood is a set point.
+        idle = np.where((counts == 1) & ((shares < 1) | (running & (shares == 1))), (1 - shares) * minutes, idle)
         uncounted = np.cumsum(np.append(self._uncounted, idle))[1:]
         # So that rounding can neither age a stopped bearing nor make one younger.
-        ages = np.maximum.accumulate(np.append(self._last[2], np.where(running, elapsed[1:] - uncounted + prior, 0)))
+        ages = np.where(idle < minutes, elapsed[1:] - uncounted + prior, 0)
+        ages = np.maximum.accumulate(np.append(self._last[2], ages))
         last, recent = (numbers[-1], elapsed[-1], ages[-1]), tuple(steps[-PACE_STEPS:])
         return ages[1:], HourMeter(self.facts, last, uncounted[-1], recent, stretch, was_logging)

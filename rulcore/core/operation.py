@@ -15,18 +15,20 @@ class Operation:
     """Arrays with a value per snapshot, which is NaT or NaN where it is not known.
 
     `time` is the clock as the source wrote it, or UTC if that named an offset. `elapsed_minutes` run from the start of
-    the record, pauses and stops included.
+    the record, pauses and stops included. `running_share` is the part of the time since the snapshot before in which
+    the machine ran, where a log shows that.
     """
 
     time: np.ndarray
     speed_rpm: np.ndarray
     load_newtons: np.ndarray
     elapsed_minutes: np.ndarray
+    running_share: np.ndarray
 
     @classmethod
     def of(cls, count: int, *, time: ArrayLike | None = None, **numbers: ArrayLike | None) -> "Operation":
         """For `count` snapshots, from whatever is known: a value for all, or one for each."""
-        given = dict.fromkeys((*CONDITIONS, "elapsed_minutes")) | numbers
+        given = dict.fromkeys((*CONDITIONS, "elapsed_minutes", "running_share")) | numbers
         arrays = {name: np.full(count, np.array(values, float)) for name, values in given.items()}
         return cls(np.full(count, np.array(time, "datetime64[us]")), **arrays)
 

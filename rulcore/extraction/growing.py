@@ -78,7 +78,7 @@ class RowMaker:
 
     def _after_the_others(self, rows: Bearing) -> Bearing:
         running, elapsed = self._running.update(rows).running, rows.operation.elapsed_minutes
-        ages, self._meter = self._meter.advanced(rows.snapshots, elapsed, running)
+        ages, self._meter = self._meter.advanced(rows.snapshots, elapsed, running, rows.operation.running_share)
         levels = {name: np.append(first, rows[f"{name}_std"]) for name, first in self._first_levels.items()}
         self._first_levels = {name: level[level > 0][:REFERENCE_SNAPSHOTS] for name, level in levels.items()}
         self.count += len(rows)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, digest_of
+from rulcore.cache.manifest import LOGGED_FIELDS, NO_STAMP, UNREAD, Manifest, digest_of
 from rulcore.cache.succession import Succession, check_same_kind, loss_of_archived, other_run
 from rulcore.core.errors import RulcoreError, UnavailableError
-from rulcore.core.operation import CONDITIONS, as_unix_seconds
+from rulcore.core.operation import as_unix_seconds
 from rulcore.extraction.choices import Request
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
 from rulcore.recordings.recording import Recording, Snapshot
@@ -86,6 +86,7 @@ class Listing:
             time=as_unix_seconds(operation.time),
             speed_rpm=operation.speed_rpm,
             load_newtons=operation.load_newtons,
+            running_share=operation.running_share,
             stamp=np.array(stamps, np.uint64),
             digest=np.full(len(snapshots), UNREAD, np.uint64),
             archived=np.array([snapshot.file not in at_hand for snapshot in snapshots]),
@@ -123,7 +124,14 @@ class Listing:
         kept = known & (new.archived | ~outdated)
         new.digest[kept], new.problem[kept] = old.digest[old_rows[kept]], old.problem[old_rows[kept]]
         new.file_rpm[kept] = old.file_rpm[old_rows[kept]]
-        for name in ("time", *CONDITIONS):  # A log may have dropped its oldest rows.
+        if (log := self.recording.log) and (
+            undated := known & np.isnan(new.time) & ~np.isnan(old.time[old_rows])
+        ).any():
+            raise RulcoreError(
+                f"{log.path} no longer has the time of snapshot {new.snapshot[undated][0]} of {new.facts.full_name}, "
+                "on which its ages rest. Put the old rows back. Nothing was changed."
+            )
+        for name in ("time", *LOGGED_FIELDS):  # A log may have dropped its oldest rows.
             lacking = known & np.isnan(getattr(new, name)) & (new.archived | bool(self.recording.log))
             getattr(new, name)[lacking] = getattr(old, name)[old_rows[lacking]]
         new.stamp[known & ~untouched] = NO_STAMP

@@ -20,7 +20,7 @@ from rulcore.cache.journal import Journal, append_snapshot
 from rulcore.cache.layout import bearing_access
 from rulcore.cache.ledger import Ledger
 from rulcore.cache.loading import load_bearing
-from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest, digest_of
+from rulcore.cache.manifest import LOGGED_FIELDS, NO_STAMP, UNREAD, Manifest, digest_of
 from rulcore.cache.marks import MARK_FILE
 from rulcore.cache.references import read_references
 from rulcore.core.bearing import Bearing
@@ -75,7 +75,7 @@ class Follower:
         self.recording, self.waiting = recording, set[str]()
         self._ledger = Ledger(extracted.parent.parent, recording.facts.dataset, recording.facts.name).path
         self._stamps: dict[str, int] = {}
-        self._unlogged = deque[tuple[Snapshot, bytes]](maxlen=_MOST_UNLOGGED)
+        self._unlogged = deque[tuple[Sequence[Snapshot], bytes]](maxlen=_MOST_UNLOGGED)
         self._signs, self._log_time = self._signs_of_marks(), self._time_of_log()
         self._has_ended, self._journalled = False, 0
         self.held = deque[_Line]()
@@ -98,8 +98,9 @@ class Follower:
         """Cut the recording down to its first and last snapshots, whether or not their files are still there."""
         recording, rows = self.recording, _landmarks(manifest.file.tolist())
         latest = recording.snapshots[-_MOST_UNLOGGED:][::-1]
-        for snapshot in list(takewhile(lambda one: not is_logged(recording, one), latest))[::-1]:
-            self._unlogged.append((snapshot, self._logged(snapshot)))
+        for back in range(len(list(takewhile(lambda one: not is_logged(recording, one), latest))), 0, -1):
+            step = recording.snapshots[-back - 1 :][: 1 + (back < len(recording.snapshots))]
+            self._unlogged.append((step, self._logged(step)))
         self._stamps = dict(zip(manifest.file[rows], manifest.stamp[rows].tolist(), strict=True))
         self.recording = replace(recording, snapshots=latest[:1], relist=None, among=None)
         with suppress(RulcoreError):  # If these names do not tell their order, each new file needs all the others.
@@ -200,22 +201,25 @@ class Follower:
         if self._unlogged and before != self._log_time:
             if len(self._unlogged) == _MOST_UNLOGGED or any(self._logged(one) != was for one, was in self._unlogged):
                 raise OutOfStepError
-            while self._unlogged and is_logged(self.recording, self._unlogged[0][0]):
+            while self._unlogged and is_logged(self.recording, self._unlogged[0][0][-1]):
                 self._unlogged.popleft()
 
     def _time_of_log(self) -> int:
         return change_time(self.recording.log.path) if self.recording.log else 0
 
-    def _logged(self, snapshot: Snapshot) -> bytes:
-        return b"".join(values.tobytes() for values in astuple(self.recording.operation([snapshot])))
+    def _logged(self, step: Sequence[Snapshot]) -> bytes:
+        """What the log says of a snapshot, and of the time since the one before."""
+        return b"".join(values[-1:].tobytes() for values in astuple(self.recording.operation(step)))
 
     def _take(self, snapshot: Snapshot, stamp: int, samples: np.ndarray, file_rpm: float | None) -> Iterator[Delivery]:
+        step = (self.recording.snapshots[-1], snapshot)
         if not is_logged(self.recording, snapshot):
-            self._unlogged.append((snapshot, self._logged(snapshot)))
-        logged, digest = self.recording.operation([snapshot]), digest_of(np.ascontiguousarray(samples))
+            self._unlogged.append((step, self._logged(step)))
+        logged = self.recording.operation(step).each(lambda values: values[-1:])
+        digest = digest_of(np.ascontiguousarray(samples))
         row = self._monitor.rows.add(samples, snapshot.number, logged.each(filled, Operation.of(1, speed_rpm=file_rpm)))
         entry = _entry(snapshot, stamp) | {"digest": digest, "time": float(as_unix_seconds(logged.time)[0])}
-        entry |= {"speed_rpm": float(logged.speed_rpm[0]), "load_newtons": float(logged.load_newtons[0])}
+        entry |= {name: float(getattr(logged, name)[0]) for name in LOGGED_FIELDS}
         entry |= {"file_rpm": file_rpm and float(file_rpm)}
         with ThreadPoolExecutor(1) as disk:
             saving = disk.submit(append_snapshot, self._folder, entry, row.groups)

@@ -1,41 +1,26 @@
-"""The file that the key ``operation`` names: speed and load by time or by snapshot, as a historian exports them."""
+"""What the file that the key ``operation`` names says of a bearing's snapshots, and of the time between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
-from rulcore.core.forks import uses_polars
-from rulcore.core.operation import CONDITIONS, Operation, as_datetimes, as_unix_seconds
-from rulcore.recordings.dates.series import GIVE_FORMAT
-from rulcore.recordings.feature_table.ages import Kind, find_clocks, read_snapshots
-from rulcore.recordings.feature_table.headings import TimeHeading, condition_columns, is_row_label, key_of
-from rulcore.recordings.feature_table.sheets import NoRowsError, Sheet, read_csv, read_sheets
-from rulcore.recordings.formats.delimited import decode, reading
+from rulcore.core.hour_meter import GAP, PACE_STEPS
+from rulcore.core.operation import Operation, as_datetimes, as_unix_seconds
+from rulcore.core.running import IDLE_SPEED, SLOWEST_RPM
+from rulcore.recordings.log_rows import LogRows, read_log
 from rulcore.recordings.recording import Snapshot
 
 LONGEST_SILENCE = 3.0
 """In units of the log's longest step. After its last row, a value holds for so long."""
 FEWEST_ROWS = 10
 """A log with fewer is a list of changes, whose last holds for good."""
-_END_BYTES = 2**14
-_GIVE_FORMAT = 'as `operation_time_format` in rulcore.toml, in strptime codes such as "%d-%m-%Y %H:%M"'
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """A log's rows as written. A cell that is not `filled` brings no news, while one such as "Bad" is NaN."""
-
-    times: np.ndarray | None
-    numbers: np.ndarray | None
-    owners: dict[str, np.ndarray]
-    values: dict[str, np.ndarray]
-    filled: dict[str, np.ndarray]
-    lines: np.ndarray
+SUREST_RPM = 60.0
+"""With no stated speed to compare it with, a lower one may be the tachometer's noise."""
+_END_BYTES = (2**14, 2**17, 2**20)
 
 
 @dataclass(frozen=True)
@@ -47,16 +32,34 @@ class OperationLog:
     time_format: str | None = None
 
     def at(self, numbers: np.ndarray, times: np.ndarray, *, recent: bool = False) -> Operation:
-        """For snapshots with these numbers and Unix times, each from the latest row that is not after it.
+        """For consecutive snapshots with these numbers and Unix times, each from the rows that are not after it.
 
         `recent` says that they are likely to be near the log's end, which then spares reading the rest.
         """
-        if recent and (rows := self._rows(ends_only=True)):
-            found = self._matched(rows, numbers, times)
-            if not any(np.isnan(getattr(found, name)).any() for name in rows.values):
-                return found
-        rows = self._rows(ends_only=False)
-        return self._matched(rows, numbers, times) if rows else Operation.of(len(numbers))
+
+        def suffice(rows: LogRows) -> bool:
+            if rows.numbers is not None:
+                return bool((rows.numbers <= numbers[0]).any())
+            assert rows.times is not None
+            earlier = rows.times <= times[0]
+            fewest = {"speed_rpm": PACE_STEPS + 1, "load_newtons": 1}
+            return all((earlier & filled).sum() >= fewest[name] for name, filled in rows.filled.items()) and bool(
+                (rows.times >= times[-1]).any() or not np.isnan(list(self._held(rows, times[-1:]).values())).any()
+            )
+
+        rows = self._rows(suffice if recent else None)
+        if rows and rows.numbers is None:
+            if np.isnan(times).any():
+                raise RulcoreError(
+                    f"{self.path} goes by time, but the snapshots of {self.facts.full_name} have none. Give the log a "
+                    "column snapshot, or put the times in the files' names."
+                )
+            held = self._held(rows, times)
+            if "speed_rpm" in held:
+                shares = _running_shares(*_series(rows, "speed_rpm"), times, self.facts.speed_rpm)
+                held["running_share"] = np.where(np.isnan(held["speed_rpm"]), np.nan, shares)
+            return Operation.of(len(numbers), time=None, **held)
+        return self._by_number(rows, numbers) if rows else Operation.of(len(numbers))
 
     def timed(self, snapshots: Sequence[Snapshot], *, recent: bool = False) -> Sequence[Snapshot]:
         """Snapshots that have no times of their own take the log's, and their ages with them.
@@ -65,15 +68,16 @@ class OperationLog:
         """
         if snapshots[0].time is not None:
             return snapshots
-        numbers, rows = np.array([one.number for one in snapshots]), self._rows(ends_only=True) if recent else None
-        if not (rows and rows.numbers is not None and (rows.numbers[self._own(rows)] <= numbers[-4:][0]).any()):
-            rows = self._rows(ends_only=False)
-        if not rows or rows.times is None:
+        numbers = np.array([one.number for one in snapshots])
+
+        def suffice(rows: LogRows) -> bool:
+            return rows.numbers is not None and bool((rows.numbers <= numbers[-4:][0]).any())
+
+        rows = self._rows(suffice if recent else None)
+        if not rows or rows.times is None or rows.numbers is None:
             return snapshots
-        every = np.union1d(
-            numbers, [] if rows.numbers is None else rows.numbers
-        )  # So that a part is aged as the whole.
-        times = as_unix_seconds(self._matched(rows, every, np.full(len(every), np.nan)).time)
+        every = np.union1d(numbers, rows.numbers)  # So that a part is aged as the whole.
+        times = as_unix_seconds(self._by_number(rows, every).time)
         if not len(known := np.flatnonzero(~np.isnan(times))):
             return snapshots
         if (backwards := np.flatnonzero(np.diff(times[known]) <= 0)).size:
@@ -90,140 +94,76 @@ class OperationLog:
 
     def reaches(self, number: int, time: float | None) -> bool:
         """Whether rows that are yet to come can no longer change what it says of a snapshot."""
-        if not (rows := self._rows(ends_only=True) or self._rows(ends_only=False)):
+        if not (rows := self._rows(lambda rows: True)):
             return False
         keys, wanted = (rows.times, time) if rows.numbers is None else (rows.numbers, number)
-        return keys is not None and wanted is not None and bool((keys[self._own(rows)] >= wanted).any())
+        return keys is not None and wanted is not None and bool((keys >= wanted).any())
 
-    def _rows(self, *, ends_only: bool) -> _Rows | None:
-        with reading(self.path):
-            status = self.path.stat()
-        if ends_only and (status.st_size <= 2 * _END_BYTES or self.path.suffix.lower() not in (".csv", ".txt", ".tsv")):
-            return None
-        return _read(self.path, self.time_format, ends_only, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    def _rows(self, suffice: Callable[[LogRows], bool] | None) -> LogRows | None:
+        """The bearing's last rows, if those `suffice`, or else all."""
+        for size in _END_BYTES if suffice else ():
+            if not (rows := read_log(self.path, self.time_format, size)):
+                break
+            if suffice and suffice(own := rows.of_bearing(self.facts)):
+                return own
+        return (rows := read_log(self.path, self.time_format)) and rows.of_bearing(self.facts)
 
-    def _own(self, rows: _Rows) -> np.ndarray:
-        own = np.ones(len(rows.lines), bool)
-        for key, names in rows.owners.items():
-            name = self.facts.name if key == "bearing" else self.facts.machine
-            if name or ("bearing" not in rows.owners and (names != names[0]).any()):
-                own &= (names == (name or self.facts.name).casefold()) | (names == "")
-        return own
+    @staticmethod
+    def _held(rows: LogRows, times: np.ndarray) -> dict[str, np.ndarray]:
+        """Each value holds until the next. The last must not hold for good, in case the export has stopped."""
+        assert rows.times is not None
+        known = np.unique(rows.times[~np.isnan(rows.times)])
+        end = known[-1] + LONGEST_SILENCE * np.diff(known).max() if len(known) >= FEWEST_ROWS else np.inf
+        held = {}
+        for name in rows.values:
+            logged, values = _series(rows, name)
+            held[name] = np.where(times > end, np.nan, np.append(np.nan, values)[_rows_until(logged, times)])
+        return held
 
-    def _matched(self, rows: _Rows, numbers: np.ndarray, times: np.ndarray) -> Operation:
-        own = self._own(rows)
-        if rows.times is not None and rows.numbers is None and not np.isnan(times).any():
-            found = {}
-            for name, values in rows.values.items():
-                usable = own & rows.filled[name] & ~np.isnan(rows.times)
-                found[name] = _held(rows.times[usable], values[usable], times, rows.times[own])
-            return Operation.of(len(numbers), time=None, **found)
-        if rows.numbers is None:
-            raise RulcoreError(
-                f"{self.path} goes by time, but the snapshots of {self.facts.full_name} have none. Give the log a "
-                "column snapshot, or put the times in the files' names."
-            )
-        logged, places, counts = np.unique(rows.numbers[own], return_index=True, return_counts=True)
+    def _by_number(self, rows: LogRows, numbers: np.ndarray) -> Operation:
+        assert rows.numbers is not None
+        logged, places, counts = np.unique(rows.numbers, return_index=True, return_counts=True)
         if (counts > 1).any():
             raise RulcoreError(
                 f"{self.path} has snapshot {logged[counts.argmax()]} more than once. Remove the repeats, or tell the "
                 "bearings apart in a column bearing."
             )
         places = np.where(np.isin(numbers, logged), np.append(places, -1)[np.searchsorted(logged, numbers)], -1)
-        found = {name: np.append(values[own], np.nan)[places] for name, values in rows.values.items()}
-        time = None if rows.times is None else as_datetimes(np.append(rows.times[own], np.nan)[places])
+        found = {name: np.append(values, np.nan)[places] for name, values in rows.values.items()}
+        time = None if rows.times is None else as_datetimes(np.append(rows.times, np.nan)[places])
         return Operation.of(len(numbers), time=time, **found)
 
 
-def _held(logged: np.ndarray, values: np.ndarray, times: np.ndarray, all_logged: np.ndarray) -> np.ndarray:
-    """Each value holds until the next. The last must not hold for good, in case the export has stopped."""
-    order = np.argsort(logged, kind="stable")
-    held = np.append(np.nan, values[order])[np.searchsorted(logged[order], times + 1e-6, side="right")]
-    if len(known := np.unique(all_logged[~np.isnan(all_logged)])) >= FEWEST_ROWS:
-        held[times > known[-1] + LONGEST_SILENCE * np.diff(known).max()] = np.nan
-    return held
+def _series(rows: LogRows, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """A column's times and values, in order."""
+    assert rows.times is not None
+    usable = np.flatnonzero(rows.filled[name] & ~np.isnan(rows.times))
+    order = usable[np.argsort(rows.times[usable], kind="stable")]
+    return rows.times[order], rows.values[name][order]
 
 
-@lru_cache(maxsize=64)
-@uses_polars
-def _read(path: Path, time_format: str | None, ends_only: bool, stamp: tuple[int, ...]) -> _Rows | None:
-    """The bearings of a machine share a log, and `stamp` lets them share its reading."""
-    if ends_only:
-        return _read_end(path, time_format)
-    try:
-        first, *others = read_sheets(path, is_growing=True)
-    except NoRowsError:
-        return None
-    if others:
-        raise RulcoreError(f"{path} has several tables. Put the log on one sheet.")
-    return _parsed(first, time_format)
+def _rows_until(logged: np.ndarray, times: np.ndarray) -> np.ndarray:
+    return np.searchsorted(logged, times + 1e-6, side="right")
 
 
-def _read_end(path: Path, time_format: str | None) -> _Rows | None:
-    """The last rows of a log in order of time. The first are read with them, for the header and to settle the dates."""
-    with reading(path), path.open("rb") as file:
-        start = file.read(_END_BYTES).rpartition(b"\n")[0] + b"\n"
-        file.seek(-_END_BYTES, 2)
-        end = file.read().partition(b"\n")[2]
-    try:
-        rows = _parsed(read_csv(path, decode(path, start + end).encode(), is_growing=True), time_format)
-    except RulcoreError:
-        return None  # The whole will tell.
-    keys = rows.numbers if rows.times is None else rows.times
-    if keys is None or not (np.diff(keys) >= 0).all():
-        return None
-    late = rows.lines > start.count(b"\n")
-    owners, values, filled = (
-        {name: column[late] for name, column in columns.items()} for columns in (rows.owners, rows.values, rows.filled)
-    )
-    times, numbers = (None if column is None else column[late] for column in (rows.times, rows.numbers))
-    return _Rows(times, numbers, owners, values, filled, rows.lines[late])
-
-
-def _parsed(sheet: Sheet, time_format: str | None) -> _Rows:
-    import polars as pl
-
-    path, headings = sheet.cells.path, sheet.headings
-    keys = {key: place for place, heading in enumerate(headings) if (key := key_of(heading))}
-    conditions = condition_columns(headings)
-    if unclear := [
-        h for h in headings if h.lower() in ("speed", "load") and not any(h.lower() in c for c in conditions)
-    ]:
-        raise RulcoreError(f"{path} does not give the unit of {unclear[0]}. Head it {' or '.join(CONDITIONS)}.")
-    times = _times(sheet, time_format)
-    numbers = read_snapshots(sheet, keys["snapshot"]) if "snapshot" in keys else None
-    if bool(conditions) + (times is not None) + (numbers is not None) < 2:
-        raise RulcoreError(
-            f"{path} needs a column of dates or of snapshot numbers, and one headed {' or '.join(CONDITIONS)}. "
-            f"It has: {', '.join(headings)[:200]}."
-        )
-    if numbers is not None and numbers.min() == 0:
-        numbers = numbers + 1
-    owners: dict[str, np.ndarray] = {
-        key: np.array([name.casefold() for name in sheet.text(keys[key])])
-        for key in ("bearing", "machine")
-        if key in keys
-    }
-    # A historian writes words such as "Bad" or "I/O Timeout" where it has no reading.
-    frame = sheet.cells.frame.select(pl.all().str.replace(r"^(\D*|#.*)$", ""))
-    places = [place for place, _ in conditions.values()]
-    columns = replace(sheet.cells, frame=frame).numbers(places, allow_missing=True) if places else ()
-    values = {name: np.abs(column) * conditions[name][1] for name, column in zip(conditions, columns, strict=True)}
-    filled = {name: (sheet.column(place) != "").to_numpy() for name, (place, _) in conditions.items()}
-    return _Rows(times, numbers, owners, values, filled, sheet.cells.lines)
-
-
-def _times(sheet: Sheet, time_format: str | None) -> np.ndarray | None:
-    """As they are written, since the snapshots' names go by the same clock."""
-    places = [
-        place
-        for place, heading in enumerate(sheet.headings)
-        if is_row_label(heading) or TimeHeading.of(heading) or not (key_of(heading) or sheet.is_numeric(place))
-    ]
-    try:
-        dates = [clock for clock in find_clocks(sheet, places, [], time_format, None) if clock.kind is Kind.DATES]
-    except RulcoreError as error:
-        raise RulcoreError(str(error).replace(GIVE_FORMAT, _GIVE_FORMAT)) from error
-    if dates and dates[0].is_uncertain:
-        raise RulcoreError(f"{sheet.cells.path} does not tell days from months. Give its format {_GIVE_FORMAT}.")
-    return dates[0].values if dates else None
+def _running_shares(logged: np.ndarray, speeds: np.ndarray, times: np.ndarray, stated: float | None) -> np.ndarray:
+    """The share of the time since the snapshot before in which the shaft turned, where the log shows most of that."""
+    shares = np.full(len(times), np.nan)
+    firsts, stops = _rows_until(logged, times[:-1]) - 1, np.searchsorted(logged, times[1:] - 1e-6)
+    for row in np.flatnonzero((firsts >= 0) & (stops > firsts + 1)).tolist():
+        first, stop = firsts[row], stops[row]
+        seconds = np.diff(np.concatenate([times[row : row + 1], logged[first + 1 : stop], times[row + 1 : row + 2]]))
+        values, whole = speeds[first:stop], times[row + 1] - times[row]
+        if (known := seconds[values >= 0].sum()) < whole / 2 or not (stated or np.nanmax(values) >= SUREST_RPM):
+            continue
+        # A percentile, since one wild reading is no top speed.
+        top = max(stated or 0, np.sort(values[values >= 0])[int(0.99 * np.count_nonzero(values >= 0))])
+        turns = values >= max(SLOWEST_RPM, IDLE_SPEED * top)
+        share = 1 - seconds[(values >= 0) & ~turns].sum() / known
+        # A log that falls silent at speed may have been switched off with its machine.
+        if seconds[longest := int(seconds.argmax())] > whole / 2 and turns[longest]:
+            steps = np.diff(logged[max(first + longest - PACE_STEPS, 0) : first + longest + 1])
+            if share == 1 or (len(steps) == PACE_STEPS and seconds[longest] > GAP * np.median(steps)):
+                continue
+        shares[row + 1] = share if turns.any() else 0
+    return shares

@@ -127,14 +127,14 @@ class Recording:
         return replace(self, among=among and (lambda names: replace(among(names), **changes)), **changes)
 
     def operation(self, snapshots: Sequence[Snapshot] | None = None) -> Operation:
-        """What is known of all snapshots without opening their files, or of some recent ones."""
+        """What is known of all snapshots without opening their files, or of some recent ones in a row."""
         chosen = self.snapshots if snapshots is None else snapshots
         numbers = np.array([one.number + self.numbers_left_out for one in chosen])
         times, ages, speeds, loads = (
             np.array([getattr(one, name) for one in chosen], float)
             for name in ("time", "age_seconds", "speed_rpm", "load_newtons")
         )
-        own = Operation(as_datetimes(times), speeds, loads, ages / 60)
+        own = Operation(as_datetimes(times), speeds, loads, ages / 60, np.full(len(chosen), np.nan))
         return own.each(filled, self.log.at(numbers, times, recent=snapshots is not None)) if self.log else own
 
     @property

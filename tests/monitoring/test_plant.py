@@ -19,7 +19,7 @@ from rulcore.cache.manifest import Manifest
 from rulcore.cli.monitoring import monitor_command
 from rulcore.health import GROUPS_READ
 from rulcore.monitoring import follower, following, place
-from rulcore.recordings import operation_log
+from rulcore.recordings import log_rows, operation_log
 from rulcore.recordings.discovery import Survey
 from tests.monitoring.readings import RUNNING, assert_same_readings, batch_readings, shifts
 from tests.processes import start
@@ -275,8 +275,26 @@ def test_a_log_that_catches_up_late_corrects_the_later_lines(plant, follow, monk
     assert take(1)[0]["age_minutes"] == 6
 
 
+def test_lines_count_what_the_log_shows_between_snapshots(plant, follow, extractions):
+    (plant / "rulcore.toml").write_text('operation = "log.csv"\n' + RUNNING.replace("interval = 60", "interval = 600"))
+    start = np.datetime64("2024-03-15T06:00")
+    rows = (f"{start + minute},{0 if 3300 <= minute < 3400 else 2100}\n" for minute in range(4000))
+    (plant / "log.csv").write_text("time,speed_rpm\n" + "".join(rows))
+    seen, take = [], None
+    for row, minute in enumerate([*range(3000, 3080, 10), 3500, 3900]):
+        name = str(start + minute).replace("T", "_").replace(":", "-")
+        save(plant / "a" / f"{name}.npy", np.random.default_rng(row).normal(size=(2, 2048)))
+        if row >= 6:
+            take = take or follow()
+            seen += take(row + 1 - len(seen))
+    assert [one["age_minutes"] for one in seen[-3:]] == pytest.approx([70, 400, 800])
+    assert len(extractions) == 1
+    assert_same_readings(seen, batch_readings(*extracted(plant)))
+
+
 def test_a_long_shared_log_is_read_from_its_end(plant, follow, when_idle, extractions, monkeypatch):
-    monkeypatch.setattr(operation_log, "_END_BYTES", 600)
+    monkeypatch.setattr(operation_log, "_END_BYTES", (600,))
+    monkeypatch.setattr(log_rows, "_START_BYTES", 600)
     (plant / "rulcore.toml").write_text(f'operation = "log.csv"\n{RUNNING}')
     (log := plant / "log.csv").write_text("bearing,snapshot,time,speed_rpm\n")
 
@@ -290,7 +308,7 @@ def test_a_long_shared_log_is_read_from_its_end(plant, follow, when_idle, extrac
     add(plant / "a", range(1, 41))
     take = follow()
     seen = take(40)
-    monkeypatch.setattr(operation_log, "read_sheets", read_whole := Mock(wraps=operation_log.read_sheets))
+    monkeypatch.setattr(log_rows, "read_sheets", read_whole := Mock(wraps=log_rows.read_sheets))
     for number in (41, 42, 43):
         write("other", number), add(plant / "a", [number])
         when_idle += [lambda: True, lambda: True, lambda number=number: write("a", number)]

@@ -1,6 +1,6 @@
 """A snapshot's time, speed and load: from tables, logs, files and arrays, and through the cache."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pytest
 import rulcore
 from rulcore import RulcoreError
 from rulcore.cache.manifest import Manifest
-from rulcore.recordings import discover, operation_log
+from rulcore.recordings import discover, log_rows
 
 NAN = np.nan
 TIMES = pd.date_range("2024-03-13 10:00", periods=6, freq="10min")
@@ -67,11 +67,25 @@ def test_operating_hours_beside_dates_are_the_age(tmp_path):
     assert list(pump.operation.time) == list(months)
 
 
-def test_a_cached_table_of_an_earlier_version_has_its_operation(tmp_path):
+def as_before_running_time(folder, monkeypatch):
+    old = replace(Manifest.read(folder), time=np.empty(0), running_minutes=np.empty(0))
+    facts = {key: value for key, value in asdict(old.facts).items() if key != "prior_hours"}
+    monkeypatch.setattr("rulcore.cache.manifest.asdict", lambda _: facts)
+    old.write(folder)
+
+
+def test_a_cached_table_of_an_earlier_version_keeps_the_ages_that_it_stated(tmp_path, monkeypatch):
+    ages = [10, 20, 30, 40, 50, 900]
+    rulcore.import_table(table(snapshot=range(1, 7), age_minutes=ages), cache=tmp_path)
+    as_before_running_time(tmp_path / "table/pump", monkeypatch)
+    assert rulcore.Cache(tmp_path)["pump"].age_minutes.tolist() == ages
+
+
+def test_a_cached_table_of_an_earlier_version_has_its_operation(tmp_path, monkeypatch):
     rulcore.import_table(table(time=TIMES), cache=tmp_path)
     rulcore.join_table(table(snapshot=range(1, 7), speed_rpm=SPEEDS).drop(columns="rms"), cache=tmp_path)
     folder = tmp_path / "table/pump"
-    replace(Manifest.read(folder), time=np.full(6, NAN)).write(folder)
+    as_before_running_time(folder, monkeypatch)
     pump = rulcore.Cache(tmp_path)["pump"]
     assert (list(pump.operation.time), list(pump.operation.speed_rpm)) == (list(TIMES), SPEEDS)
 
@@ -87,6 +101,9 @@ def test_a_table_takes_its_facts_and_log_from_toml(tmp_path, caplog):
     assert (pump.facts.machine, pump.facts.expected_life_hours, pump.age_minutes[0]) == ("set 1", 500, 120)
     assert pump.operation.speed_rpm.tolist() == [900] * 5 + [1000]
     assert "a table for 'pmup'" in caplog.text
+    (tmp_path / "log.csv").write_text("time,speed_rpm,Load (%)\n2024-03-13 10:45,1000,80\n")
+    same_operation(*rulcore.import_table(tmp_path / "trend.csv", cache=tmp_path / "cache"), pump)
+    assert "Passing over Load (%)" in caplog.text
 
 
 def test_arrays_take_their_operation(tmp_path):
@@ -137,9 +154,15 @@ def plant(tmp_path):
         ("snapshot,speed_rpm\n4,950\n1,900\n", [900, NAN, NAN, 950, NAN, NAN]),
         ("time,speed_rpm\n" + "".join(f"@10:{minute:02},900\n" for minute in range(19)), [900] * 3 + [NAN] * 3),
         ("time,speed_rpm\n", [NAN] * 6),
+        ("", [NAN] * 6),
+        ("time,Shaft speed (Hz)\n@09:00,15\n", [900] * 6),
+        ("time,B.SPEED.PV (rpm),A.SPEED.PV (rpm),A speed set point (rpm)\n@09:00,10,900,950\n", [900] * 6),
+        ("time,rpm\n@09:00,900\n@10:05,-9999\n@10:15,[-11059] No Good Data\n@10:25,950\n", [900, NAN, NAN] + [950] * 3),
+        ("time,rpm,Quality\n@09:00,900,Good\n@10:35,0,Bad Comm\n", [900] * 4 + [NAN] * 2),
     ],
     ids=["never ahead", "unsorted", "German", "offsets", "sparse",
-         "machines", "bearings", "half written", "numbers", "stopped", "empty"],
+         "machines", "bearings", "half written", "numbers", "stopped", "empty",
+         "just rotated", "hertz", "a tag per machine", "codes", "quality"],
 )  # fmt: skip
 def test_a_snapshot_takes_the_latest_row_before_it(plant, caplog, log, speeds):
     pump = plant.logged(log)
@@ -154,6 +177,9 @@ def test_a_snapshot_takes_the_latest_row_before_it(plant, caplog, log, speeds):
         ("time,speed\n@09:00,900\n", "unit of speed"),
         ("time,flow\n@09:00,900\n", "one headed speed_rpm"),
         ("time,speed_rpm\n@09:00,9x0\n@09:10,900\n", "line 2"),
+        ("time;speed_rpm\n@09:00;1.480\n@09:10;0\n", "may be thousands"),
+        ("time,asset,rpm\n@09:00,pump,900\n@09:01,fan,0\n", "apart under asset"),
+        ("time,P1 speed (rpm),P2 speed (rpm)\n@09:00,900,0\n", "which of"),
         ("snapshot,speed_rpm\n1,900\n1,950\n", "more than once"),
         ("time,speed_rpm\n01/03/2024 09:00,900\n01/03/2024 09:10,900\n", "operation_time_format"),
     ],
@@ -169,7 +195,38 @@ def test_a_changed_log_computes_nothing_and_takes_nothing_away(plant):
         file.unlink()
     pump = plant.logged("time,speed_rpm\n@10:25,0\n@10:45,950\n")
     assert plant.extraction.computed == 0
-    assert (pump.operation.speed_rpm.tolist(), pump.age_minutes[-1]) == ([900, 900, 900, 0, 0, 950], 30)
+    assert (pump.operation.speed_rpm.tolist(), pump.age_minutes[-1]) == ([900, 900, 900, 0, 0, 950], 25)
+
+
+def historian(times, speeds):
+    return pd.DataFrame({"time": times, "speed_rpm": speeds}).to_csv(index=False)
+
+
+def test_a_log_tells_a_loggers_outage_from_a_stop(tmp_path):
+    later = TIMES + pd.Timedelta("1D")
+    plant = Plant(tmp_path, TIMES.append(later).strftime("%Y-%m-%d_%H-%M-%S"))
+    minutes = pd.date_range("2024-03-13 09:00", later[-1], freq="1min")
+    assert plant.logged(historian(minutes, 900)).age_minutes[-1] == 1490
+    by_day = np.where((minutes.hour >= 6) & (minutes.hour < 22), 900, 2)
+    assert plant.logged(historian(minutes, by_day)).age_minutes[-1] == pytest.approx(1490 - 8 * 60)
+    # Rotated, it still counts.
+    assert plant.logged(historian(minutes[-30:], 900)).age_minutes[-1] == pytest.approx(1490 - 8 * 60)
+
+
+@pytest.mark.parametrize("restart", [0, 900])
+def test_a_log_that_pauses_with_the_logger_proves_nothing(tmp_path, restart):
+    later = TIMES + pd.Timedelta("1D")
+    plant = Plant(tmp_path, TIMES.append(later).strftime("%Y-%m-%d_%H-%M-%S"))
+    first, second = (pd.date_range(day[0] - pd.Timedelta("3min"), periods=58, freq="1min") for day in (TIMES, later))
+    assert plant.logged(historian(first.append(second), [900] * 58 + [restart] + [900] * 57)).age_minutes[-1] == 110
+
+
+def test_a_log_has_the_stops_between_visits(tmp_path):
+    plant = Plant(tmp_path, [f"2024-{month:02}-15_08-00-00" for month in (1, 2, 3, 4)])
+    changes = ["2024-01-14 08:00", "2024-02-05 08:00", "2024-02-10 08:00", "2024-03-13 08:00", "2024-04-14 08:00"]
+    pump = plant.logged(historian(changes, [900, 0, 900, 0, 900]))
+    np.testing.assert_allclose(np.diff(pump.age_minutes) / 1440, [26, 27, 1])
+    assert pump.running.tolist() == [True, True, False, True]
 
 
 def test_numbered_files_take_their_times_and_ages_from_the_log(tmp_path):
@@ -177,6 +234,8 @@ def test_numbered_files_take_their_times_and_ages_from_the_log(tmp_path):
     pump = plant.logged("snapshot,date\n1,2024-01-15\n2,2024-02-20\n3,2024-03-14\n")
     assert pump.age_minutes.tolist() == [0, 36 * 1440, 59 * 1440, 59 * 1440 + 10]
     assert pump.operation.time.astype("datetime64[D]").astype(str).tolist()[2:] == ["2024-03-14", "NaT"]
+    with pytest.raises(RulcoreError, match="no longer has the time of snapshot 1"):
+        plant.logged("snapshot,date\n3,2024-03-14\n4,2024-04-20\n")
     with pytest.raises(RulcoreError, match="goes by time"):
         plant.logged("time,speed_rpm\n@09:00,900\n")
 
@@ -204,7 +263,7 @@ def test_recent_snapshots_need_only_the_end_of_a_long_log(plant, monkeypatch):
     np.testing.assert_array_equal(recording.operation().speed_rpm, expected)
     with plant.log.open("a") as log:
         log.write("2024-03-13 11:00:00,1\n")
-    monkeypatch.delattr(operation_log, "read_sheets")
+    monkeypatch.delattr(log_rows, "read_sheets")
     np.testing.assert_array_equal(recording.operation(recording.snapshots[-2:]).speed_rpm, expected[-2:])
     assert [recording.log.reaches(7, recording.snapshots[-1].time + late) for late in (600, 601)] == [True, False]
 

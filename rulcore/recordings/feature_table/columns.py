@@ -24,6 +24,8 @@ _LARGEST_VALUE = 1e30  # Instruments write 9.9e37 for an overload.
 _FACTS = ("machine", "machine_class", "prior_hours", "expected_life_hours")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0", "1,0", "failed", "wahr", "vrai", "verdadero"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "0", "0.0", "0,0", "running", "falsch", "faux", "falso"), False)
+_NO_READING = (-999, -9999, -99999, -32768, 32767, 65535)
+"""What controllers and historians write in place of a speed or load."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,11 @@ class Columns:
             raise sheet.cells.error(row, f"{cause}. If it stands for a missing value, leave the cell empty")
         snapshots = read_snapshots(sheet, keys.pop("snapshot")) if "snapshot" in keys else None
         text = {key: sheet.text(place) for key, place in keys.items()}
-        conditions = {name: np.abs(values[place]) * factor for name, (place, factor) in named.items()}
+        places = list(features.values())
+        conditions = {
+            name: condition_values(sheet, places[place], values[place], name, factor)
+            for name, (place, factor) in named.items()
+        }
         taken = {place for place, _ in named.values()}
         own = {heading: values[place] for place, heading in enumerate(features) if place not in taken}
         return cls(sheet, text, snapshots, clocks, own, aside, conditions)
@@ -128,6 +134,17 @@ class Columns:
 
     def _filled(self, key: str, rows: np.ndarray) -> list[int]:
         return [row for row in rows.tolist() if self.keys[key][row]] if key in self.keys else []
+
+
+def condition_values(sheet: Sheet, place: int, values: np.ndarray, name: str, factor: float) -> np.ndarray:
+    """A column's speeds in rpm or loads in newtons, whichever way the shaft turns."""
+    column = sheet.column(place)
+    grouped = column.str.contains(rf"^-?[1-9]{'' if name == 'speed_rpm' else '[0-9]?'}[.,]\d{{3}}$")
+    if factor == 1 and grouped.any() and grouped.sum() == column.str.contains(r"\d[.,]\d").sum():
+        row = grouped.arg_true()[0]
+        remedy = "Write the column without thousands separators, or with other than three decimals"
+        raise sheet.cells.error(row, f"{column[row]!r} under {sheet.headings[place]} may be thousands. {remedy}")
+    return np.where(np.isin(values, _NO_READING), np.nan, np.abs(values) * factor)
 
 
 def _sort(sheet: Sheet) -> tuple[dict[str, int], dict[str, int], list[int]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from rulcore.recordings.datasets import xjtu_sy
 from rulcore.recordings.formats.roles import stated_quantity
 from rulcore.recordings.formats.samples import TIME_NAME
+from rulcore.recordings.formats.speeds import column_speed_unit, rpm_per, speed_unit
 from rulcore.recordings.formats.units import TIME_UNIT, name_and_unit, seconds_in, unit_named
 
 ONLY_CHANNEL = "channel1"
@@ -36,11 +37,7 @@ _KEYS = {
     "prior_hours": r"prior_hours",
     "expected_life_hours": r"expected_life_hours",
 }
-_CONDITIONS = (
-    ("speed_rpm", r"((shaft|rotational)_?)?speed_?(in_)?(rpm|[1r]_min)|rpm", 1.0),
-    ("load_newtons", r"(radial_?)?load_?(in_)?(n|newtons?)", 1.0),
-    ("load_newtons", r"(radial_?)?load_?(in_)?kn", 1000.0),
-)
+_LOAD = r"(?:radial_?)?load_?{tag}(?:in_)?(?:n|newtons?|(?P<kilo>kn))"
 _MACHINE = re.compile(
     r"(machine|unit|asset|equipment|device|sensor|pump|motor|run|test|serial|name|id)(_?(id|name|no))?"
 )
@@ -62,11 +59,19 @@ def key_of(heading: str) -> str | None:
 def condition_columns(headings: Sequence[str]) -> dict[str, tuple[int, float]]:
     """The places of ``speed_rpm`` and ``load_newtons``, each with the factor to that unit. Those very names win."""
     found: dict[str, tuple[int, float]] = {}
-    for place, heading in enumerate(map(words, headings)):
-        for name, pattern, factor in _CONDITIONS:
-            if heading == name or (name not in found and re.fullmatch(pattern, heading)):
-                found[name] = place, 1.0 if heading == name else factor
+    for place, heading in enumerate(headings):
+        if (condition := condition_of(heading)) and (condition[0] not in found or words(heading) == condition[0]):
+            found[condition[0]] = place, condition[1]
     return found
+
+
+def condition_of(heading: str, *, is_tag: bool = False) -> tuple[str, float] | None:
+    """Which of the two a column holds, and the factor to that unit. A historian's tag has other words beside."""
+    if unit := column_speed_unit(heading, name_and_unit(heading)[1]) if is_tag else speed_unit(heading):
+        return "speed_rpm", rpm_per(unit, 0) or 1.0
+    pattern = r"(?:.+_)?" + _LOAD.format(tag="(?:_.+_)?") if is_tag else _LOAD.format(tag="")
+    match = re.fullmatch(pattern, words(heading))
+    return ("load_newtons", 1000.0 if match["kilo"] else 1.0) if match else None
 
 
 def words(heading: str) -> str:
@@ -87,7 +92,9 @@ def is_statistic(heading: str) -> bool:
 
 
 def is_known(heading: str) -> bool:
-    return bool(key_of(heading) or TimeHeading.of(heading) or is_statistic(heading) or condition_columns([heading]))
+    return bool(
+        key_of(heading) or TimeHeading.of(heading) or is_statistic(heading) or condition_of(heading, is_tag=True)
+    )
 
 
 @dataclass(frozen=True)

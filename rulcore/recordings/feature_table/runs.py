@@ -52,6 +52,7 @@ class TableRun:
     states_running_time: bool = False
     record: tuple[str, tuple[Replacement, ...]] | None = None
     """The name that the table gives these rows, and the replacements at which that record was cut."""
+    has_log: bool = False
 
 
 NameLives = Callable[[Facts, Sequence[Replacement]], Sequence[Replacement]]
@@ -195,6 +196,7 @@ def _runs_of(
                 headings,
                 is_running,
                 None if provenance else (facts.name, tuple(cuts)),
+                "operation" in stated,
             )
 
 
