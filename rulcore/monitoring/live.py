@@ -68,7 +68,7 @@ class Monitor:
     facts : the bearing's; with a speed and a geometry, each reading names the fault
     features : your own feature functions, if the model reads any
 
-    >>> run = rulcore.simulate_bearing(name="Pump", snapshots=3, samples=4096, seed=99)
+    >>> run = rulcore.simulate_bearing(name="Pump", snapshots=3, samples=4096, fault=None)
     >>> monitor = rulcore.Monitor(None, run.facts)
     >>> [monitor.update(samples).state for samples in run.snapshots]
     ['learning', 'learning', 'learning']
