@@ -51,13 +51,13 @@ class Ledger:
 
     def with_described(self, described: Sequence[Replacement]) -> list[Replacement]:
         """The marked replacements and those of ``rulcore.toml``, each with the name of the life that it ends."""
-        known = {one.moment: one for one in self.read()}
+        known = {one.moment: replace(one, is_pending=False) for one in self.read()}
         found = {moment: one for moment, one in known.items() if one.is_marked}
         for one in described:
             earlier = known.get(one.moment)
             is_named = earlier and (earlier.name or not one.is_marked)
             name = earlier.name if earlier and is_named else self._free_name(one, [*known.values(), *found.values()])
-            one = replace(one, name=name, time=earlier.time if earlier else one.time)
+            one = replace(one, name=name, is_pending=False, time=earlier.time if earlier else one.time)
             if not earlier and (held := Manifest.read_either(folder_of(self.cache, self.dataset, self.name))):
                 one = one.dated(held.snapshot, held.time)
             found[one.moment] = one

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,14 @@ from rulcore.core.lives import Replacement, in_force
 
 def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
     """End the life in `folder` before `at`, or else with its last snapshot, and return the folder that keeps it."""
-    ledger, manifest = Ledger.of(folder), Manifest.read(folder)
+    ledger = Ledger.of(folder)
     for state in monitor_caches(ledger.cache):
         fold_journals(state)
+    if any(one.is_pending for one in ledger.read()):
+        settle_lives(ledger, ledger.with_described(ledger.read()))
+    manifest = Manifest.read(folder)
+    if at is not None and (ended := _ended_at(at, ledger)):
+        return ended
     if at is None and (manifest.renamed_from or list(cached_lives(ledger))[-1] != folder):
         _amend(folder, replaced=True)
         return folder
@@ -38,8 +44,19 @@ def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
     latest = max([manifest, *map(Manifest.read, monitored_twins(folder))], key=lambda one: one.snapshot[-1])
     new = replace(_placed(at, latest), failed=failed, is_marked=True)
     replacements = in_force(ledger.with_described([*ledger.read(), new]), latest.facts, latest.snapshot, latest.time)
+    with write_access(ledger.cache, [ledger.dataset]):  # So that the next extraction finishes a cut that is killed.
+        ledger.write([replace(one, is_pending=one.moment == new.moment) for one in replacements])
     settle_lives(ledger, replacements)
     return folder_of(ledger.cache, ledger.dataset, next(one.name for one in replacements if one.moment == new.moment))
+
+
+def _ended_at(at: Any, ledger: Ledger) -> Path | None:
+    """The life that a replacement has ended just there, so that saying it twice does no harm."""
+    new = Replacement.at(at, "The time of a replacement")
+    for (folder, old), (_, later) in pairwise(cached_lives(ledger).items()):
+        if new.is_before(later.snapshot[0], later.time[0]) and not new.is_before(old.snapshot[-1], old.time[-1]):
+            return folder
+    return None
 
 
 def _placed(at: Any, manifest: Manifest) -> Replacement:

@@ -27,6 +27,8 @@ class Replacement:
     prior_hours: float = 0.0
     name: str = ""
     is_marked: bool = False
+    is_pending: bool = False
+    """The cache has yet to be cut at it."""
 
     @classmethod
     def at(cls, when: Any, where: str, **others: Any) -> "Replacement":

@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import datetime, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -195,6 +196,23 @@ def test_replaced_now_lets_the_logger_go_on_or_start_again(tmp_path, starts_agai
         "pump.1": ("failed", hours(4)),
         "pump": ("running", hours(5)),
     }
+
+
+@pytest.mark.parametrize("is_repeated", [False, True])
+def test_a_mark_that_is_killed_after_the_cut_is_not_lost(rig, monkeypatch, is_repeated):
+    rig.write(range(1, 10))
+    rig.extract()
+    rig.archive(range(1, 8))
+    with monkeypatch.context() as patch:
+        patch.setattr("rulcore.cache.group_files.GroupFiles.compact", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            rig.cache.mark("pump", replaced=True, at=7, failed=True)
+    if is_repeated:
+        assert rig.cache.mark("pump", replaced=True, at=7, failed=True) == [f"rig/{rig.old}"]
+    rig.extract()
+    assert rig.lives() == {rig.old: ("failed", hours(6)), "pump": ("running", hours(3))}
+    rig.cache.mark(rig.old, replaced=False)
+    assert rig.lives() == {"pump": ("running", hours(9))}
 
 
 def test_an_earlier_life_keeps_a_new_name(rig):
