@@ -32,9 +32,10 @@ def test_a_loggers_pause_counts_as_one_step():
         [30 * DAY, 25 * DAY, 41 * DAY, 28 * DAY, 33 * DAY, 150 * DAY, 2 * DAY, 7 * DAY, 7 * DAY, 60 * DAY],
         [DAY] * 10 + [16 * DAY] + [DAY] * 3,
         [4, 6, 5, 30 * DAY] * 5,
+        ([5] * 7 + [7 * DAY]) * 4,
         ([1 / 4] * 9 + [DAY]) * 4,
     ],
-    ids=["a route", "daily rounds and a holiday", "four measurements a visit", "a burst a day"],
+    ids=["a route", "daily rounds and a holiday", "four measurements a visit", "half an hour a week", "a burst a day"],
 )
 def test_a_machine_runs_on_between_visits(steps):
     assert counted(steps) == steps

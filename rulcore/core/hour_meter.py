@@ -18,6 +18,8 @@ PACE_STEPS = 5
 """The pace is the median of so many steps."""
 FEWEST_STEPS, FEWEST_MINUTES = 4, 10.0
 """Logging lasts at least this long without a gap. A few measurements on one visit do not."""
+LONGEST_VISIT, LONGEST_PAUSE = 2 * 60.0, 100.0
+"""Measuring for fewer minutes is a visit too, if the gap after it is more than so many times as long."""
 SLOWEST_PACE = 6 * 60.0
 """In minutes. Anything rarer cannot tell a night's stop, and is taken for visits."""
 
@@ -61,7 +63,8 @@ class HourMeter:
         idle = np.where(running, 0.0, minutes)
         stretch, was_logging = self._stretch, self._was_logging
         for row in np.flatnonzero(steps[PACE_STEPS:] > GAP * pace).tolist():
-            is_logging = numbers[row] - stretch[0] >= FEWEST_STEPS and elapsed[row] - stretch[1] >= FEWEST_MINUTES
+            shortest = np.clip(minutes[row] / LONGEST_PAUSE, FEWEST_MINUTES, LONGEST_VISIT)
+            is_logging = numbers[row] - stretch[0] >= FEWEST_STEPS and elapsed[row] - stretch[1] >= shortest
             if (is_logging or was_logging) and pace[row] <= SLOWEST_PACE and running[row]:
                 idle[row] = minutes[row] - counts[row] * pace[row]
             stretch, was_logging = (numbers[row + 1], elapsed[row + 1]), bool(is_logging)
