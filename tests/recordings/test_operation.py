@@ -255,6 +255,12 @@ def test_a_files_own_speed_is_kept_and_yields_to_the_log(plant):
     ]
 
 
+def test_a_code_in_a_file_is_no_speed(plant):
+    for speed, file in zip([900, -9999], plant.files, strict=False):
+        file.write_text(f"Speed: {speed} rpm\n{file.read_text()}")
+    np.testing.assert_array_equal(plant.logged("").operation.speed_rpm[:2], [900, NAN])
+
+
 def test_recent_snapshots_need_only_the_end_of_a_long_log(plant, monkeypatch):
     times = pd.date_range(end=TIMES[-1] + pd.Timedelta("1min"), periods=5000, freq="7s")
     pd.DataFrame({"time": times, "speed_rpm": np.arange(5000)}).to_csv(plant.log, index=False)

@@ -18,14 +18,13 @@ from rulcore.recordings.feature_table.headings import (
 )
 from rulcore.recordings.feature_table.provenance import HEADING, Provenance
 from rulcore.recordings.feature_table.sheets import Sheet, no_header
+from rulcore.recordings.formats.speeds import NO_READING
 from rulcore.recordings.recording import natural_order
 
 _LARGEST_VALUE = 1e30  # Instruments write 9.9e37 for an overload.
 _FACTS = ("machine", "machine_class", "prior_hours", "expected_life_hours")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0", "1,0", "failed", "wahr", "vrai", "verdadero"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "0", "0.0", "0,0", "running", "falsch", "faux", "falso"), False)
-_NO_READING = (-999, -9999, -99999, -32768, 32767, 65535)
-"""What controllers and historians write in place of a speed or load."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,7 @@ def condition_values(sheet: Sheet, place: int, values: np.ndarray, name: str, fa
         row = grouped.arg_true()[0]
         remedy = "Write the column without thousands separators, or with other than three decimals"
         raise sheet.cells.error(row, f"{column[row]!r} under {sheet.headings[place]} may be thousands. {remedy}")
-    return np.where(np.isin(values, _NO_READING), np.nan, np.abs(values) * factor)
+    return np.where(np.isin(values, NO_READING), np.nan, np.abs(values) * factor)
 
 
 def _sort(sheet: Sheet) -> tuple[dict[str, int], dict[str, int], list[int]]:

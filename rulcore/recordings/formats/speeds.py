@@ -9,6 +9,8 @@ from typing import Any
 
 from rulcore.recordings.formats.units import name_and_unit, unit_named, words_of
 
+NO_READING = (-999, -9999, -99999, -32768, 32767, 65535)
+"""What controllers and historians write in place of a speed or load."""
 _RPM_IN = {"rpm": 1.0, "Hz": 60.0, "rps": 60.0, "rad/s": 30 / math.pi}
 _SLOWEST_BARE_RPM = 200
 """A smaller speed that names no unit may as well be in Hz or per cent."""
@@ -80,4 +82,4 @@ def speed_in_properties(properties: Mapping[str, Any]) -> float | None:
 def _in_rpm(value: float, unit: str) -> float | None:
     """A setting of 0 is one that nobody filled in."""
     factor = rpm_per(unit, value)
-    return abs(value) * factor if factor and 0 < abs(value) < 1e6 else None
+    return abs(value) * factor if factor and 0 < abs(value) < 1e6 and value not in NO_READING else None
