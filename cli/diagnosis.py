@@ -1,6 +1,7 @@
 """The command that names a bearing's fault."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ def _speeds(context: click.Context, parameter: click.Parameter, text: str | None
     if text is None:
         return None
     try:
-        speeds = tuple(map(float, re.split(r"(?<=\d)\s*(?:-|:|\.\.)", text)))
+        speeds = tuple(map(float, re.split(r"(?<=\d)\s*(?:-|:|\.\.)", text, maxsplit=1)))
     except ValueError:
         raise click.BadParameter(f"{text!r} is neither a speed nor a range such as 1400-1800.") from None
     return speeds[0] if len(speeds) == 1 else speeds
@@ -93,18 +94,14 @@ def _diagnose_file(
         raise click.UsageError(
             f"{path} has no speed or tachometer. Give --rpm N, --rpm LOW-HIGH or --tachometer COLUMN."
         )
+    judge = partial(rulcore.diagnose_signal, file.samples, file.sample_rate, geometry=geometry, channels=file.channels)
     try:
-        diagnosis = rulcore.diagnose_signal(
-            file.samples,
-            file.sample_rate,
-            speed_rpm=speed_rpm,
-            geometry=geometry,
-            tachometer=file.tachometer,
-            pulses_per_turn=pulses_per_turn or 1,
-            channels=file.channels,
-        )
+        diagnosis = judge(speed_rpm=speed_rpm, tachometer=file.tachometer, pulses_per_turn=pulses_per_turn or 1)
     except rulcore.RulcoreError as error:
-        raise click.ClickException(f"{path}: {error}") from error
+        if file.tachometer is None or tachometer or pulses_per_turn or speed_rpm is None:
+            raise click.ClickException(f"{path}: {error}") from error
+        diagnosis = judge(speed_rpm=speed_rpm)  # Nobody asked for that column, so it must not cost the verdict.
+        click.echo(f"{path}: its tachometer is not used. {error}", err=True)
     if plot:
         from rulcore.reporting.canvas import save_figure
         from rulcore.reporting.diagnosis_plots import plot_signal_diagnosis

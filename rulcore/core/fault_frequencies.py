@@ -43,6 +43,8 @@ def fault_frequencies(geometry: Geometry | FaultOrders, speed_rpm: float) -> Fau
     shaft = speed_rpm / 60
     if isinstance(geometry, FaultOrders):
         return FaultFrequencies(shaft, **{name: shaft * order for name, order in vars(geometry).items()})
+    if not isinstance(geometry, Geometry):
+        raise RulcoreError(f"geometry must be a rulcore.Geometry or rulcore.FaultOrders, got {geometry!r:.60}.")
     ball, pitch = geometry.ball_diameter_mm, geometry.pitch_diameter_mm
     if not (geometry.balls >= 1 and 0 < ball < pitch < math.inf and 0 <= geometry.contact_angle_degrees <= 90):
         raise RulcoreError(

@@ -144,6 +144,7 @@ def _judged_rows(bearing: Bearing, snapshot: int | None) -> np.ndarray:
 
 def _judge_row(bearing: Bearing, row: int, speed: ShaftSpeed, orders: FaultFrequencies) -> Diagnosis:
     spectrum, is_plain = stored_spectrum(bearing, row)
-    note = "This rests on plain envelope spectra, which show less than the modulation spectra."
-    notes = (note, bearing.extraction_advice("envelope")) if is_plain else ()
-    return replace(judge(spectrum, speed, orders), snapshot=int(bearing.snapshots[row]), notes=notes)
+    notes = ["This rests on plain envelope spectra, which show less than the modulation spectra."] * is_plain
+    if stored_depths(bearing, bearing.facts.channels[0]) is None:
+        notes.append(bearing.extraction_advice("envelope"))
+    return replace(judge(spectrum, speed, orders), snapshot=int(bearing.snapshots[row]), notes=tuple(notes))

@@ -72,7 +72,10 @@ def find_family(lines: Lines, fault: str, speed: ShaftSpeed, orders: FaultFreque
     rates = (heights * frequencies) @ ORDERS / (heights @ ORDERS**2)
     scores = depths.sum(axis=1) * (depths[:, 0] > 0)
     if fault != "cage":
-        scores *= ~is_shaft_order(rates, speed, lines.resolution) & ~_is_tooth_of_comb(rates, depths[:, 0], lines)
+        teeth = _TEETH[1:] if fault == "ball" else _TEETH  # Unequal blows on the two races make lines midway.
+        scores *= ~is_shaft_order(rates, speed, lines.resolution) & ~_is_tooth_of_comb(
+            rates, depths[:, 0], lines, teeth
+        )
         for centres in (rates, frequencies[:, 0]):  # Among dense sidebands, a family may be made of several kinds.
             scores *= _beside(centres, lines, speed, orders) <= depths[:, :FEWEST_HARMONICS].sum(axis=1)
     if not scores.any():
@@ -87,21 +90,22 @@ def find_family(lines: Lines, fault: str, speed: ShaftSpeed, orders: FaultFreque
 
 def is_shaft_order(rates: np.ndarray, speed: ShaftSpeed, resolution: float) -> np.ndarray:
     """Gears, blades and couplings repeat a whole number of times in a turn, which a rolling bearing never does."""
-    shafts = np.array([speed.hertz, speed.other or speed.hertz])[:, None]
-    turns = np.rint(rates / shafts)
-    return (np.abs(rates - turns * shafts) <= resolution * (0.15 + 0.03 * turns) + 0.001 * rates).any(axis=0)
+    turns = np.rint(rates / speed.hertz)
+    doubt = 0.15 * resolution + 0.001 * rates + turns * ((speed.high - speed.hertz) if speed.confirmed else 0)
+    return np.abs(rates - turns * speed.hertz) <= doubt
 
 
 def _beside(rates: np.ndarray, lines: Lines, speed: ShaftSpeed, orders: FaultFrequencies) -> np.ndarray:
     """The deepest family a few shaft or cage turns away. A carrier is deeper than its sidebands."""
     carriers = (rates[:, None] + np.outer([speed.hertz, speed.hertz * orders.ftf], _SIDEBANDS).ravel())[..., None]
     totals = lines.at(carriers * ORDERS[:FEWEST_HARMONICS])[1].sum(axis=-1)
+    totals *= ~is_shaft_order(carriers[..., 0], speed, 3 * lines.resolution)  # Looseness carries no sidebands.
     is_fault = (np.abs(carriers / speed.hertz / list(orders.impact_rates.values()) - 1) <= SLIP).any(axis=-1)
     return (totals * np.where(is_fault, 1, COMPARABLE**0.5)).max(axis=1)  # A near tie goes to the fault's rate.
 
 
-def _is_tooth_of_comb(rates: np.ndarray, depths: np.ndarray, lines: Lines) -> np.ndarray:
+def _is_tooth_of_comb(rates: np.ndarray, depths: np.ndarray, lines: Lines, teeth: np.ndarray) -> np.ndarray:
     """Slower knocks have a harmonic here, as the cage's have at BPFO, and the harmonics below it are no shallower."""
-    spacings = rates[:, None] / _TEETH
-    below = lines.at(np.stack([spacings, spacings * (_TEETH // 2), spacings * (_TEETH - 1)]))[1].min(axis=0)
+    spacings = rates[:, None] / teeth
+    below = lines.at(np.stack([spacings, spacings * (teeth // 2), spacings * (teeth - 1)]))[1].min(axis=0)
     return ((below >= COMPARABLE * depths[:, None]) & (spacings >= 2 * lines.resolution)).any(axis=1)

@@ -9,11 +9,12 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.fault_frequencies import FaultFrequencies
 from rulcore.diagnosis.families import COMPARABLE, Family, find_family, is_shaft_order
 from rulcore.diagnosis.lines import FEWEST_HARMONICS, Lines, Spectrum
-from rulcore.diagnosis.shaft_speed import SPEED_ERROR, ShaftSpeed, check_speed
+from rulcore.diagnosis.shaft_speed import BENEFIT_OF_DOUBT, SPEED_ERROR, ShaftSpeed, check_speed
 from rulcore.diagnosis.verdict import FIRM_DEPTH, Diagnosis, Evidence
 
 FEWEST_IMPACTS = 8
-TWICE_MAINS_HZ = (100, 120)
+MAINS_HZ = (50, 60, 100, 120, 300, 360)
+"""The mains, a motor's hum at twice that, and a rectifier's ripple at six times."""
 
 
 def stated_speed(speed_rpm: Any) -> ShaftSpeed:
@@ -39,7 +40,7 @@ def judge(spectrum: Spectrum, stated: ShaftSpeed, orders: FaultFrequencies) -> D
         rival = _judge_at(spectrum, lines, ShaftSpeed(speed.other, speed.other, confirmed=True), orders)
         if rival.fault not in (None, diagnosis.fault):  # Then whatever the stated speed would name is an accident.
             doubted = (replace(one, missing=(*one.missing, "the true speed")) for one in rival.evidence)
-            return replace(rival, speed=replace(speed, clearly=True), evidence=tuple(doubted))
+            return replace(rival, speed=replace(stated, other=speed.other, clearly=True), evidence=tuple(doubted))
     return diagnosis if stated.is_range else replace(diagnosis, frequencies=at_speed(orders, stated.hertz))
 
 
@@ -52,11 +53,11 @@ def _judge_at(spectrum: Spectrum, lines: Lines, speed: ShaftSpeed, orders: Fault
     slowest, fastest = FEWEST_IMPACTS * lines.resolution, spectrum.frequencies[-1] / FEWEST_HARMONICS
     resolved = [fault for fault, rate in rates.impact_rates.items() if slowest <= rate <= fastest]
     families = [family for fault in resolved if (family := find_family(lines, fault, speed, orders))]
-    on_shaft = is_shaft_order(np.array(list(rates.impact_rates.values())), replace(speed, other=None), lines.resolution)
+    on_shaft = is_shaft_order(np.array(list(rates.impact_rates.values())), speed, lines.resolution)
     evidence = []
     for family in families:
         place = spectrum.place_of(family.harmonics[0].frequency)
-        missing = _missing(family, speed, lines, [other for other in families if other is not family])
+        missing = _missing(family, speed, rates, lines, [other for other in families if other is not family])
         evidence.append(Evidence(family, *place, spectrum.margin, missing))
     return Diagnosis(
         frequencies=rates,
@@ -69,15 +70,11 @@ def _judge_at(spectrum: Spectrum, lines: Lines, speed: ShaftSpeed, orders: Fault
     )
 
 
-def _missing(family: Family, speed: ShaftSpeed, lines: Lines, others: list[Family]) -> tuple[str, ...]:
+def _missing(
+    family: Family, speed: ShaftSpeed, rates: FaultFrequencies, lines: Lines, others: list[Family]
+) -> tuple[str, ...]:
     """What a family lacks to name its fault."""
-    # Unconfirmed, the speed may be wrong. Then the deepest line would be another's, or have sidebands of no fault.
-    is_plain = not speed.is_range and family.harmonics[0].depth >= COMPARABLE * lines.depths.max()
-    needs_no_speed = (
-        is_plain
-        and not speed.clearly
-        and (family.fault in ("outer_race", "cage") or family.sidebands > family.depth / 2)
-    )
+    lacks_speed = not (speed.confirmed or _needs_no_speed(family, speed, rates, lines))
     lacks = {
         f"{FEWEST_HARMONICS} harmonics above the noise": len(family.harmonics) < FEWEST_HARMONICS,
         f"a modulation depth of {FIRM_DEPTH:g}": family.depth < FIRM_DEPTH,
@@ -86,13 +83,26 @@ def _missing(family: Family, speed: ShaftSpeed, lines: Lines, others: list[Famil
             for other in others
         ),
         "sidebands that tell it from another fault of that rate": any(
-            abs(other.frequency - family.frequency) < lines.resolution and other.sidebands >= family.sidebands
+            abs(other.frequency - family.frequency) < lines.resolution
+            and (other.sidebands, family.fault != "outer_race") > (family.sidebands, False)
             for other in others
         ),
-        "sidebands or shaft lines that confirm the speed": not (speed.confirmed or needs_no_speed),
+        "sidebands or shaft lines that confirm the speed": lacks_speed,
         "sidebands at the cage's rate": family.fault == "ball" and not family.sidebands,
-        "a speed at which its rate is not twice the mains frequency": any(
-            abs(family.frequency / hertz - 1) < 0.002 for hertz in TWICE_MAINS_HZ
+        "a speed at which its rate is not one of the mains": any(
+            abs(family.frequency / hertz - 1) < 0.002 for hertz in MAINS_HZ
         ),
     }
     return tuple(lack for lack, applies in lacks.items() if applies)
+
+
+def _needs_no_speed(family: Family, speed: ShaftSpeed, rates: FaultFrequencies, lines: Lines) -> bool:
+    """Whether a family is plain enough to be named although nothing confirms the speed."""
+    if speed.is_range or speed.clearly or family.harmonics[0].depth < COMPARABLE * lines.depths.max():
+        return False
+    # Blades would pass a whole number of times in a turn, of this speed or of the one that the lines point to.
+    turns = family.frequency / np.array([speed.hertz, speed.other or speed.hertz])
+    off_order, off_other = np.abs(np.maximum(turns.round(), 3) / turns - 1)
+    off_fault = abs(family.frequency / rates.impact_rates[family.fault] - 1)
+    may_be_blades = off_order < min(SPEED_ERROR, BENEFIT_OF_DOUBT * off_fault) or off_other < 0.003
+    return family.fault in ("outer_race", "cage") and not may_be_blades  # The others have sidebands to confirm it.

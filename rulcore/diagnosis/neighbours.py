@@ -57,12 +57,12 @@ def loudest_neighbour(
     def ratio(other: Bearing, row: int, frequency: float, slip: float) -> float:
         theirs = row_at(other, bearing, row)
         own = _amplitude(bearing, row, frequency, slip)
-        return 0 if theirs is None else _amplitude(other, theirs, frequency, slip) / max(own, 1e-300)
+        return np.nan if theirs is None else _amplitude(other, theirs, frequency, slip) / max(own, 1e-300)
 
     now = {
-        other: ratio(other, row, family.frequency, 0.002)
+        other: np.nan_to_num(ratio(other, row, family.frequency, 0.002))
         for other in neighbours
-        if ratio(other, first, then, SLIP / 2) > 1
+        if not ratio(other, first, then, SLIP / 2) <= 1  # It may not have been fitted then.
     }
     loudest = max(now, key=now.__getitem__, default=None)
     return loudest.facts.name if loudest is not None and now[loudest] > LOUDER else None
@@ -81,11 +81,13 @@ def row_at(other: Bearing, bearing: Bearing, row: int) -> int | None:
 
 
 def _amplitude(bearing: Bearing, row: int, frequency: float, slip: float) -> float:
-    """That of a family's first harmonics over the noise floor, in the envelope of its loudest channel."""
+    """The root of the power that swings at a family's first harmonics, in its loudest channel."""
     table, loudest = bearing.spectra(), 0.0
     targets = frequency * np.arange(1, FEWEST_HARMONICS + 1)[:, None]
-    for column in (f"{channel}_envelope" for channel in bearing.facts.channels):
-        axis, amplitudes = table.frequencies[column], np.nan_to_num(table.columns[column][row])
+    for channel in bearing.facts.channels:
+        axis, amplitudes = table.frequencies[f"{channel}_envelope"], np.nan_to_num(bearing[f"{channel}_envelope"][row])
         near = np.abs(axis - targets) <= axis[1] + slip * targets
-        loudest = max(loudest, float(((amplitudes - 2 * noise_floor(amplitudes)) * near).max(axis=1).sum()))
-    return loudest
+        swing = ((amplitudes - 2 * noise_floor(amplitudes)) * near).max(axis=1).sum()
+        # Noise flattens an envelope's swing in proportion, so it is the product with the level that tells.
+        loudest = np.fmax(loudest, swing * bearing[f"{channel}_std"][row])
+    return float(np.sqrt(loudest))

@@ -1,6 +1,6 @@
 """Checking a stated speed against the recording, whose shaft harmonics and sidebands lie one turn's rate apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,9 +22,9 @@ _TURNS = np.array([[0, 1, 2, 3, 4, 5, 6], [-3, -2, -1, 0, 1, 2, 3]])
 
 @dataclass(frozen=True)
 class ShaftSpeed:
-    """The shaft turned from `low` to `high` times a second. If the recording has `confirmed` it, those are equal.
+    """The shaft turned from `low` to `high` times a second. They lie close if the recording has `confirmed` it.
 
-    Otherwise its lines may point to an `other` speed, faintly or `clearly`.
+    Its lines may point to an `other` speed, faintly or `clearly`.
     """
 
     low: float
@@ -44,10 +44,10 @@ class ShaftSpeed:
 
 def check_speed(lines: Lines, tones: Lines, stated: ShaftSpeed, orders: FaultFrequencies) -> ShaftSpeed:
     """`orders` are the fault frequencies at one turn a second."""
-    if stated.confirmed or not len(lines.depths):
+    if not len(lines.depths):
         return stated
-    slowest = stated.low * min(orders.ftf * (1 - SLIP), 1 / FURTHEST)
-    speeds, support = _supported_speeds(lines, tones, slowest, stated.high * FURTHEST)
+    slowest = stated.low / FURTHEST
+    speeds, doubts, support = _supported_speeds(lines, tones, slowest * orders.ftf, stated.high * FURTHEST)
 
     def near(order: float, slip: float = 0) -> np.ndarray:
         return (stated.low * order * (1 - slip) <= speeds) & (speeds <= stated.high * order * (1 + slip))
@@ -58,19 +58,20 @@ def check_speed(lines: Lines, tones: Lines, stated: ShaftSpeed, orders: FaultFre
         turns = np.rint(speeds / cage)
         is_harmonic = np.abs(speeds - turns * cage) <= 0.01 * speeds + 0.1 * lines.resolution * turns
         support *= ~is_harmonic | (support > BENEFIT_OF_DOUBT * of_cage.max())
-    of_bearing = near(orders.ftf, SLIP) | near(orders.bsf, SLIP) | near(orders.bpfo, SLIP)
-    own, rivals = support * near(1), support * ~(near(1) | of_bearing) / np.where(near(2), 2, 1)
+    of_bearing = near(orders.bsf, SLIP) | near(orders.bpfo, SLIP)
+    own = support * near(1)
+    rivals = support * ((support > of_cage.max(initial=0)) & ~near(1) & ~of_bearing) / np.where(near(2), 2, 1)
+    other = float(speeds[rivals.argmax()]) if rivals.max(initial=0) > own.max(initial=0) else None
+    if other and other < slowest:  # So close a spacing is that of a ball's sidebands.
+        other /= orders.ftf
     if own.any() and BENEFIT_OF_DOUBT * own.max() >= rivals.max():
-        found = float(speeds[own.argmax()])
-        return ShaftSpeed(found, found, confirmed=True)
-    if not rivals.any():
-        return stated
-    clearly = bool(rivals.max() >= lines.depths.max())
-    return ShaftSpeed(stated.low, stated.high, other=float(speeds[rivals.argmax()]), clearly=clearly)
+        found, doubt = float(speeds[own.argmax()]), float(doubts[own.argmax()])
+        return ShaftSpeed(found - doubt, found + doubt, confirmed=True, other=other)
+    return replace(stated, other=other, clearly=bool(rivals.max(initial=0) >= lines.depths.max()))
 
 
-def _supported_speeds(lines: Lines, tones: Lines, lowest: float, highest: float) -> tuple[np.ndarray, np.ndarray]:
-    """Speeds, and how deep an unbroken row of lines each would explain: from 0 Hz, and about the deepest line."""
+def _supported_speeds(lines: Lines, tones: Lines, lowest: float, highest: float) -> tuple[np.ndarray, ...]:
+    """Speeds, their errors, and how deep a row of lines each would explain: from 0 Hz, and about the deepest line."""
     deepest = lines.frequencies[lines.depths.argmax()]
     harmonics = np.append(lines.frequencies, tones.frequencies)[:, None] / [1, 2, 3]
     speeds = np.append(harmonics, np.abs(lines.frequencies - deepest))
@@ -90,4 +91,5 @@ def _supported_speeds(lines: Lines, tones: Lines, lowest: float, highest: float)
     weights = heights * (origins + speeds[:, None, None] * _TURNS > 0) * _TURNS * (np.abs(_TURNS) <= 2)
     moments = (weights * (found - origins)).sum(axis=(1, 2)) + (tone_heights * tone) @ _TURNS[0, 1:4]
     refined = moments / np.maximum((weights * _TURNS).sum(axis=(1, 2)) + tone_heights @ _TURNS[0, 1:4] ** 2, 1e-9)
-    return refined, support * (support >= FAINT)
+    sharpness = np.hypot(np.linalg.norm(weights, axis=(1, 2)), np.linalg.norm(tone_heights * _TURNS[0, 1:4], axis=1))
+    return refined, 2 * lines.resolution / np.maximum(sharpness, 1), support * (support >= FAINT)

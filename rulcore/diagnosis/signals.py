@@ -73,9 +73,8 @@ def diagnose_signal(
             _check_pulses(60 * speed.hertz, float(np.mean(np.asarray(speed_rpm))), pulses_per_turn)
 
     length = rows.shape[1]
-    grid = ModulationGrid(
-        sample_rate, length, lines_up_to(BPFI_MULTIPLE * orders.bpfi * speed.hertz, sample_rate, length)
-    )
+    lines = lines_up_to(BPFI_MULTIPLE * orders.bpfi * speed.hertz, sample_rate, length)
+    grid = ModulationGrid.at_speed(sample_rate, length, lines, speed.hertz)
     found = {
         name: modulation_spectrum(((row - row.mean()) / np.ptp(row)).astype(np.float32), grid)
         for name, row in zip(names, rows, strict=True)

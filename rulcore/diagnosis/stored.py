@@ -26,7 +26,8 @@ def stored_spectrum(bearing: Bearing, row: int, channels: Sequence[str] = ()) ->
         bands = [[bearing[f"{name}_band_{edge}"][row] for edge in ("low", "high")] for name in channels]
         made = {name: _from_envelopes(bearing, name, row, 1 + number) for number, name in enumerate(channels)}
         return Spectrum(axis, made, np.array([[0, rate / 2], *bands]), segments=1), True
-    grid = ModulationGrid(rate, round(rate / axis[1]), len(axis))
+    segments = round(table.frequencies[f"{channels[0]}_modulation_depth"][1] / axis[1])
+    grid = ModulationGrid(rate, round(rate / axis[1]), len(axis), segments)
     stored = {
         name: Modulation(*(table.columns[f"{name}_modulation_{part.name}"][row] for part in fields(Modulation)))
         for name in channels

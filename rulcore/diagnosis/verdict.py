@@ -50,8 +50,8 @@ class Diagnosis:
 
     `frequencies` are the fault frequencies at the stated speed, or at the found one for a range or a wrong speed.
     `evidence` holds the best family of each fault
-    that has one, the most convincing first. `unresolved` names the faults that the recording is too short, or sampled
-    too slowly, to rule out.
+    that has one, the most convincing first. `unresolved` names the faults that cannot be ruled out: their rates
+    are too low, too high or too near a shaft order.
     """
 
     frequencies: FaultFrequencies
@@ -129,7 +129,7 @@ class Diagnosis:
         elif self.speed.clearly:
             sentences.append(f"The speed is not confirmed: the lines are spaced as at {self.speed_rpm:.0f} rpm.")
         if unsure := ", ".join(fault_label(fault) for fault in self.unresolved if fault not in self.faults):
-            sentences.append(f"The recording is too short or too slowly sampled to rule out: {unsure}.")
+            sentences.append(f"Not ruled out, as its rate is out of reach or too near a shaft order: {unsure}.")
         return " ".join([*sentences, *self.notes])
 
     def _grounds(self, evidence: Evidence) -> str:

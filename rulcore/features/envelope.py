@@ -67,8 +67,9 @@ class Envelope(FeatureGroup):
         return {"sample_rate": grid.sample_rate, "envelope_lines": grid.envelope_lines}
 
     def added(self, rig: Rig) -> dict[str, dict[str, Any]]:
-        shaft = {"version": 1, "lines": _grid(self, rig).shaft_lines}
-        return {feature: {"version": 1} for feature in _MODULATION} | {"shaft_share": shaft}
+        grid = _grid(self, rig)
+        modulation = {feature: {"version": 1, "segments": grid.modulation.segments} for feature in _MODULATION}
+        return modulation | {"shaft_share": {"version": 1, "lines": grid.shaft_lines}}
 
     def units(self, rig: Rig) -> dict[str, str]:
         amplitude = rig.facts.units
@@ -147,8 +148,8 @@ class _Grid:
         if facts.geometry and facts.speed_rpm and not group.top_hz:
             top = group.bpfi_multiple * fault_frequencies(facts.geometry, facts.speed_rpm).bpfi
         self.envelope_lines = lines_up_to(top, self.sample_rate, rig.length)
-        self.modulation = ModulationGrid(self.sample_rate, rig.length, self.envelope_lines)
         shaft_hz = (facts.speed_rpm or _USUAL_RPM) / 60
+        self.modulation = ModulationGrid.at_speed(self.sample_rate, rig.length, self.envelope_lines, shaft_hz)
         self.shaft_lines = min(int(1.5 * shaft_hz / self.resolution) + 3, lines // 8)  # With room for its leakage.
         self.pool_edges = np.linspace(0, lines, min(group.pooled_lines, lines) + 1).astype(np.intp)
         self.pooled_axis = (self.pool_edges[:-1] + 1 + self.pool_edges[1:]) / 2 * self.resolution

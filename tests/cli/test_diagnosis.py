@@ -101,3 +101,10 @@ def test_what_a_file_lacks_is_asked_for(diagnose, samples, words, cause, tmp_pat
 def test_the_mfpt_files_state_their_rate_and_speed(diagnose, race, real_data):
     file = real_data / "faults" / "mfpt" / f"{race}RaceFault_vload_1.mat"
     assert f"{race} race fault" in diagnose(file, "--geometry", "8,5.969,31.623").stdout
+
+
+def test_a_dead_tachometer_that_nobody_named_gives_way_to_the_stated_speed(diagnose, samples, tmp_path):
+    np.savetxt(tmp_path / "a.csv", np.c_[samples, 0 * samples[:, 0]], delimiter=",", header="x,y,tacho", comments="")
+    words = (tmp_path / "a.csv", "--sample-rate", 25_600, "--rpm", 2100, "--geometry", GEOMETRY)
+    assert "Inner race fault" in diagnose(*words).stdout
+    assert diagnose(*words, "--tachometer", "tacho").exit_code == 1

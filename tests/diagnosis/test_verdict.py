@@ -12,7 +12,7 @@ from rulcore.core.operation import Operation
 from rulcore.diagnosis import faults_by_snapshot
 from rulcore.diagnosis.lines import FALSE_ALARM_RATE
 from rulcore.extraction import compute_bearing
-from tests.references.vibration import RIGS, defect, knocks, shaft_harmonics
+from tests.references.vibration import RIGS, Rig, defect, knocks, shaft_harmonics
 
 FAULTS = ("outer_race", "inner_race", "ball", "cage")
 FINE_RIGS = ("xjtu-sy", "ims", "6205")
@@ -210,6 +210,7 @@ def test_a_signal_and_its_cached_snapshot_get_one_verdict(random):
         ({"speed_rpm": (2000, 1000)}, "range"),
         ({"speed_rpm": (100, 3000)}, "factor of 2"),
         ({"sample_rate": 0}, "sample_rate"),
+        ({"geometry": (9, 8, 39)}, "Geometry"),
         ({"channels": ["a", "b"]}, "channels"),
     ],
 )
@@ -333,3 +334,39 @@ def test_noise_makes_lines_no_more_often_than_the_margin_allows(samples, random)
     spectra = [judged(rig, random.normal(size=(2, samples))).spectrum for _ in range(20)]
     share = np.mean([one.largest("height") >= one.margin for one in spectra])
     assert FALSE_ALARM_RATE / 100 < 1000 * share**3 < FALSE_ALARM_RATE
+
+
+def test_looseness_does_not_hide_a_fault_whose_cage_sidebands_fall_on_its_harmonics(random):
+    rig = RIGS["6205"]
+    loose = 30 * knocks(rig, random, rig.speed_rpm / 60, jitter=0)
+    assert verdicts(rig, random, 10 * defect(rig, random, "outer_race") + loose) == [["outer_race"]]
+
+
+def test_one_stray_knock_hides_nothing(random):
+    signal = 8 * defect(XJTU, random, "outer_race")
+    signal[9000:9400] += 300 * random.normal(size=400)
+    assert verdicts(XJTU, random, signal) == [["outer_race"]]
+
+
+def test_blades_are_no_fault_where_nothing_confirms_the_speed(random):
+    signals = [12 * knocks(IMS, random, 7 * speed * IMS.speed_rpm / 60, jitter=0) for speed in (0.995, 1.003, 1.006)]
+    assert verdicts(IMS, random, *signals) == [[]] * 3
+
+
+def test_a_ball_that_strikes_one_race_harder_is_a_ball_fault(random):
+    rig = RIGS["6205"]
+    rates = rulcore.fault_frequencies(Geometry(*rig.geometry), rig.speed_rpm)
+    signal = 15 * defect(rig, random, "ball", jitter=0) * np.where(rig.times * rates.bsf % 1 < 0.5, 1, 0.6)
+    assert verdicts(rig, random, signal + 0.3 * shaft_harmonics(rig, random)) == [["ball"]]
+
+
+@pytest.mark.parametrize("fault", ["outer_race", "cage"])
+def test_a_bearing_with_many_rollers_in_a_long_recording(fault, random):
+    rig = Rig(12_000, 120_000, 900, (28, 22, 260, 10))
+    assert verdicts(rig, random, 25 * defect(rig, random, fault, jitter=0.001)) == [[fault]]
+
+
+def test_a_neighbour_that_was_fitted_later_can_still_be_the_source(random):
+    hearer, source = machine_of(random, hearer=[8, 0, 8], source=[25])
+    source = replace(source, snapshots=np.array([3]))
+    assert diagnose(hearer, snapshot=3, others=[source]).heard_from == "source"

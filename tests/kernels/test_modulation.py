@@ -8,7 +8,7 @@ RATE = 16_000
 
 
 def spectrum_of(x, top_hz=600):
-    grid = ModulationGrid(RATE, len(x), lines_up_to(top_hz, RATE, len(x)))
+    grid = ModulationGrid.at_speed(RATE, len(x), lines_up_to(top_hz, RATE, len(x)), shaft_hz=20)
     return grid, modulation_spectrum(((x - x.mean()) / np.ptp(x)).astype(np.float32), grid)
 
 

@@ -9,12 +9,13 @@ from scipy import fft
 
 BPFI_MULTIPLE = 5.25
 """Envelope spectra reach this far: five harmonics of the fastest fault, with room for a speed error."""
-FEWEST_LINES, ENOUGH_LINES = 32, 1024
-"""A recording with twice enough lines is averaged in segments, so that it gets steadier, not sharper."""
+FEWEST_LINES = 32
+ENOUGH_TURNS = 40
+"""A recording of twice as many is averaged in segments, so that it gets steadier, not sharper."""
 RESONANCE_HZ = 1000.0
 """Impacts ring over about this width, so bands are halved no further."""
 FLOOR_LINES = 48
-_TAPERED = 100  # One part in this many at each end, or a loud tone's jump there would be a click in every band.
+_BLOCKS, _KNOCKED_BLOCKS = 64, 5
 _HIGHEST = 1e4  # It fits in float16.
 _SILENCE = 1e-6  # Where the power is this far under the loudest, as beyond a filter, only distortion is left.
 
@@ -26,15 +27,17 @@ def lines_up_to(top_hz: float, sample_rate: float, length: int) -> int:
 
 @dataclass(frozen=True)
 class ModulationGrid:
-    """The lines and bands for `length` samples, as far as the first `lines` of their spectrum reach."""
+    """The lines and bands for `length` samples in `segments`, as far as the first `lines` of their spectrum reach."""
 
     sample_rate: float
     length: int
     lines: int
+    segments: int
 
-    @cached_property
-    def segments(self) -> int:
-        return max(self.lines // ENOUGH_LINES, 1)
+    @classmethod
+    def at_speed(cls, sample_rate: float, length: int, lines: int, shaft_hz: float) -> "ModulationGrid":
+        enough = int(shaft_hz * length / sample_rate / ENOUGH_TURNS)
+        return cls(sample_rate, length, lines, max(min(enough, lines // FEWEST_LINES), 1))
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -76,11 +79,8 @@ class Modulation:
 def modulation_spectrum(signal: np.ndarray, grid: ModulationGrid) -> Modulation:
     """`signal` is float32 with no mean and a peak near 1."""
     segments, lines = grid.segments, len(grid.frequencies)
-    signal = signal[: len(signal) // segments * segments].copy()
+    signal = _faded(signal)[: len(signal) // segments * segments]
     tones = _mean_amplitudes(signal.reshape(segments, -1), len(grid.tone_frequencies))
-    ramp = np.sin(np.linspace(0, np.pi / 2, len(signal) // _TAPERED, dtype=np.float32)) ** 2
-    signal[: len(ramp)] *= ramp
-    signal[len(signal) - len(ramp) :] *= ramp[::-1]
     spectrum = _flattened(fft.rfft(signal, norm="ortho")[1:], max(lines * segments // 4, 8))
 
     swings = np.vstack([_swings(spectrum, count, segments, lines) for count in grid.band_counts])
@@ -104,6 +104,16 @@ def noise_floor(amplitudes: np.ndarray) -> np.ndarray:
     below = places.astype(np.intp)
     slopes = np.diff(medians, append=medians[..., -1:])
     return np.maximum(medians[..., below] + slopes[..., below] * (places % 1), 1e-20)
+
+
+def _faded(signal: np.ndarray) -> np.ndarray:
+    """Faded out at a stray knock, and at the ends, where a loud tone's jump would be one. Either drowns every band."""
+    edges = np.linspace(0, len(signal), _BLOCKS + 1).astype(np.intp)
+    peaks = np.maximum.reduceat(np.abs(signal), edges[:-1])
+    is_usual = peaks <= 2 * np.sort(peaks)[-1 - _KNOCKED_BLOCKS]
+    gains = np.concatenate([[0], is_usual[1:] & is_usual[:-1], [0]], dtype=np.float32)
+    sizes = np.diff(edges)
+    return signal * np.cumsum(np.repeat(np.diff(gains) / sizes.astype(np.float32), sizes))
 
 
 def _flattened(spectrum: np.ndarray, width: int) -> np.ndarray:
