@@ -100,9 +100,11 @@ def _needs_no_speed(family: Family, speed: ShaftSpeed, rates: FaultFrequencies, 
     """Whether a family is plain enough to be named although nothing confirms the speed."""
     if speed.is_range or speed.clearly or family.harmonics[0].depth < COMPARABLE * lines.depths.max():
         return False
+    if family.fault == "ball":  # Its sidebands tell the speed, where they are resolved.
+        return family.sidebands > family.depth / 2 and rates.ftf >= FEWEST_IMPACTS * lines.resolution
     # Blades would pass a whole number of times in a turn, of this speed or of the one that the lines point to.
     turns = family.frequency / np.array([speed.hertz, speed.other or speed.hertz])
     off_order, off_other = np.abs(np.maximum(turns.round(), 3) / turns - 1)
     off_fault = abs(family.frequency / rates.impact_rates[family.fault] - 1)
     may_be_blades = off_order < min(SPEED_ERROR, BENEFIT_OF_DOUBT * off_fault) or off_other < 0.003
-    return family.fault in ("outer_race", "cage") and not may_be_blades  # The others have sidebands to confirm it.
+    return family.fault != "inner_race" and not may_be_blades  # Its sidebands would have confirmed the speed.

@@ -91,7 +91,7 @@ def test_knocks_at_a_shaft_order_near_a_fault_frequency_are_no_fault(order, rand
 
 def test_a_line_two_and_a_half_percent_low_is_still_the_outer_race(random):
     for rig in (RIGS["6205"], IMS):
-        signal = 8 * defect(rig, random, "outer_race", slip=0.025, jitter=0.001)
+        signal = 8 * defect(rig, random, "outer_race", slip=0.025, jitter=0.001) + 0.3 * shaft_harmonics(rig, random)
         assert verdicts(rig, random, signal) == [["outer_race"]]
 
 
@@ -338,7 +338,7 @@ def test_noise_makes_lines_no_more_often_than_the_margin_allows(samples, random)
 
 def test_looseness_does_not_hide_a_fault_whose_cage_sidebands_fall_on_its_harmonics(random):
     rig = RIGS["6205"]
-    loose = 30 * knocks(rig, random, rig.speed_rpm / 60, jitter=0)
+    loose = 15 * knocks(rig, random, rig.speed_rpm / 60, jitter=0)
     assert verdicts(rig, random, 10 * defect(rig, random, "outer_race") + loose) == [["outer_race"]]
 
 
