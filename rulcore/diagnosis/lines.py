@@ -71,9 +71,8 @@ class Spectrum:
 @lru_cache
 def _margin(segments: int, spectra: int) -> float:
     """Noise power averaged over segments follows a gamma law, and each spectrum is one more chance."""
-    chance = (
-        (FALSE_ALARM_RATE / _FAMILIES_TRIED) ** (1 / FEWEST_HARMONICS) / spectra / 3
-    )  # The floor's own error adds to it.
+    chances = 3 * spectra  # The floor's own error adds to them.
+    chance = (FALSE_ALARM_RATE / _FAMILIES_TRIED) ** (1 / FEWEST_HARMONICS) / chances
     return math.sqrt(gammainccinv(segments, chance) / gammainccinv(segments, 0.5))
 
 
