@@ -12,15 +12,13 @@ from rulcore.prognosis.estimators.survival.hazard import Priors
 
 @pytest.fixture(scope="module")
 def rigs(real_data, tmp_path_factory):
-    return load_rigs(real_data, tmp_path_factory.mktemp("cache"), groups=["envelope"])
+    """With statistics alone, which takes seconds. The accuracy suite scores PRONOSTIA with its other groups."""
+    return load_rigs(real_data, tmp_path_factory.mktemp("cache"), groups=[])
 
 
-@pytest.mark.parametrize(
-    ("rig", "settings"),
-    [("XJTU-SY", {}), ("PRONOSTIA", {}), ("PRONOSTIA", {"features": "statistics"}), ("Paderborn", {})],
-)
-def test_leaving_one_bearing_out(rigs, rig, settings):
-    default, age = score_targets(rigs[rig], settings=settings).values()
+@pytest.mark.parametrize("rig", ["XJTU-SY", "PRONOSTIA", "Paderborn"])
+def test_leaving_one_bearing_out(rigs, rig):
+    default, age = score_targets(rigs[rig]).values()
     assert default["RMSE"] < (0.185 if rig == "XJTU-SY" else age["RMSE"])
     assert default["interval score"] < age["interval score"]
     assert 0.85 <= default["coverage"] <= 0.97

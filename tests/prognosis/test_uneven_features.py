@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rulcore
+from rulcore.cache.group_files import blank
 from rulcore.core.errors import RulcoreError
 from rulcore.extraction import compute_bearing
 from rulcore.health.spectrum_checks import check_spectra
@@ -20,7 +21,7 @@ def simulated(snapshots, samples):
 
 def starting_at(bearing, row):
     def blanked(values):
-        return np.concatenate([np.full_like(values[:row], np.nan), values[row:]])
+        return np.concatenate([blank(values[:row].shape, values.dtype), values[row:]])
 
     groups = {
         name: replace(table, columns={column: blanked(values) for column, values in table.columns.items()})
