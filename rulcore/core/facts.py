@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from rulcore.core.errors import RulcoreError
 
+UNKNOWN_UNITS = "a.u."
 MachineClass = Literal["large-rigid", "large-flexible", "medium-rigid", "medium-flexible"]
 """ISO 20816-3's group 1 (over 300 kW) or group 2 (15 to 300 kW), and the kind of support."""
 

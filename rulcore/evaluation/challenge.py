@@ -8,10 +8,10 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.pronostia_runs import CUT_SUFFIX, INTERVAL, RUNS
 from rulcore.core.selection import Selection, list_names
 from rulcore.evaluation.metrics import phm_score
 from rulcore.prognosis.estimator import LabelledLife, Prediction
-from rulcore.recordings.datasets.pronostia import CUT_SUFFIX, INTERVAL, RUNS
 
 LEARNING = [name for name, run in RUNS.items() if run.cut_off is None]
 CUT_OFFS = {name: run.cut_off for name, run in RUNS.items() if run.cut_off is not None}

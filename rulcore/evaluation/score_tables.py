@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from rulcore.core.errors import RulcoreError
 from rulcore.core.text_tables import Table
 from rulcore.prognosis.estimators.baselines import BASELINES
-from rulcore.recordings.feature_table.sheets import FORMULA_START
 
 if TYPE_CHECKING:
     from rulcore.evaluation.results import Evaluation
@@ -190,6 +189,8 @@ def as_csv(evaluation: "Evaluation", table: str | None) -> str:
 
 
 def _csv_cell(value: Any) -> Any:
+    from rulcore.recordings.feature_table.sheets import FORMULA_START  # It loads every reader.
+
     if isinstance(value, str):
         return re.sub(f"^({FORMULA_START})", r"'\1", value)
     return None if value != value else value

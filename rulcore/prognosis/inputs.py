@@ -6,8 +6,8 @@ from typing import Any
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.prognosis.estimator import Estimator
-from rulcore.recordings.recording import UNKNOWN_UNITS
 
 
 @dataclass(frozen=True)

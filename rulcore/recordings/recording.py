@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 MAX_SAMPLES = 2**21
 """Samples in one snapshot of one channel: 82 seconds at 25.6 kHz."""
 MAX_CHANNELS = 64
-UNKNOWN_UNITS = "a.u."
 
 Reader = Callable[[Path, int], np.ndarray]
 natural_order = natsort_keygen(alg=ns.IGNORECASE)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.recordings.channels.choice import choose_channels
 from rulcore.recordings.channels.probe import settled_rate
 from rulcore.recordings.description import checked_options
@@ -16,7 +17,7 @@ from rulcore.recordings.formats.samples import Samples
 from rulcore.recordings.formats.shaft import beside, speed_column, stated_speed, tachometer_place
 from rulcore.recordings.formats.time_columns import stated_rates
 from rulcore.recordings.reader import check_finite, open_samples, stacked
-from rulcore.recordings.recording import MAX_SAMPLES, UNKNOWN_UNITS, TooLongError
+from rulcore.recordings.recording import MAX_SAMPLES, TooLongError
 
 
 @dataclass(frozen=True)

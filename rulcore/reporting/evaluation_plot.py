@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rulcore.core.pronostia_runs import CUT_SUFFIX
 from rulcore.evaluation import Evaluation, Trial
 from rulcore.evaluation.score_tables import LABELS
 from rulcore.evaluation.summaries import grouped
-from rulcore.recordings.datasets.pronostia import CUT_SUFFIX
 from rulcore.reporting.canvas import (
     GREY,
     INK,

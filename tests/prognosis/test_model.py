@@ -7,8 +7,8 @@ import pytest
 
 import rulcore
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.prognosis.registry import as_estimator
-from rulcore.recordings.recording import UNKNOWN_UNITS
 from tests.lives import bearing_of, copy_of, with_facts, with_group, worn_bearing
 from tests.spy import Spy, register_spy
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.core.lengths import similar_length
 from rulcore.recordings.channels.probe import Contents, read_as
 from rulcore.recordings.description import FILE_NAME
@@ -21,7 +22,7 @@ from rulcore.recordings.formats.speeds import agreed_speed
 from rulcore.recordings.names.numbering import CHOOSE_FILES, DIGITS
 from rulcore.recordings.names.times import REMEMBERED_NAMES
 from rulcore.recordings.reader import read_with_speed
-from rulcore.recordings.recording import UNKNOWN_UNITS, Reader, check_size, natural_order
+from rulcore.recordings.recording import Reader, check_size, natural_order
 
 Label = tuple[str, ...]
 """All that a file's name says of its channel, such as ("DE", "x")."""

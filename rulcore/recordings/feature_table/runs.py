@@ -10,7 +10,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
-from rulcore.core.facts import Facts
+from rulcore.core.facts import UNKNOWN_UNITS, Facts
 from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
 from rulcore.core.lives import Replacement, cut_into_lives, in_force
@@ -23,7 +23,6 @@ from rulcore.recordings.feature_table.headings import AMPLITUDES, name_features
 from rulcore.recordings.feature_table.provenance import Provenance
 from rulcore.recordings.feature_table.sheets import read_sheets
 from rulcore.recordings.folder import logger
-from rulcore.recordings.recording import UNKNOWN_UNITS
 
 _DESCRIBED = (
     "machine", "machine_class", "prior_hours", "expected_life_hours", "geometry", "load_rating_newtons", *CONDITIONS
