@@ -51,9 +51,7 @@ class Plan:
         left_out = {run.facts.condition for run in (test, *self.runs[test])} - {run.facts.condition for run in training}
         narrowed = len(training) < len(self.selection.others(test, self.runs[test]))
         running = [run for run in self.selection.others(test, self.running) if run.facts.dataset in datasets]
-        machine = test.facts.dataset, test.facts.machine
-        if test.facts.machine:  # Its other bearings may have been stopped by the very failure to be predicted.
-            running = [run for run in running if (run.facts.dataset, run.facts.machine) != machine]
+        running = [run for run in running if not _may_stop_together(run, test)]
         return [run for run in running if not (narrowed and run.facts.condition in left_out)]
 
     def note_lone_bearings(self) -> None:
@@ -61,6 +59,12 @@ class Plan:
         firsts = {test: self.training_bearings(test, "condition")[0] for test in self.runs}
         if lone := [test for test, first in firsts.items() if first.facts.condition != test.facts.condition]:
             log.info(f"Alone in their condition, so predicted from the other conditions: {list_names(lone)}.")
+
+
+def _may_stop_together(run: Bearing, test: Bearing) -> bool:
+    """A bearing that was stopped by the very failure to be predicted would give away its time."""
+    same_machine = bool(test.facts.machine) and run.facts.machine == test.facts.machine
+    return run.facts.dataset == test.facts.dataset and (same_machine or run.snapshots[-1] == test.snapshots[-1])
 
 
 def plan_evaluation(

@@ -18,7 +18,7 @@ from rulcore.core.frames import html_table
 from rulcore.core.hdf5 import DamagedFileError, FileFormat
 from rulcore.core.labels import label_columns
 from rulcore.core.released import completed_settings
-from rulcore.core.settings import setting_text
+from rulcore.core.settings import Positive, converted, setting_text
 from rulcore.prognosis.archive import read_archive, write_archive
 from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.copies import original_of
@@ -95,6 +95,29 @@ class Model:
         """
         self.check(*as_bearings([bearing]))
         return self.scope.qualified(predict_blind(self.estimator, bearing, self.inputs.labels or ()), bearing)
+
+    def chance_to_last(self, bearing: Bearing, minutes: float) -> np.ndarray:
+        """At each snapshot, the default model's chance of running so much longer. It is NaN where it has no estimate.
+
+        Parameters
+        ----------
+        bearing : Bearing
+            As for `predict`, whose interval comes from the same distribution.
+        minutes : float
+            The further running time, such as that until the next planned stop.
+
+        Examples
+        --------
+        >>> subject, *others = rulcore.Cache("data_cache").bearings()
+        >>> chance = rulcore.train(others).chance_to_last(subject, minutes=10)
+        >>> bool(chance[0] > 0.5 > chance[-1])
+        True
+        """
+        if not hasattr(self.estimator, "chance_to_last"):
+            raise RulcoreError(f"The {self.name} model gives no distribution of the time left. Train the default one.")
+        self.check(*as_bearings([bearing]))
+        shown = bearing.without(self.inputs.labels or ())
+        return np.asarray(self.estimator.chance_to_last(shown, converted("minutes", minutes, Positive)))
 
     def follow(self, facts: Facts) -> Follower | None:
         """A function that is given a bearing's next rows and predicts at them, if the model has one.

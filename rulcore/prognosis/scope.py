@@ -29,6 +29,7 @@ class Scope:
     speeds: Span = ()
     loads: Span = ()
     lives: Span = ()
+    has_conditions: bool = False
 
     @classmethod
     def of(cls, lives: Sequence[LabelledLife]) -> "Scope":
@@ -40,6 +41,7 @@ class Scope:
             _span([bearing.operation.speed_rpm[bearing.running] for bearing in bearings]),
             _span([bearing.operation.load_newtons[bearing.running] for bearing in bearings]),
             _span([life.bearing.age_minutes[-1:] + life.minutes_left[-1] for life in lives]),
+            all(bearing.facts.condition for bearing in bearings),
         )
 
     def shares_time_scale(self, facts: Facts) -> bool:
@@ -59,8 +61,10 @@ class Scope:
             return prediction
         facts, operation = bearing.facts, bearing.operation
         turns = ~(operation.speed_rpm < SLOWEST_RPM)
+        is_known = facts.dataset in self.datasets
         departures: dict[str, bool | np.ndarray] = {
-            "another data set": facts.dataset not in self.datasets,
+            "another data set": not is_known,
+            "no stated condition": is_known and self.has_conditions and not facts.condition,
             "another snapshot interval": _outside(facts.interval, self.intervals, TIME_MARGIN),
             "another speed": turns & _outside(operation.speed_rpm, self.speeds, OPERATION_MARGIN),
             "another load": turns & _outside(operation.load_newtons, self.loads, OPERATION_MARGIN),

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import astuple, replace
 from itertools import pairwise
 
@@ -14,6 +16,7 @@ from rulcore import RulcoreError
 from rulcore.cli.main import main
 from rulcore.core.operation import Operation
 from rulcore.evaluation import held_out_prediction
+from rulcore.health import HealthTracker
 from rulcore.prognosis import prior_model
 from rulcore.prognosis.estimators.survival import lifetimes
 from rulcore.prognosis.estimators.survival.damage import Damage
@@ -40,7 +43,7 @@ def pump(**facts):
 def test_the_life_is_the_posterior_of_censored_log_normal_lives():
     minutes, failed = np.array([90.0, 200, 310, 400, 50]), np.array([True, True, True, False, False])
     text, unknown = np.full(5, ""), np.full(5, np.nan)
-    known = lifetimes.Lifetimes(text, text, text, text, minutes, unknown, failed, unknown, unknown)
+    known = lifetimes.Lifetimes(text, text, text, text, minutes, np.zeros(5), unknown, failed, unknown, unknown)
     random = np.random.default_rng(0)
     centres = random.uniform(0, 11, (100_000, 1))
     spreads = random.lognormal(np.log(lifetimes.USUAL_SPREAD), lifetimes.SPREAD_DOUBT, centres.shape)
@@ -49,6 +52,47 @@ def test_the_life_is_the_posterior_of_censored_log_normal_lives():
     centre = np.average(centres[:, 0], weights=weights)
     variance = np.average((spreads**2 + (centres - centre) ** 2)[:, 0], weights=weights)
     assert known.log_life("") == pytest.approx((centre - lifetimes.CAUTION * variance, variance**0.5), abs=0.02)
+
+
+@pytest.mark.parametrize(("oldest", "watched"), [(0, 400), (1500, 200)])
+def test_a_heavily_censored_fleet_shows_its_true_life_whatever_its_prior_hours(oldest, watched):
+    random = np.random.default_rng(0)
+    lives, prior = random.lognormal(np.log(1000), 0.75, 1500), random.uniform(0, oldest, 1500)
+    lives, prior = lives[lives > prior], prior[lives > prior]
+    failed, text, unknown = lives < prior + watched, np.full(len(lives), ""), np.full(len(lives), np.nan)
+    minutes = np.minimum(lives, prior + watched)
+    centre, spread = lifetimes.Lifetimes(*[text] * 4, minutes, prior, unknown, failed, unknown, unknown).log_life("")
+    assert failed.mean() < 0.2
+    assert (np.exp(centre + lifetimes.CAUTION * spread**2), spread) == pytest.approx((1000, 0.75), rel=0.15)
+
+
+def test_prior_hours_are_no_proof_of_a_long_life(tmp_path):
+    def aged(bearing, hours):
+        return replace(with_facts(bearing, prior_hours=hours), age_minutes=bearing.age_minutes + 60 * hours)
+
+    old = [aged(healthy(f"old{n}", 20, dataset="plant", interval=3600), 15_000 + 500 * n) for n in range(20)]
+    rulcore.train(old, settings={"expected_life_hours": 20_000}).save(tmp_path / "model.h5")
+    assert rulcore.load_model(tmp_path / "model.h5").predict(pump()).minutes_left[0] < 60 * 25_000
+    soon_failed = aged(wearing_out(100, 1, dataset="plant", interval=3600), 40_000)
+    assert 4000 < rulcore.train([soon_failed]).predict(pump()).minutes_left[0] / 60 < 40_000
+
+
+def test_the_chance_to_last_is_that_of_the_interval(model):
+    prediction = model.predict(SUBJECT)
+    for row in (0, 80, 140):
+        chances = [
+            model.chance_to_last(SUBJECT, at[row])[row] for at in (prediction.minutes_low, prediction.minutes_high)
+        ]
+        assert chances == pytest.approx([0.95, 0.05], abs=0.003)
+    unknown = np.isnan(prior_model().chance_to_last(SUBJECT, 10))
+    assert unknown.tolist() == np.isnan(prior_model().predict(SUBJECT).minutes_left).tolist()
+    for own, bearing, minutes, words in [
+        (model, FLEET[0], 10, "was trained on"),
+        (model, SUBJECT, -1, "minutes"),
+        (rulcore.train(FLEET, model="age"), SUBJECT, 10, "no distribution"),
+    ]:
+        with pytest.raises(RulcoreError, match=words):
+            own.chance_to_last(bearing, minutes)
 
 
 @given(st.floats(1, 1e5), st.floats(0, 4), st.floats(0, 2), st.sampled_from([None, (5.0, 0.8), (9.0, 0.3)]))
@@ -145,6 +189,7 @@ def test_a_fold_counts_running_bearings_but_no_copy_of_its_own():
     fan = with_facts(FLEET[0], machine="fan")
     stopped = rulcore.evaluate([fan, *FLEET[1:4], healthy("R", 2000, machine="fan", replaced=True)], test=fan)
     assert stopped.trials[0].prediction.at(5) == first()
+    assert first(healthy("R", len(FLEET[0]))) == first()
     assert first(healthy("R", 2000, dataset="plant")) == first()
     assert first(healthy("R", 2000)).minutes_left > 1.1 * first().minutes_left
 
@@ -159,6 +204,25 @@ def test_calibration_takes_four_failures_whose_intervals_held():
     claims = [rulcore.train(FLEET[:count]).predict(SUBJECT).calibrated for count in (3, 4)]
     overconfident = rulcore.train(FLEET, settings={"age_weight": 100})
     assert [*claims, overconfident.predict(SUBJECT).calibrated] == [False, True, False]
+
+
+def test_intervals_that_missed_every_failure_are_not_calibrated():
+    survivors = [healthy(f"R{n}", 200, interval=60_000) for n in range(100)]
+    assert rulcore.train([*FLEET[:4], *survivors]).predict(SUBJECT).calibrated is False
+
+
+def test_a_stranger_in_the_rigs_data_set_is_not_calibrated():
+    model = rulcore.train(fleet(6, condition="35Hz12kN"))
+    assert model.predict(healthy("A", 50, condition="35Hz12kN")).calibrated is True
+    assert model.predict(healthy("pump", 50)).describe().endswith("trained on: no stated condition")
+    assert model.predict(healthy("pump", 50)).calibrated is False
+
+
+def test_calibration_is_not_borrowed_from_bearings_of_another_kind(model):
+    lone = wearing_out(200, 77, dataset="other")
+    assert rulcore.train([*FLEET, lone]).predict(healthy("A", 50, dataset="other")).calibrated is False
+    assert model.predict(healthy("A", 50, expected_life_hours=10)).calibrated is False
+    assert rulcore.train(FLEET, settings={"expected_life_hours": 3}).predict(SUBJECT).calibrated is True
 
 
 @pytest.mark.parametrize("name", ["default", "similarity", "age"])
@@ -187,7 +251,7 @@ def test_outside_its_training_a_model_says_so(tmp_path, name, bearing, reason):
 )
 def test_lives_of_minutes_give_a_healthy_pump_no_time(model, bearing):
     assert np.isnan(model.predict(bearing).minutes_left).all()
-    assert model.predict(bearing).describe().startswith("no estimate: no damage is growing")
+    assert model.predict(bearing).describe().startswith("no estimate: the vibration level shows no growing damage")
 
 
 def test_each_rig_goes_by_its_own_lives():
@@ -203,12 +267,24 @@ def test_with_no_failure_it_goes_by_the_expected_life_or_l10(model):
         (prior_model(20_000), pump(), "an expected life"),
         (prior_model(5), pump(expected_life_hours=20_000), "an expected life"),
         (model, pump(expected_life_hours=20_000, interval=60, **rated), "an expected life"),
+        (model, pump(expected_life_hours=20_000, interval=60, dataset="rig"), "an expected life"),
         (model, pump(**rated), "the rated life (L10)"),
     ]:
         new = own.predict(bearing).at(0)
         assert new.minutes_low < new.minutes_left == pytest.approx(60 * 20_000, rel=0.2)
         assert new.basis.startswith(f"from {words} of 20,000 hours, with no failure")
         assert new.calibrated is False
+
+
+def test_a_light_load_promises_no_centuries():
+    new = prior_model().predict(pump(load_rating_newtons=50_000, load_newtons=300, speed_rpm=1480)).at(0)
+    assert new.minutes_left < 60 * 200_000
+    assert "L10), cut to 200,000 hours" in new.basis
+
+
+def test_it_says_when_the_expected_life_is_past():
+    prediction = prior_model(50).predict(pump())
+    assert [prediction.describe(row).endswith("outlived its expected life") for row in (50, 51)] == [False, True]
 
 
 def test_with_nothing_to_go_by_a_time_comes_with_the_damage():
@@ -229,7 +305,7 @@ def test_the_commands_serve_a_plant_without_failures(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rulcore.import_table(write_table(tmp_path / "t.csv", [healthy("fan", 30), healthy("pump", 40)]), interval=3600)
     assert "--set expected_life_hours=HOURS" in run("train m.h5")
-    assert "no estimate: no damage is growing" in run("predict m.h5 pump")
+    assert "no estimate: the vibration level shows no growing damage" in run("predict m.h5 pump")
     assert json.loads(run("predict m.h5 pump --json --plot p.png"))["rows"][-1]["minutes_left"] is None
     run("train m.h5 --set expected_life_hours=9000")
     assert "from an expected life of 9,000 hours and 1 running bearing" in run("predict m.h5 pump")
@@ -240,3 +316,15 @@ def test_a_setting_of_the_former_default_is_answered_with_its_new_name():
     for use in (rulcore.train, rulcore.evaluate):
         with pytest.raises(RulcoreError, match="--model similarity"):
             use(FLEET, settings={"use_all": True})
+
+
+def test_an_evaluation_reads_a_bearings_health_as_often_with_many_folds_as_with_few(monkeypatch):
+    calls, update = [], HealthTracker.update
+    monkeypatch.setattr(HealthTracker, "update", lambda self, rows: calls.append(rows) or update(self, rows))
+    rulcore.evaluate(fleet(8, seed=4))
+    assert len(calls) <= 3 * 8
+
+
+def test_evaluating_loads_no_reader_of_recordings():
+    check = "import sys, rulcore.evaluation.record; sys.exit('rulcore.recordings' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

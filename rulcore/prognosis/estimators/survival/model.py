@@ -26,6 +26,10 @@ from rulcore.prognosis.scope import Scope
 
 EXPECTED_DOUBT, RATED_DOUBT = 0.5, 1.0
 """How far the typical life may lie from a user's figure and from L10, as standard deviations of its logarithm."""
+MOST_RATED_HOURS = 200_000
+"""L10 counts fatigue alone. Under a light load it runs to centuries, and grease or a seal ends the life first."""
+FAR_LONGER = 20
+"""A bearing that is expected to last so many times as long as any in training is of another kind."""
 PRIOR_FAILURES = 2
 """The setting `failure_level` counts as so many training bearings."""
 MOST_LIVES_READ = 20
@@ -35,8 +39,9 @@ SEEN_TO_THE_END = 0.98
 """A life that had a signal for this share shows at what level it failed."""
 LEAST_COVERAGE = 0.8
 """The share of held-out training snapshots that the 90% intervals must hold to be called calibrated."""
-NO_ESTIMATE = "no damage is growing, and there is neither a failure on this rig nor an expected life to go by"
-DAMAGE_ALONE = "from the growth of damage alone, with neither a failure on this rig nor an expected life to go by"
+_NOTHING = "neither a failure on this rig nor an expected life to go by"
+NO_ESTIMATE = f"the vibration level shows no growing damage, and there is {_NOTHING}"
+DAMAGE_ALONE = f"from the growth of damage alone, with {_NOTHING}"
 
 _samples: WeakKeyDictionary[Bearing, Damage] = WeakKeyDictionary()  # An evaluation trains on each life many times.
 
@@ -81,7 +86,7 @@ class SurvivalModel(Estimator):
         return degradation_columns(kinds) + [
             f"{trend.channel}_{trend.feature}".removeprefix("_")
             for bearing in kinds
-            for trend in TrendReader(early=True).read(self._allowed(bearing.until(bearing.snapshots[0])))
+            for trend in TrendReader(early=True).read(self._allowed(bearing))
         ]
 
     def fit(self, lives: Sequence[LabelledLife], seed: int, running: Sequence[Bearing] = ()) -> None:
@@ -94,6 +99,7 @@ class SurvivalModel(Estimator):
             machine=np.array(["" if own.replaced else own.machine for own in facts], str),
             condition=np.array([own.condition for own in facts], str),
             minutes=np.maximum(minutes, [own.interval / 60 for own in facts]),
+            prior=np.array([60 * own.prior_hours for own in facts], float),
             expected=np.array([60 * self._expected_hours(own) for own in facts], float),
             failed=np.arange(len(facts)) < len(lives),
             last_rise=np.full(len(facts), np.nan),
@@ -114,6 +120,13 @@ class SurvivalModel(Estimator):
     def predict(self, bearing: Bearing) -> Prediction:
         return self.follow(bearing.facts)(bearing)
 
+    def chance_to_last(self, bearing: Bearing, minutes: float) -> np.ndarray:
+        """At each snapshot, the chance to run so many `minutes` more, or NaN where there is no estimate."""
+        time_left, basis, _ = self.outlook(bearing.facts)
+        damage = DamageTracker().update(self._allowed(bearing))
+        chance = np.exp(-time_left(damage).hazard(np.full((len(bearing), 1), minutes))[:, 0])
+        return np.where(damage.growing | (basis != DAMAGE_ALONE), chance, np.nan)
+
     def follow(self, facts: Facts) -> Follower:
         tracker, (time_left, basis, calibrated) = DamageTracker(), self.outlook(facts)
 
@@ -122,6 +135,7 @@ class SurvivalModel(Estimator):
             minutes, grounds = time_left(damage).summary(), Grounds.throughout(len(rows), basis, calibrated)
             if basis == DAMAGE_ALONE:
                 minutes[:, ~damage.growing], grounds.words[~damage.growing] = np.nan, NO_ESTIMATE
+            grounds.words[damage.age > 60 * self._expected_hours(facts)] += "; it has outlived its expected life"
             low, left, high = minutes
             fraction = life_fraction(left, damage.age, self.origin)
             return Prediction(rows.snapshots, fraction, None, left, low, high, calibrated, grounds=grounds)
@@ -135,14 +149,16 @@ class SurvivalModel(Estimator):
         if np.isfinite(hours):
             sources.append(f"an expected life of {_hours_text(hours)}")
         elif not failures and facts.load_rating_newtons and facts.load_newtons and facts.speed_rpm:
-            hours, doubt = rated_life_hours(facts.load_rating_newtons, facts.load_newtons, facts.speed_rpm), RATED_DOUBT
-            sources.append(f"the rated life (L10) of {_hours_text(hours)}")
+            rated = rated_life_hours(facts.load_rating_newtons, facts.load_newtons, facts.speed_rpm)
+            hours, doubt = min(rated, MOST_RATED_HOURS), RATED_DOUBT
+            sources.append(f"the rated life (L10){' of' if hours == rated else ', cut to'} {_hours_text(hours)}")
         elif not failures:
             return self._time_left(guides, None), DAMAGE_ALONE, False
         for kind, count in (("failed", failures), ("running", len(guides.failed) - failures)):
             sources += [counted(count, f"{kind} bearing")] if count else []
         basis = f"from {' and '.join(sources)}{'' if failures else ', with no failure on this rig to learn from'}"
-        checks = guides.coverage[np.isfinite(guides.coverage)]
+        like = (guides.dataset == facts.dataset) & (np.isfinite(guides.expected) == np.isfinite(hours))
+        checks = guides.coverage[like & np.isfinite(guides.coverage)]
         calibrated = len(checks) >= CALIBRATION_BEARINGS and bool(checks.mean() >= LEAST_COVERAGE)
         return self._time_left(guides, guides.log_life(facts.condition, 60 * hours, doubt)), basis, calibrated
 
@@ -154,6 +170,9 @@ class SurvivalModel(Estimator):
         # How long the bearing itself, or its machine, was seen to run on lies in the future of its earlier snapshots.
         itself = own & ((known.name == facts.name) | ((known.machine == facts.machine) & bool(facts.machine)))
         chosen = np.where(known.failed, alike | self.settings.other_rigs, (alike | own) & ~itself)
+        unrated = chosen & known.failed & np.isnan(known.expected)
+        if 60 * self._expected_hours(facts) > FAR_LONGER * known.minutes[unrated].max(initial=0):
+            chosen &= ~unrated
         conditions = np.where(alike | own, known.condition, known.dataset + "/" + known.condition)
         return replace(known, condition=conditions)[chosen]
 
@@ -162,12 +181,12 @@ class SurvivalModel(Estimator):
         return partial(TimeLeft, life=life, failure_rise=float(rise), priors=self.settings)
 
     def _held_out_coverage(self, number: int, damage: Damage) -> float:
-        """How often the interval held a training life's truth, going by the other failures of its data set."""
+        """How often the interval held a training life's truth, going by the other lives of its data set."""
         known = self.lifetimes
-        peers = known.failed & (known.dataset == known.dataset[number]) & (np.arange(len(known.failed)) != number)
-        if not peers.any():
+        beside = ~known.failed & (known.machine == known.machine[number]) & (known.machine != "")
+        others = known[(known.dataset == known.dataset[number]) & (np.arange(len(beside)) != number) & ~beside]
+        if not others.failed.any():
             return np.nan
-        others = known[peers]
         life = others.log_life(known.condition[number], known.expected[number], EXPECTED_DOUBT)
         hazard = self._time_left(others, life)(damage).hazard(known.minutes[number] - damage.age[:, None])
         failed_by_then = -np.expm1(-hazard)
