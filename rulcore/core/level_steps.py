@@ -150,4 +150,4 @@ class LevelSteps:
 
     def _is_smooth(self) -> bool:
         """Impacts raise the kurtosis, and a change of duty does not."""
-        return min(row.kurtosis for row in self._rise or []) < 2 * self._kurtosis
+        return min(row.kurtosis for row in self._rise or []) < 1.5 * self._kurtosis

@@ -42,13 +42,14 @@ class Duties(NamedTuple):
     """Per snapshot. A machine that is `running` may be unfit to be `judged`, as when its sensor is off.
 
     `duty` numbers the levels between which it steps for no logged reason. `started` marks where all before turned out
-    to be standstill.
+    to be standstill. `explained` is true once a log has shown a second speed or load.
     """
 
     running: np.ndarray
     judged: np.ndarray
     duty: np.ndarray
     started: np.ndarray
+    explained: np.ndarray
 
 
 class RunningTracker:
@@ -69,9 +70,9 @@ class RunningTracker:
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(np.where(np.isinf(levels), nan, levels))
         columns = (column.tolist() for column in (logs, kurtosis, *logged_operation(rows)))
-        answers = [self._next(rows.facts, *row) for row in zip(*columns, strict=True)]
-        running, judged, duty, started = np.array(answers, int).reshape(-1, 4).T
-        return Duties(running > 0, judged > 0, duty, started > 0)
+        answers = [(*self._next(rows.facts, *row), self._varies) for row in zip(*columns, strict=True)]
+        running, judged, duty, started, explained = np.array(answers, int).reshape(-1, 5).T
+        return Duties(running > 0, judged > 0, duty, started > 0, explained > 0)
 
     def _next(
         self, facts: Facts, levels: list[float], kurtosis: float, speed: float, load: float

@@ -1,14 +1,18 @@
 """A bearing's state, from its trends, its diagnosis and its zone of vibration severity."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.level_steps import MOST_DUTIES
 from rulcore.core.offsets import AMPLITUDES
 from rulcore.core.running import Duties, RunningTracker
 from rulcore.health.baselines import Baselines, Judgement
+from rulcore.health.envelope_lines import RaceLines, loud_races
 from rulcore.health.faults import FaultTracker, can_diagnose
+from rulcore.health.higher_duties import HigherDuties, shapes_of
 from rulcore.health.index import ALARM, LEARNING, OK, SMOOTHING, WATCH, Episode, HealthIndex, smooth
 from rulcore.health.levels import missing_statistics
 from rulcore.health.trends import TrendReader
@@ -32,8 +36,9 @@ class HealthTracker:
 
     def _begin(self) -> None:
         self._baselines, self._zones = Baselines(), ZoneTracker()
-        self._faults = FaultTracker()
-        self._known = self._has_learnt = False
+        self._faults, self._lines, self._step = FaultTracker(), RaceLines(), 0.0
+        self._higher: defaultdict[int, HigherDuties] = defaultdict(HigherDuties)
+        self._rows_run, self._known, self._has_learnt = 0, False, False
         self._latest = Judgement()
 
     def update(self, rows: Bearing) -> HealthIndex:
@@ -43,19 +48,22 @@ class HealthTracker:
             raise missing_statistics(rows, (*AMPLITUDES, "kurtosis"))
         self._whose = ", of this bearing or another of its machine" if rows.facts.machine else ""
         diagnoses = self._diagnoses and can_diagnose(rows)
+        races = loud_races(rows) if diagnoses else []
         velocities, snapshots = highest_velocities(rows), rows.snapshots.tolist()
-        states, figures = [], []
+        shapes, states, figures = shapes_of(rows, trends), [], []
         for part in np.split(np.arange(len(rows)), np.flatnonzero(duties.started)):
             if len(part) and duties.started[part[0]]:
                 self._begin()
             chosen = part[duties.judged[part]]
-            judgements = iter(self._baselines.judge(rows, trends, chosen, duties.duty))
+            duty, steps = self._find_higher_duties(duties, shapes, chosen, rows.facts.interval)
+            judgements = iter(self._baselines.judge(rows, trends, chosen, duty))
             for row, judged in zip(part.tolist(), duties.judged[part].tolist(), strict=True):
                 if judged:
-                    self._latest = Judgement(*next(judgements))
+                    self._latest, self._step = Judgement(*next(judgements)), steps.get(row, 0.0)
                     self._zones.add(velocities[row], rows.facts.machine_class)
                     if diagnoses and self._latest.heard:
                         self._faults.add(rows, row)
+                        self._lines.add(races[row])
                 self._move(snapshots[row])
                 states.append(self._state)
                 figures.append(
@@ -84,13 +92,26 @@ class HealthTracker:
             zone=self._zones.zone,
         )
 
+    def _find_higher_duties(
+        self, duties: Duties, shapes: np.ndarray, chosen: np.ndarray, interval: float
+    ) -> tuple[np.ndarray, dict[int, float]]:
+        """Each row's duty, and the size of the step for the rows at a higher one that is still in doubt."""
+        chosen = chosen[~duties.explained[chosen]]
+        duty, steps, levels = duties.duty.copy(), {}, sum(shapes[chosen, 0].T) / shapes.shape[2]
+        for row, lower, level in zip(chosen.tolist(), duty[chosen].tolist(), levels.tolist(), strict=True):
+            self._rows_run += 1
+            number, step = self._higher[lower].add(level, shapes[row], self._rows_run, interval)
+            if number:
+                duty[row], steps[row] = lower + number * MOST_DUTIES, step
+        return duty, steps
+
     def _move(self, snapshot: int) -> None:
         latest = self._latest
         self._known = bool(latest.known) if latest.heard else self._known
         self._has_learnt |= self._known
         if latest.alarm_trend >= 0 or self._zones.zone == "D":
             state = ALARM
-        elif latest.watch_trend >= 0 or self._zones.zone == "C" or self._faults.holds():
+        elif latest.watch_trend >= 0 or self._zones.zone == "C" or self._step or self._has_fault():
             state = WATCH
         else:
             state = OK if self._known else LEARNING
@@ -104,6 +125,9 @@ class HealthTracker:
                 self._onset = snapshot
         self._snapshot = snapshot
 
+    def _has_fault(self) -> bool:
+        return self._faults.holds() or bool(self._lines.race)
+
     def _reason(self) -> str:
         latest, trends, zones = self._latest, self._baselines.trends, self._zones
         alarmed, of_rotor, sentences = latest.alarm_trend >= 0, latest.rotor_trend >= 0, []
@@ -115,13 +139,22 @@ class HealthTracker:
         if alarmed:
             sentences.append(trends[int(latest.alarm_trend)].in_words(latest.alarm_rise))
         if of_rotor:
-            ending = "." if alarmed or fault else ", and is no bearing damage."
+            ending = "." if alarmed or fault or self._lines.race else ", and is no bearing damage."
             channel = trends[int(latest.rotor_trend)].channel
             sentences.append(f"Vibration at the shaft's speed ({channel}) has grown. That points to unbalance{ending}")
         elif latest.watch_trend >= 0 and not alarmed:
             sentences.append(trends[int(latest.watch_trend)].in_words(latest.watch_rise))
+        if self._step:
+            sentences.append(
+                f"All vibration stepped up to {np.exp(self._step):.1f} times its baseline and kept its shape, "
+                "as with more speed or load. Log those, or check the machine."
+            )
         if fault:
             sentences.append(f"The envelope spectrum shows a fault of the {fault.replace('_', ' ')}{self._whose}.")
+        elif race := self._lines.race.replace("_", " "):
+            sentences.append(f"A loud envelope line stays at the frequency of the {race}{self._whose}.")
+        if self._state == WATCH and self._onset is not None and latest.alarm < 0.5 and not (fault or self._step):
+            sentences.append("If the bearing was replaced after its alarm, mark that, so that the new one is learnt.")
         if alarmed and not self._known:
             sentences.append("It now runs at a speed or load for which it has no healthy baseline.")
         if zones.zone:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.signal_quality import Amplitudes
+from rulcore.health.envelope_lines import is_shaft_line
 from rulcore.health.levels import GAUSSIAN_KURTOSIS
 
 GROUPS_READ = ("statistics", "envelope", "entropy")
@@ -75,6 +76,7 @@ class TrendReader:
             if channel and feature == KURTOSIS.pattern:
                 found[Trend(KURTOSIS, channel, feature)] = rows[column].astype(float) + GAUSSIAN_KURTOSIS
             elif kind := next((kind for kind in early if re.fullmatch(kind.pattern, feature)), None):
-                found[Trend(kind, channel, feature)] = rows[column].astype(float)
+                is_no_symptom = feature == "envelope_line" and is_shaft_line(rows, channel)
+                found[Trend(kind, channel, feature)] = np.where(is_no_symptom, np.nan, rows[column].astype(float))
         with np.errstate(divide="ignore", invalid="ignore"):
             return {trend: trend.kind.power * np.log(values) for trend, values in found.items()}

@@ -6,6 +6,7 @@ import pytest
 import rulcore
 from benchmarks import plant
 from benchmarks.accuracy_warnings import damage_start, score_warnings, summarise
+from rulcore.extraction.arrays import compute_bearing
 from rulcore.health import alarm_onset
 from tests.lives import xjtu_sy_table
 
@@ -28,7 +29,8 @@ def test_xjtu_sy_is_watched_early_and_to_the_end(raw, name, latest_watch, latest
     assert health.onset <= latest_alarm
 
 
-def test_bearing1_3_is_not_watched_while_healthy(raw):
+def test_xjtu_sy_is_hardly_watched_while_healthy(raw):
+    assert score_warnings(raw["Bearing1_1"])["of them warned"] < 10
     assert score_warnings(raw["Bearing1_3"])["of them warned"] == 0
 
 
@@ -60,3 +62,10 @@ def test_every_machine_of_a_plant_ends_in_the_right_state(raw, tmp_path):
     results = [plant.check(*machine) for machine in plant.machines(source, 0, tmp_path)]
     assert len(results) == 4 * len(plant.RIGHT_STATES)
     assert [result for result in results if result["false alarm"] or not result["right"]] == []
+
+
+@pytest.mark.parametrize(("snapshots", "state"), [(range(1, 50, 4), "ok"), (range(115, 128), "watch")])
+def test_damage_from_the_first_file_shows_in_short_snapshots(raw, snapshots, state):
+    source = raw["Bearing1_3"]
+    signals = np.array([raw.signal(source, snapshot)[:, :8192] for snapshot in snapshots])
+    assert rulcore.health_index(compute_bearing(signals, source.facts, features=["envelope"])).state == state

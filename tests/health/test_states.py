@@ -72,7 +72,7 @@ def test_a_long_first_idle_is_understood_after_two_days():
     "bearing",
     [
         machine(stretches(1, 10, 6, 10)),
-        machine(stretches(0.1, 10, 0.6, 10), x_kurtosis=stretches(0, 10, 9, 10)),
+        machine(stretches(0.1, 10, 0.6, 10), x_kurtosis=stretches(0, 10, 2.5, 10)),
         machine(stretches(0.1, 10, 0.6, 10), speed=1500),
         machine(np.r_[stretches(0.1, 10), np.geomspace(0.3, 9, 10)]),
     ],
@@ -231,3 +231,9 @@ def test_repeated_bursts_do_not_become_the_working_level():
 def test_a_lasting_low_speed_is_followed_again():
     running = machine(stretches(1, 30, 0.2, 100), speed=stretches(3000, 30, 600, 100)).running
     assert running.tolist() == [True] * 30 + [False] * 72 + [True] * 28
+
+
+def test_a_watch_that_outlasts_its_alarm_asks_about_a_replacement():
+    entropy = stretches(1, 40, 0.9, 50) * noisy(90, 1, 0.005)
+    health = rulcore.health_index(machine(stretches(1, 40, 4, 20, 1, 30), x_fuzzy_entropy=entropy))
+    assert (health.state, "replaced" in health.reason) == ("watch", True)
