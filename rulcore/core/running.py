@@ -5,6 +5,7 @@ A row's answer uses nothing later and is never revised.
 
 from collections import deque
 from math import inf, isnan, log, nan
+from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from rulcore.core.level_steps import (
     LATE_START,
     LONG_WEEKEND,
     RISE_SNAPSHOTS,
+    STEP,
     WEEKEND_START,
     LevelSteps,
 )
@@ -42,7 +44,8 @@ class Duties(NamedTuple):
     """Per snapshot. A machine that is `running` may be unfit to be `judged`, as when its sensor is off.
 
     `duty` numbers the levels between which it steps for no logged reason. `started` marks where all before turned out
-    to be standstill. `explained` is true once a log has shown a second speed or load.
+    to be standstill. `explained` is true once a log has shown a second speed or load. `speed_rpm` is the logged
+    one, as far as it is believed.
     """
 
     running: np.ndarray
@@ -50,6 +53,7 @@ class Duties(NamedTuple):
     duty: np.ndarray
     started: np.ndarray
     explained: np.ndarray
+    speed_rpm: np.ndarray
 
 
 class RunningTracker:
@@ -58,6 +62,7 @@ class RunningTracker:
     def __init__(self) -> None:
         self._amplitudes, self._steps = Amplitudes(), LevelSteps()
         self._speeds: deque[float] = deque([0.0] * 3, maxlen=3)
+        self._at_work: deque[tuple[float, float]] = deque(maxlen=3)  # The last levels and speeds.
         self._top_speed: float | None = None
         self._crawled, self._quiet_seconds = 0, 0.0
         self._first_speed = self._first_load = nan
@@ -70,9 +75,20 @@ class RunningTracker:
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(np.where(np.isinf(levels), nan, levels))
         columns = (column.tolist() for column in (logs, kurtosis, *logged_operation(rows)))
-        answers = [(*self._next(rows.facts, *row), self._varies) for row in zip(*columns, strict=True)]
+        answers, speeds = [], []
+        for row_levels, row_kurtosis, speed, load in zip(*columns, strict=True):
+            speeds.append(speed if isnan(speed) else self._believed(speed, sum(row_levels) / len(row_levels)))
+            answers.append((*self._next(rows.facts, row_levels, row_kurtosis, speeds[-1], load), self._varies))
         running, judged, duty, started, explained = np.array(answers, int).reshape(-1, 5).T
-        return Duties(running > 0, judged > 0, duty, started > 0, explained > 0)
+        return Duties(running > 0, judged > 0, duty, started > 0, explained > 0, np.array(speeds))
+
+    def _believed(self, speed: float, level: float) -> float:
+        """A machine that is said to stand, but shakes more than it did at work, has a stuck tag."""
+        if speed >= max(SLOWEST_RPM, IDLE_SPEED * (self._top_speed or 0.0)) and level > -inf:
+            self._at_work.append((level, speed))
+        elif speed < SLOWEST_RPM and self._at_work and level > median(one for one, _ in self._at_work) + STEP:
+            return self._at_work[-1][1]
+        return speed
 
     def _next(
         self, facts: Facts, levels: list[float], kurtosis: float, speed: float, load: float

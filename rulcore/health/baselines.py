@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulcore.core.bearing import Bearing
-from rulcore.core.running import logged_operation
+from rulcore.core.running import Duties, logged_operation
 from rulcore.health.alarm import MOST_SNAPSHOTS, persistence_snapshots
 from rulcore.health.trends import AMPLITUDE, KURTOSIS, Trend
 
@@ -40,7 +40,7 @@ class Baselines:
         self._recent = np.zeros((0, MOST_SNAPSHOTS), comparison.RECENT)
 
     def judge(
-        self, rows: Bearing, trends: dict[Trend, np.ndarray], chosen: np.ndarray, duty: np.ndarray
+        self, rows: Bearing, trends: dict[Trend, np.ndarray], chosen: np.ndarray, duties: Duties
     ) -> list[list[float]]:
         """The fields of a `Judgement` for each of the `chosen` rows."""
         if new := [trend for trend in trends if trend not in self.trends]:
@@ -52,7 +52,8 @@ class Baselines:
                 values[:, number] = trends[trend][chosen]
             if trend.kind.alarm < np.inf and (column := f"{trend.channel}_clipped") in rows:
                 clipped[:, number] = rows[column][chosen] > 0
-        places = np.column_stack([*np.log(np.fmax(logged_operation(rows), 1.0)), duty])[chosen]
+        operation = np.log(np.fmax([duties.speed_rpm, logged_operation(rows)[1]], 1.0))
+        places = np.column_stack([*operation, duties.duty])[chosen]
         out = np.empty((len(chosen), len(Judgement._fields)))
         state = (self._states, self._points, self._baselines, self._recent)
         self._kernel.judge(values, clipped, np.ascontiguousarray(places), persistence_snapshots(rows), *state, out)

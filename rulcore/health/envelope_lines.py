@@ -23,7 +23,7 @@ def is_shaft_line(rows: Bearing, channel: str) -> np.ndarray:
 
 def loud_races(rows: Bearing) -> list[str]:
     """For each row, the race at whose frequency a channel has a loud highest line, or ""."""
-    from rulcore.diagnosis.judgement import TWICE_MAINS_HZ
+    from rulcore.diagnosis.judgement import MAINS_HZ
 
     assert rows.facts.geometry, "only bearings that can be diagnosed are asked about"
     orders, shaft = fault_frequencies(rows.facts.geometry, 60).impact_rates, rows.operation.speed_rpm / 60
@@ -35,7 +35,7 @@ def loud_races(rows: Bearing) -> list[str]:
         hertz, line, level = (rows[column].astype(float) for column in columns)
         half_line = rows.groups["envelope"].frequencies[f"{channel}_envelope"][1] / 2
         with np.errstate(divide="ignore", invalid="ignore"):
-            rivals = [np.round(hertz / shaft) * shaft, *TWICE_MAINS_HZ]  # Blades and motors make lines too.
+            rivals = [np.round(hertz / shaft) * shaft, *MAINS_HZ]  # Blades and motors make lines too.
         for race in RACES:
             miss = np.abs(hertz - orders[race] * shaft)
             fits = np.all([miss < np.abs(hertz - rival) for rival in rivals], axis=0) & (

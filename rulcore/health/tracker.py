@@ -8,7 +8,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.level_steps import MOST_DUTIES
 from rulcore.core.offsets import AMPLITUDES
-from rulcore.core.running import Duties, RunningTracker
+from rulcore.core.running import Duties, RunningTracker, logged_operation
 from rulcore.health.baselines import Baselines, Judgement
 from rulcore.health.envelope_lines import RaceLines, loud_races
 from rulcore.health.faults import FaultTracker, can_diagnose
@@ -56,7 +56,7 @@ class HealthTracker:
                 self._begin()
             chosen = part[duties.judged[part]]
             duty, steps = self._find_higher_duties(duties, shapes, chosen, rows.facts.interval)
-            judgements = iter(self._baselines.judge(rows, trends, chosen, duty))
+            judgements = iter(self._baselines.judge(rows, trends, chosen, duties._replace(duty=duty)))
             for row, judged in zip(part.tolist(), duties.judged[part].tolist(), strict=True):
                 if judged:
                     self._latest, self._step = Judgement(*next(judgements)), steps.get(row, 0.0)
@@ -88,7 +88,7 @@ class HealthTracker:
             episodes=tuple(self._episodes),
             state=self._state,
             since=self._since,
-            reason=self._reason_at_rest(duties),
+            reason=self._reason_at_rest(rows, duties),
             zone=self._zones.zone,
         )
 
@@ -161,13 +161,15 @@ class HealthTracker:
             sentences.append(zones.words())
         return " ".join(sentences)
 
-    def _reason_at_rest(self, duties: Duties) -> str:
+    def _reason_at_rest(self, rows: Bearing, duties: Duties) -> str:
         if not duties.running[-1]:
             if self._state == LEARNING:
                 return "Stopped or idling, before its usual levels were learnt."
             return f"Stopped or idling. When it last ran: {self._reason()}"
         if not (duties.judged[-1] and self._latest.heard):
             return f"The sensor gives no signal. When it last did: {self._reason()}"
+        if logged_operation(rows)[0, -1] < duties.speed_rpm[-1]:
+            return f"{self._reason()} Its log says that it stands, but it shakes more than at work: check the log."
         return self._reason()
 
 

@@ -237,3 +237,10 @@ def test_a_watch_that_outlasts_its_alarm_asks_about_a_replacement():
     entropy = stretches(1, 40, 0.9, 50) * noisy(90, 1, 0.005)
     health = rulcore.health_index(machine(stretches(1, 40, 4, 20, 1, 30), x_fuzzy_entropy=entropy))
     assert (health.state, "replaced" in health.reason) == ("watch", True)
+
+
+def test_a_speed_stuck_at_zero_hides_no_damage():
+    bearing = machine(np.r_[stretches(1, 40), np.geomspace(1, 3, 30)], speed=stretches(1500, 30, 0, 40))
+    health = rulcore.health_index(bearing)
+    assert (health.state, "check the log" in health.reason) == ("alarm", True)
+    assert (bearing.running[35], bearing.running[-1]) == (False, True)
