@@ -1,5 +1,6 @@
 """The lives that replacements have made of one record, and moving cached snapshots between them."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from rulcore.cache.manifest import NO_STAMP, Manifest
 from rulcore.cache.marks import read_mark, restore_mark
 from rulcore.cache.references import REFERENCE_FILE
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.core.files import copy_file
 from rulcore.core.lives import Life, Replacement, cut_into_lives
 
@@ -25,6 +27,21 @@ def cached_lives(ledger: Ledger, planned: Sequence[Replacement] = ()) -> dict[Pa
     names = [*(one.name for one in (*ledger.read(), *planned) if one.name), ledger.name]
     folders = dict.fromkeys(folder_of(ledger.cache, ledger.dataset, name) for name in names)
     return {folder: manifest for folder in folders if (manifest := Manifest.read_either(folder))}
+
+
+def with_own_type(facts: Facts, ledger: Ledger) -> Facts:
+    """A life that has ended keeps the type that it was cached with, as the one stated now may be its successor's."""
+    for own in ledger.with_monitors() if facts.replaced else ():
+        if (held := Manifest.read_either(folder_of(own.cache, own.dataset, facts.name))) and held.facts.geometry:
+            if held.facts.geometry == facts.geometry:
+                break
+            logging.getLogger("rulcore").info("%s keeps the geometry that it was cached with.", facts.full_name)
+            return _of_type(facts, held.facts)
+    return facts
+
+
+def _of_type(facts: Facts, other: Facts) -> Facts:
+    return replace(facts, geometry=other.geometry, load_rating_newtons=other.load_rating_newtons)
 
 
 def settle_lives(ledger: Ledger, replacements: Sequence[Replacement]) -> None:
@@ -107,10 +124,12 @@ class _Dealing:
 
     def _manifest(self, life: Life) -> Manifest:
         main, *others = (self._old[folder] for folder in self._sources(life))
-        manifest = replace(main, facts=life.facts, **self._whole.only(np.r_[life.rows]).row_fields)
+        manifest = replace(
+            main, facts=_of_type(life.facts, main.facts), **self._whole.only(np.r_[life.rows]).row_fields
+        )
         manifest.known_running = life.end is not None and life.end.failed is False
         if folder := self._ending_alike(life):
-            manifest.facts = replace(life.facts, failed=self._old[folder].facts.failed)
+            manifest.facts = replace(manifest.facts, failed=self._old[folder].facts.failed)
             manifest.known_running = self._old[folder].known_running
         if manifest.snapshot[0] != main.snapshot[0] and not manifest.archived[0]:
             manifest.stamp[0] = NO_STAMP  # So that the next extraction takes it for relative entropy's reference.

@@ -36,6 +36,7 @@ _JSON_FIELDS = (
     "first_replaced",
     "renamed_from",
     "table_options",
+    "timekeeping",
 )
 _NUMBER_FIELDS = {"snapshot": "1", "age_minutes": "min", "stamp": "1", "digest": "1", "archived": "1", "serial": "1"}
 _TEXT_FIELDS = ("file", "problem")
@@ -100,6 +101,8 @@ class Manifest:
     """The full name that a new bearing from the same folder now gets."""
     table_options: dict[str, Any] = field(default_factory=dict)
     """Those that a table was imported with."""
+    timekeeping: dict[str, Any] = field(default_factory=dict)
+    """The fields of the `Timekeeping` of `time`."""
     version: int = CACHE_FORMAT.version
 
     def __post_init__(self) -> None:

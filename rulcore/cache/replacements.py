@@ -17,6 +17,7 @@ from rulcore.cache.lives import cached_lives, settle_lives
 from rulcore.cache.manifest import Manifest
 from rulcore.core.errors import RulcoreError
 from rulcore.core.lives import Replacement, in_force
+from rulcore.core.timekeeping import Timekeeping
 
 
 def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
@@ -27,8 +28,12 @@ def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
     if any(one.is_pending for one in ledger.read()):
         settle_lives(ledger, ledger.with_described(ledger.read()))
     manifest = Manifest.read(folder)
-    if at is not None and (ended := _ended_at(at, ledger)):
-        return ended
+    stated = None
+    if at is not None:
+        stated = Replacement.at(at, "The time of a replacement")
+        stated = stated.on_clock(Timekeeping(**manifest.timekeeping), manifest.facts.full_name)
+        if ended := _ended_at(stated, ledger):
+            return ended
     if at is None and (manifest.renamed_from or list(cached_lives(ledger))[-1] != folder):
         _amend(folder, replaced=True)
         return folder
@@ -42,7 +47,7 @@ def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
     if manifest.renamed_from and manifest.facts.replaced:
         raise RulcoreError(f"{manifest.facts.full_name} has been set aside. Mark it as not replaced first.")
     latest = max([manifest, *map(Manifest.read, monitored_twins(folder))], key=lambda one: one.snapshot[-1])
-    new = replace(_placed(at, latest), failed=failed, is_marked=True)
+    new = replace(_placed(stated, at, latest), failed=failed, is_marked=True)
     replacements = in_force(ledger.with_described([*ledger.read(), new]), latest.facts, latest.snapshot, latest.time)
     with write_access(ledger.cache, [ledger.dataset]):  # So that the next extraction finishes a cut that is killed.
         ledger.write([replace(one, is_pending=one.moment == new.moment) for one in replacements])
@@ -50,19 +55,18 @@ def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
     return folder_of(ledger.cache, ledger.dataset, next(one.name for one in replacements if one.moment == new.moment))
 
 
-def _ended_at(at: Any, ledger: Ledger) -> Path | None:
+def _ended_at(new: Replacement, ledger: Ledger) -> Path | None:
     """The life that a replacement has ended just there, so that saying it twice does no harm."""
-    new = Replacement.at(at, "The time of a replacement")
     for (folder, old), (_, later) in pairwise(cached_lives(ledger).items()):
         if new.is_before(later.snapshot[0], later.time[0]) and not new.is_before(old.snapshot[-1], old.time[-1]):
             return folder
     return None
 
 
-def _placed(at: Any, manifest: Manifest) -> Replacement:
+def _placed(stated: Replacement | None, at: Any, manifest: Manifest) -> Replacement:
     """By the clock where there is one, as snapshots that go by it may be numbered anew."""
     numbers, times, name = manifest.snapshot, manifest.time, manifest.facts.full_name
-    new = Replacement.at(numbers[-1] + 1 if at is None else at, "The time of a replacement")
+    new = stated or Replacement(snapshot=int(numbers[-1]) + 1)
     in_force([new], manifest.facts, numbers, times)
     if new.has_come(numbers[0], times[0]) or not new.has_come(
         numbers[-1] + 1, np.nanmax([time.time() + 86_400, *times])

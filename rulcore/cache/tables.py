@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,7 @@ import numpy as np
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, write_access
 from rulcore.cache.ledger import Ledger
-from rulcore.cache.lives import settle_lives
+from rulcore.cache.lives import settle_lives, with_own_type
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import LOGGED_FIELDS, OPERATION_FIELDS, UNREAD, Manifest, digest_of, read_manifests
 from rulcore.cache.marks import settle_outcomes
@@ -78,9 +78,10 @@ def import_table(
         return Ledger(cache, facts.dataset, facts.name).with_described(described)
 
     runs = read_feature_table(table, **options, name_lives=name_lives)
-    for run in runs:
+    for place, run in enumerate(runs):
         if run.record:
-            settle_lives(Ledger(cache, run.bearing.facts.dataset, run.record[0]), run.record[1])
+            settle_lives(ledger := Ledger(cache, run.bearing.facts.dataset, run.record[0]), run.record[1])
+            runs[place] = replace(run, bearing=replace(run.bearing, facts=with_own_type(run.bearing.facts, ledger)))
     folders = [bearing_folder(cache, run.bearing.facts) for run in runs]
     with write_access(cache, (run.bearing.facts.dataset for run in runs)):
         records = [
@@ -193,6 +194,7 @@ def _manifest_of(run: "TableRun", source: str) -> Manifest:
         file=np.full(count, "", object),
         problem=np.full(count, "", object),
         known_running=run.outcome_known and not run.bearing.facts.failed,
+        timekeeping=asdict(run.timekeeping),
         start_time=None if run.times is None else float(run.times[0] - 60 * logged.elapsed_minutes[0]),
     )
 

@@ -1,5 +1,6 @@
 """Cutting the record of one place in a machine into the lives of the bearings that have run there."""
 
+import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.timekeeping import GIVE_ZONE, Timekeeping
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,8 @@ class Replacement:
     is_marked: bool = False
     is_pending: bool = False
     """The cache has yet to be cut at it."""
+    has_offset: bool | None = None
+    """Whether its time was written with one, until it has been put `on_clock`."""
 
     @classmethod
     def at(cls, when: Any, where: str, **others: Any) -> "Replacement":
@@ -38,11 +42,24 @@ class Replacement:
             return cls(snapshot=int(text), **others)
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
-            return cls(time=moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), **others)
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            return cls(time=seconds, has_offset=bool(moment.tzinfo), **others)
         raise RulcoreError(
             f"{where} must be the number of the new bearing's first snapshot, or a date such as 2024-03-05 or "
             f"2024-03-05T14:30, not {when!r}."
         )
+
+    def on_clock(self, clock: Timekeeping, bearing: str, *, quiet: bool = False) -> "Replacement":
+        """With its time as the snapshots' `clock` showed it."""
+        if self.time is not None and clock.is_unlike(self.has_offset):
+            if clock.zone:
+                return replace(self, time=clock.adopted(self.time), has_offset=None)
+            if not quiet:
+                logging.getLogger("rulcore").warning(
+                    f"Of the snapshots of {bearing} and its replacement, only one side has a UTC offset. The other is "
+                    f"taken as UTC, which may be hours off. {GIVE_ZONE}, or write both alike."
+                )
+        return replace(self, has_offset=None)
 
     @property
     def moment(self) -> tuple[float, float]:

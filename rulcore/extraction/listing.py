@@ -1,6 +1,7 @@
 """Matching the files that a bearing has now with the snapshots that the cache has of it."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,7 @@ class Listing:
             file=np.array([snapshot.file for snapshot in snapshots], object),
             problem=np.full(len(snapshots), "", object),
             known_running=recording.known_running,
+            timekeeping=asdict(recording.timekeeping),
             start_time=snapshots[0].time and snapshots[0].time - snapshots[0].age_seconds,
         )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.cache.ledger import Ledger
-from rulcore.cache.lives import cached_lives, settle_lives
+from rulcore.cache.lives import cached_lives, settle_lives, with_own_type
 from rulcore.core.errors import RulcoreError
 from rulcore.core.lives import cut_into_lives, in_force
 from rulcore.recordings.recording import Recording, not_one_series
@@ -33,7 +33,7 @@ def lives_of(recording: Recording, cache: Path) -> list[Recording]:
         for facts, rows, end in cut_into_lives(recording.facts, replacements, *_numbers_and_times(whole)):
             if snapshots := [one for one in whole.snapshots[rows] if one.file in files]:
                 ahead = tuple(one for one in stated if not one.is_before(snapshots[0].number, snapshots[0].time))
-                life = whole.as_part(facts=facts, replacements=ahead)
+                life = whole.as_part(facts=with_own_type(facts, ledger), replacements=ahead)
                 life = replace(life, snapshots=snapshots, relist=whole.relist and relister(facts.name))
                 if end:
                     life = replace(life, outcome_known=end.failed is not None, known_running=end.failed is False)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from msgspec import Meta
 
@@ -45,6 +46,7 @@ _KEYS: dict[str, Any] = {
     "features": Annotated[dict[str, dict[str, Any]], Meta(description="a table per group, such as [features.entropy]")],
     "files": Annotated[str, Meta(pattern=r"\S", description='a pattern in quotes, such as "acc_*.csv"')],
     "time_format": _Text,
+    "time_zone": _Text,
     "operation": Annotated[str, Meta(pattern=r"\S", description='the name of a file in quotes, such as "speeds.csv"')],
     "operation_time_format": _Text,
     "replacements": Annotated[list[dict[str, Any]], Meta(description="a table each, headed [[replacements]]")],
@@ -155,4 +157,9 @@ def _value(title: str, key: str, given: Any, annotation: Any) -> Any:
         raise RulcoreError(f"{title} must be a list of different items, not {given!r}.")
     if key.endswith("time_format") and not is_time_format(value):
         raise RulcoreError(f'{title} must be strptime codes, each once, such as "%d-%m-%Y_%H-%M", not {given!r}.')
+    if key == "time_zone":
+        try:
+            ZoneInfo(value)
+        except (KeyError, ValueError, OSError) as error:
+            raise RulcoreError(f'{title} must be a name such as "Europe/Berlin" or "UTC", not {given!r}.') from error
     return value

@@ -12,6 +12,7 @@ from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.timekeeping import Timekeeping
 from rulcore.recordings.description import FILE_NAME, Description, described
 from rulcore.recordings.names.numbering import numbered_snapshots
 from rulcore.recordings.reader import SnapshotReader
@@ -80,7 +81,13 @@ class Folder:
                     yield opening
 
     def recording(
-        self, facts: Facts, snapshots: Sequence[Snapshot], reader: Reader, *, outcome_known: bool
+        self,
+        facts: Facts,
+        snapshots: Sequence[Snapshot],
+        reader: Reader,
+        *,
+        outcome_known: bool,
+        has_offset: bool = False,
     ) -> Recording:
         """A recording in which whatever the user states takes the place of `facts`.
 
@@ -104,12 +111,21 @@ class Folder:
         outcome_known = outcome_known or "failed" in stated
         features = stated.get("features", {})
         recording = Recording(facts, self.path, snapshots, reader, outcome_known, known_running, options)
+        clock = Timekeeping(
+            None if snapshots and snapshots[0].time is None else has_offset, stated.get("time_zone", "")
+        )
         if "operation" in stated:
             from rulcore.recordings.operation_log import OperationLog
 
-            log = OperationLog(stated["operation"], facts, stated.get("operation_time_format"))
+            log = OperationLog(stated["operation"], facts, stated.get("operation_time_format"), clock)
             recording = replace(recording, log=log, snapshots=log.timed(snapshots, recent=self.is_sample))
-        return replace(recording, features=features, replacements=stated.get("replacements", ()))
+            if clock.has_offset is None:
+                clock = replace(clock, has_offset=log.has_offset())
+        quiet = self.is_sample or bool(self.archived)
+        replacements = tuple(
+            one.on_clock(clock, facts.full_name, quiet=quiet) for one in stated.get("replacements", ())
+        )
+        return replace(recording, features=features, replacements=replacements, timekeeping=clock)
 
     def published_run(
         self, facts: Facts, snapshots: Sequence[Snapshot], reader: SnapshotReader, missing_end: str | None

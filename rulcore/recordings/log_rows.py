@@ -12,7 +12,7 @@ from rulcore.core.facts import Facts
 from rulcore.core.forks import uses_polars
 from rulcore.core.operation import CONDITIONS
 from rulcore.recordings.dates.series import GIVE_FORMAT
-from rulcore.recordings.feature_table.ages import Kind, find_clocks, read_snapshots
+from rulcore.recordings.feature_table.ages import Clock, Kind, find_clocks, read_snapshots
 from rulcore.recordings.feature_table.columns import condition_values
 from rulcore.recordings.feature_table.headings import (
     TimeHeading,
@@ -39,6 +39,7 @@ class LogRows:
     path: Path
     lines: np.ndarray
     times: np.ndarray | None
+    has_offset: bool | None
     numbers: np.ndarray | None
     owners: dict[str, np.ndarray]
     values: dict[str, np.ndarray]
@@ -47,7 +48,7 @@ class LogRows:
     def only(self, rows: np.ndarray) -> "LogRows":
         times, numbers = (None if column is None else column[rows] for column in (self.times, self.numbers))
         tables = ({key: one[key][rows] for key in one} for one in (self.owners, self.values, self.filled))
-        return LogRows(self.path, self.lines[rows], times, numbers, *tables)
+        return LogRows(self.path, self.lines[rows], times, self.has_offset, numbers, *tables)
 
     def of_bearing(self, facts: Facts) -> "LogRows":
         """Its rows, with its columns under the names ``speed_rpm`` and ``load_newtons``."""
@@ -130,7 +131,8 @@ def _parsed(sheet: Sheet, time_format: str | None) -> LogRows:
         bare = [heading for heading in headings if heading.lower() == name.partition("_")[0]]
         if bare and all(name != found for found, _ in conditions.values()):
             raise RulcoreError(f"{path} does not give the unit of {bare[0]}. Head it {name}.")
-    times = _times(sheet, time_format)
+    clock = _dates(sheet, time_format)
+    times, has_offset = (clock.values, clock.has_offset) if clock else (None, None)
     numbers = read_snapshots(sheet, keys["snapshot"]) if "snapshot" in keys else None
     if bool(conditions) + (times is not None) + (numbers is not None) < 2:
         raise RulcoreError(
@@ -158,11 +160,10 @@ def _parsed(sheet: Sheet, time_format: str | None) -> LogRows:
         for place, column in zip(conditions, columns, strict=True)
     }
     filled = {headings[place]: (sheet.column(place) != "").to_numpy() for place in conditions}
-    return LogRows(path, sheet.cells.lines, times, numbers, owners, values, filled)
+    return LogRows(path, sheet.cells.lines, times, has_offset, numbers, owners, values, filled)
 
 
-def _times(sheet: Sheet, time_format: str | None) -> np.ndarray | None:
-    """As they are written, since the snapshots' names go by the same clock."""
+def _dates(sheet: Sheet, time_format: str | None) -> Clock | None:
     places = [
         place
         for place, heading in enumerate(sheet.headings)
@@ -174,4 +175,4 @@ def _times(sheet: Sheet, time_format: str | None) -> np.ndarray | None:
         raise RulcoreError(str(error).replace(GIVE_FORMAT, _GIVE_FORMAT)) from error
     if dates and dates[0].is_uncertain:
         raise RulcoreError(f"{sheet.cells.path} does not tell days from months. Give its format {_GIVE_FORMAT}.")
-    return dates[0].values if dates else None
+    return dates[0] if dates else None

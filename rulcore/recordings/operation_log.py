@@ -1,7 +1,7 @@
 """What the file that the key ``operation`` names says of a bearing's snapshots, and of the time between them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from rulcore.core.facts import Facts
 from rulcore.core.hour_meter import GAP, PACE_STEPS
 from rulcore.core.operation import Operation, as_datetimes, as_unix_seconds
 from rulcore.core.running import IDLE_SPEED, SLOWEST_RPM
+from rulcore.core.timekeeping import GIVE_ZONE, Timekeeping
 from rulcore.recordings.log_rows import LogRows, read_log
 from rulcore.recordings.recording import Snapshot
 
@@ -30,6 +31,8 @@ class OperationLog:
     path: Path
     facts: Facts
     time_format: str | None = None
+    clock: Timekeeping = field(default_factory=Timekeeping)
+    """That of the snapshots."""
 
     def at(self, numbers: np.ndarray, times: np.ndarray, *, recent: bool = False) -> Operation:
         """For consecutive snapshots with these numbers and Unix times, each from the rows that are not after it.
@@ -40,11 +43,12 @@ class OperationLog:
         def suffice(rows: LogRows) -> bool:
             if rows.numbers is not None:
                 return bool((rows.numbers <= numbers[0]).any())
+            rows, own = self._aligned(rows, times)
             assert rows.times is not None
-            earlier = rows.times <= times[0]
+            earlier = rows.times <= own[0]
             fewest = {"speed_rpm": PACE_STEPS + 1, "load_newtons": 1}
             return all((earlier & filled).sum() >= fewest[name] for name, filled in rows.filled.items()) and bool(
-                (rows.times >= times[-1]).any() or not np.isnan(list(self._held(rows, times[-1:]).values())).any()
+                (rows.times >= own[-1]).any() or not np.isnan(list(self._held(rows, own[-1:]).values())).any()
             )
 
         rows = self._rows(suffice if recent else None)
@@ -54,9 +58,10 @@ class OperationLog:
                     f"{self.path} goes by time, but the snapshots of {self.facts.full_name} have none. Give the log a "
                     "column snapshot, or put the times in the files' names."
                 )
-            held = self._held(rows, times)
+            rows, steady = self._aligned(rows, times)
+            held = self._held(rows, steady)
             if "speed_rpm" in held:
-                shares = _running_shares(*_series(rows, "speed_rpm"), times, self.facts.speed_rpm)
+                shares = _running_shares(*_series(rows, "speed_rpm"), steady, self.facts.speed_rpm)
                 held["running_share"] = np.where(np.isnan(held["speed_rpm"]), np.nan, shares)
             return Operation.of(len(numbers), time=None, **held)
         return self._by_number(rows, numbers) if rows else Operation.of(len(numbers))
@@ -96,15 +101,36 @@ class OperationLog:
         """Whether rows that are yet to come can no longer change what it says of a snapshot."""
         if not (rows := self._rows(lambda rows: True)):
             return False
-        keys, wanted = (rows.times, time) if rows.numbers is None else (rows.numbers, number)
-        return keys is not None and wanted is not None and bool((keys >= wanted).any())
+        if rows.numbers is not None:
+            return bool((rows.numbers >= number).any())
+        rows, (own,) = self._aligned(rows, np.array([time], float))
+        return bool((rows.times >= own).any())
+
+    def has_offset(self) -> bool | None:
+        """Whether its times have one, if it has any."""
+        return rows.has_offset if (rows := self._rows(lambda rows: True)) else None
+
+    def _aligned(self, rows: LogRows, times: np.ndarray) -> tuple[LogRows, np.ndarray]:
+        """The rows and the snapshots' times, on one clock."""
+        assert rows.times is not None
+        if self.clock.is_unlike(rows.has_offset) and not self.clock.zone:
+            raise RulcoreError(
+                f"{self.path} has times {'with' if rows.has_offset else 'without'} a UTC offset, unlike the snapshots "
+                f"of {self.facts.full_name}, so the two may be hours apart. {GIVE_ZONE}."
+            )
+        own, logged = self.clock.on_one_clock(times, rows.times, bool(rows.has_offset))
+        return replace(rows, times=logged), own
 
     def _rows(self, suffice: Callable[[LogRows], bool] | None) -> LogRows | None:
         """The bearing's last rows, if those `suffice`, or else all."""
         for size in _END_BYTES if suffice else ():
             if not (rows := read_log(self.path, self.time_format, size)):
                 break
-            if suffice and suffice(own := rows.of_bearing(self.facts)):
+            own = rows.of_bearing(self.facts)
+            local = own.times if own.numbers is None and not own.has_offset else None
+            if local is not None and self.clock.may_repeat(local[:1]).any():
+                continue  # Only the rows before tell whether the clock has been put back.
+            if suffice and suffice(own):
                 return own
         return (rows := read_log(self.path, self.time_format)) and rows.of_bearing(self.facts)
 

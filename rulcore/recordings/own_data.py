@@ -90,7 +90,7 @@ def _series_recording(
         own = [file for file in find_series(part, stated.get("files"), is_long=False) if file in channels]
         return _series_recording(part, name, parent, own, channels, contents)
 
-    recording = folder.recording(facts, snapshots, contents.reader, outcome_known=False)
+    recording = folder.recording(facts, snapshots, contents.reader, outcome_known=False, has_offset=timeline.has_offset)
     return replace(recording, relist=relist, among=among, notes=timeline.notes)
 
 

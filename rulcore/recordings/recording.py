@@ -12,6 +12,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.lives import Replacement
 from rulcore.core.operation import Operation, as_datetimes, filled
+from rulcore.core.timekeeping import Timekeeping
 
 if TYPE_CHECKING:
     from rulcore.recordings.operation_log import OperationLog
@@ -114,6 +115,7 @@ class Recording:
     """The settings of feature groups that ``rulcore.toml`` states, by group."""
     among: Callable[[Sequence[str]], "Recording"] | None = field(default=None, compare=False, repr=False)
 
+    timekeeping: Timekeeping = field(default_factory=Timekeeping)
     log: "OperationLog | None" = None
     numbers_left_out: int = 0
     """What has been taken off the snapshots' numbers, which the log does not know of."""

@@ -314,3 +314,36 @@ def test_the_command_says_what_it_kept(rig):
     words = ["mark", "pump", "--replaced", "--at", str(rig.at), "--failed", "--cache", str(rig.cache.folder)]
     said = CliRunner().invoke(main, words).output
     assert said == f"rig/{rig.old}: failed, with 6 snapshots. Later ones make a new life.\n"
+
+
+def bearing_type(balls):
+    return f"speed_rpm = 1500\n[geometry]\nballs = {balls}\nball_diameter_mm = 8\npitch_diameter_mm = 40\n"
+
+
+@pytest.mark.parametrize("archived", [(), (2, 3)])
+def test_an_earlier_life_keeps_its_geometry(rig, archived):
+    rig.describe(bearing_type(9))
+    rig.write(range(1, 7))
+    rig.extract(["envelope"])
+    rig.archive(archived)
+    rig.write(range(7, 13))
+    first = f"[[replacements]]\nat = {rig.at}\n"
+    rig.describe(bearing_type(12) + first)
+    assert rig.extract(["envelope"]).computed == 6
+    assert {one.facts.name: one.facts.geometry.balls for one in rig.cache} == {rig.old: 9, "pump": 12}
+    rig.write(range(13, 16))
+    rig.describe(f"{bearing_type(7)}{first}[[replacements]]\nat = 13")
+    assert rig.extract(["envelope"]).computed == 3
+    assert {one.snapshots[0]: one.facts.geometry.balls for one in rig.cache} == {1: 9, 7: 12, 13: 7}
+    rig.cache.remove(rig.old)
+    rig.extract()
+    assert rig.cache[rig.old].facts.geometry.balls == 7
+
+
+def test_an_earlier_life_of_a_table_keeps_its_geometry(tmp_path):
+    frame = pd.DataFrame({"snapshot": range(1, 9), "rms": 1 + np.random.default_rng(0).random(8)})
+    for rows, toml in [(4, bearing_type(9)), (8, bearing_type(12) + "[[replacements]]\nat = 5")]:
+        frame[:rows].to_csv(tmp_path / "pump.csv", index=False)
+        (tmp_path / "rulcore.toml").write_text(toml)
+        found = rulcore.import_table(tmp_path / "pump.csv", interval=60, cache=tmp_path / "cache")
+    assert [one.facts.geometry.balls for one in found] == [9, 12]

@@ -292,6 +292,25 @@ def test_lines_count_what_the_log_shows_between_snapshots(plant, follow, extract
     assert_same_readings(seen, batch_readings(*extracted(plant)))
 
 
+def test_lines_equal_the_batch_through_the_repeated_hour(plant, follow, extractions):
+    toml = 'operation = "log.csv"\ntime_zone = "Europe/Berlin"\n'
+    (plant / "rulcore.toml").write_text(toml + RUNNING.replace("interval = 60", "interval = 600"))
+    (log := plant / "log.csv").write_text("time,speed_rpm\n")
+    start, seen, take = np.datetime64("2024-10-26T23:00"), [], None
+    for minute in range(210):
+        with log.open("a") as file:  # It stands from 02:20 to 02:40, once the clock has been put back.
+            file.write(f"{start + minute + (120 if minute < 120 else 60)},{0 if 140 <= minute < 160 else 2100}\n")
+        if minute % 10 == 5:
+            name = str(start + minute).replace(":", "-")
+            save(plant / "a" / f"{name}Z.npy", np.random.default_rng(minute).normal(size=(2, 2048)))
+            if minute > 60:
+                take = take or follow()
+                seen += take(minute // 10 + 1 - len(seen))
+    assert [row for row, one in enumerate(seen) if not one["running"]] == [14, 15]
+    assert (seen[-1]["age_minutes"], len(extractions)) == (pytest.approx(180), 1)
+    assert_same_readings(seen, batch_readings(*extracted(plant)))
+
+
 def test_a_long_shared_log_is_read_from_its_end(plant, follow, when_idle, extractions, monkeypatch):
     monkeypatch.setattr(operation_log, "_END_BYTES", (600,))
     monkeypatch.setattr(log_rows, "_START_BYTES", 600)

@@ -61,7 +61,7 @@ def seconds(times=TIMES):
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_common_spellings_give_the_true_times_in_any_order(spelling):
-    assert read_times(spelt(spelling)[::-1], where="here").tolist() == seconds()[::-1]
+    assert read_times(spelt(spelling)[::-1], where="here")[0].tolist() == seconds()[::-1]
 
 
 @pytest.mark.parametrize(
@@ -81,28 +81,28 @@ def test_common_spellings_give_the_true_times_in_any_order(spelling):
 def test_offsets_hold_across_a_change_of_the_clocks(spelling, hours, winter, summer):
     local = [time.astimezone(timezone(timedelta(hours=hours + (row > 9)))) for row, time in enumerate(TIMES)]
     texts = [time.strftime(spelling) + (summer if row > 9 else winter) for row, time in enumerate(local)]
-    assert read_times(texts, where="here").tolist() == seconds()
+    assert read_times(texts, where="here")[0].tolist() == seconds()
 
 
 @pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M", "%m/%d/%y %H:%M"])
 def test_days_below_13_are_settled_by_the_pace_or_the_interval_or_the_format(spelling):
     steady, daily = ([START.replace(day=1) + step * timedelta(hours=hours) for step in range(9)] for hours in (6, 24))
-    assert read_times(spelt(spelling, steady), where="here").tolist() == seconds(steady)
+    assert read_times(spelt(spelling, steady), where="here")[0].tolist() == seconds(steady)
     with pytest.raises(RulcoreError, match=r"here: .* may be .*March 2024.*--time-format"):
         read_times(spelt(spelling, daily), where="here", ages_only=True)
     for known in ({"interval": 86_400}, {"time_format": spelling}):
-        assert read_times(spelt(spelling, daily), where="here", **known).tolist() == seconds(daily)
+        assert read_times(spelt(spelling, daily), where="here", **known)[0].tolist() == seconds(daily)
 
 
 def test_one_day_gives_ages_though_its_date_is_open():
     texts = ["01.03.24 10:00", "01.03.24 10:10"]
-    assert np.diff(read_times(texts, where="here", ages_only=True)) == 600
+    assert np.diff(read_times(texts, where="here", ages_only=True)[0]) == 600
     with pytest.raises(RulcoreError, match="may be"):
         read_times(texts, where="here")
 
 
 def test_a_spreadsheet_may_leave_out_midnight_and_seconds():
-    times = read_times(["13.03.2024", "13.03.2024 00:01", "13.03.2024 00:01:30"], where="here")
+    times, _ = read_times(["13.03.2024", "13.03.2024 00:01", "13.03.2024 00:01:30"], where="here")
     assert np.diff(times).tolist() == [60, 30]
 
 

@@ -67,6 +67,15 @@ def test_operating_hours_beside_dates_are_the_age(tmp_path):
     assert list(pump.operation.time) == list(months)
 
 
+@pytest.mark.parametrize(("empty", "age"), [(0, 300), (3, 320), (5, 900)])
+def test_an_empty_cell_of_operating_hours_changes_no_other_age(tmp_path, caplog, empty, age):
+    months, hours = pd.date_range("2024-01-15", periods=6, freq="30D"), np.array([40.0, 300, 320, 700, 900, 1500])
+    hours[empty] = NAN
+    (pump,) = rulcore.import_table(table(time=months, operating_hours=hours), cache=tmp_path)
+    np.testing.assert_array_equal(pump.age_minutes / 60, np.nan_to_num(hours, nan=age))
+    assert "is empty in 1 of" in caplog.text
+
+
 def as_before_running_time(folder, monkeypatch):
     old = replace(Manifest.read(folder), time=np.empty(0), running_minutes=np.empty(0))
     facts = {key: value for key, value in asdict(old.facts).items() if key != "prior_hours"}
@@ -146,7 +155,6 @@ def plant(tmp_path):
         ("time,speed_rpm\n@10:00:01,900\n@10:20:00,950\n@10:30:01,990", [NAN, 900, 950, 950, 990, 990]),
         ("time,speed_rpm\n@10:25,950\n@09:00,-900\n", [900, 900, 900, 950, 950, 950]),
         ("Timestamp;Speed (rpm)\n13.03.2024 09:00;900,5\n13.03.2024 10:45;950\n", [900.5] * 5 + [950]),
-        ("time,speed_rpm\n2024-03-13T10:55+01:00,900\n2024-03-13T11:25+01:00,950\n", [900] * 3 + [950] * 3),
         ("time,rpm,load_N\n@09:00,900,\n@10:05,,40\n@10:15,No Data,\n@10:35,950,\n", [900, 900, NAN, NAN, 950, 950]),
         ("time,machine,rpm\n@09:00,A,900\n@10:05,B,10\n", [900] * 6),
         ("time,bearing,rpm\n@09:00,,900\n@10:05,fan,10\n@10:45,PUMP,950\n", [900] * 5 + [950]),
@@ -160,7 +168,7 @@ def plant(tmp_path):
         ("time,rpm\n@09:00,900\n@10:05,-9999\n@10:15,[-11059] No Good Data\n@10:25,950\n", [900, NAN, NAN] + [950] * 3),
         ("time,rpm,Quality\n@09:00,900,Good\n@10:35,0,Bad Comm\n", [900] * 4 + [NAN] * 2),
     ],
-    ids=["never ahead", "unsorted", "German", "offsets", "sparse",
+    ids=["never ahead", "unsorted", "German", "sparse",
          "machines", "bearings", "half written", "numbers", "stopped", "empty",
          "just rotated", "hertz", "a tag per machine", "codes", "quality"],
 )  # fmt: skip
@@ -180,6 +188,7 @@ def test_a_snapshot_takes_the_latest_row_before_it(plant, caplog, log, speeds):
         ("time;speed_rpm\n@09:00;1.480\n@09:10;0\n", "may be thousands"),
         ("time,asset,rpm\n@09:00,pump,900\n@09:01,fan,0\n", "apart under asset"),
         ("time,P1 speed (rpm),P2 speed (rpm)\n@09:00,900,0\n", "which of"),
+        ("time,speed_rpm\n2024-03-13T10:55+01:00,900\n", "time_zone"),
         ("snapshot,speed_rpm\n1,900\n1,950\n", "more than once"),
         ("time,speed_rpm\n01/03/2024 09:00,900\n01/03/2024 09:10,900\n", "operation_time_format"),
     ],

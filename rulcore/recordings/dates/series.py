@@ -30,15 +30,15 @@ def read_times(
     time_format: str | None = None,
     interval: float | None = None,
     ages_only: bool = False,
-) -> np.ndarray:
-    """Unix seconds for dates that are spelt alike, in any order. Those without a UTC offset are taken as UTC.
+) -> tuple[np.ndarray, bool]:
+    """Unix seconds for dates that are spelt alike, and whether they have UTC offsets. If not, they are taken as UTC.
 
     `where` names their place in errors. A known `interval` in seconds helps to tell days from months. With `ages_only`,
     it is enough that the differences are certain, as they are within one day however its date is read.
     """
     texts = [text.strip() for text in texts]
-    if not time_format and (times := _plain_times(texts)) is not None:
-        return times
+    if not time_format and (plain := _plain_times(texts)):
+        return plain
     unfit = 0
     for spelling in (spelling_of(time_format),) if time_format else SPELLINGS:
         dates: list[tuple[str, ...]] = []
@@ -56,23 +56,23 @@ def read_times(
             if len(readings) > 1 and not (ages_only and have_same_ages(readings)):
                 raise unsettled(readings, texts, where)
             if readings:
-                return readings[0]
+                return readings[0], bool(clocks[0].zone)
     if time_format:
         raise RulcoreError(f"{where}: {texts[unfit]!r} does not fit the time format {time_format!r}.")
     like = f" spelt like {texts[0]!r}" if unfit else ""
     raise RulcoreError(f"{where}: {texts[unfit]!r} is not a date{like}. Correct it, or give the format {GIVE_FORMAT}.")
 
 
-def _plain_times(texts: Sequence[str]) -> np.ndarray | None:
+def _plain_times(texts: Sequence[str]) -> tuple[np.ndarray, bool] | None:
     """Unix time and ISO 8601, which leave nothing to settle and are what long tables hold."""
     if all(map(UNIX_TIME.fullmatch, texts)):
-        return np.array([unix_time(text) for text in texts], float)
+        return np.array([unix_time(text) for text in texts], float), True
     if all(map(_ISO.fullmatch, texts)):
         with suppress(ValueError):
             times = list(map(datetime.fromisoformat, texts))
             start = datetime(1970, 1, 1, tzinfo=times[0].tzinfo and UTC)
             with suppress(TypeError):  # Only some have an offset.
-                return np.array([(time - start).total_seconds() for time in times])
+                return np.array([(time - start).total_seconds() for time in times]), bool(start.tzinfo)
     return None
 
 

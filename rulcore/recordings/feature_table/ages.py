@@ -53,6 +53,7 @@ class Clock:
     """Whether only the differences between its dates can be trusted."""
     is_local: bool = False
     """Whether its dates name no UTC offset, so that they may change to summer time."""
+    has_offset: bool | None = None
     changes: np.ndarray | None = None
     """What has been taken off the values for summer time, if anything."""
 
@@ -88,12 +89,18 @@ class Timeline:
                 return times if clock.changes is None else times + clock.changes[self.rows]
         return None
 
+    @property
+    def has_offset(self) -> bool | None:
+        return next((one.has_offset for one in (self.clock, *self.others) if one and one.kind is Kind.DATES), None)
+
     def running_minutes(self, elapsed: np.ndarray) -> tuple[Clock, np.ndarray] | None:
         """The running time, if a column states it finely enough to tell one row from the next."""
         if self.clock and self.clock.is_running_time:
             return self.clock, elapsed
         for clock in (clock for clock in self.others if clock.is_running_time):
             minutes = clock.values[self.rows] / (1 if clock.kind is Kind.AGE_MINUTES else 60)
+            known = ~np.isnan(minutes)  # An empty cell takes the reading before it, or else the first.
+            minutes = minutes[known][np.maximum(known.cumsum() - 1, 0)]
             steps, longest = np.diff(minutes), np.diff(elapsed).max(initial=0)
             is_fine = clock.kind is Kind.AGE_MINUTES or not len(steps) or ((steps > 0) & (steps <= 1.5 * longest)).any()
             if is_fine and minutes[0] >= 0 and (steps >= 0).all():
@@ -177,11 +184,11 @@ def _read_dates(sheet: Sheet, places: list[int], time_format: str | None, interv
     )
     is_local = bool(texts and _LOCAL_TIME.search(texts[0]))
     try:
-        values[known] = read()
+        values[known], has_offset = read()
     except RulcoreError:
-        values[known] = read(ages_only=True)  # Those within one day are certain, whichever day it is.
+        values[known], _ = read(ages_only=True)  # Those within one day are certain, whichever day it is.
         return Clock(heading, Kind.DATES, values, places, is_uncertain=True)
-    return Clock(heading, Kind.DATES, values, places, is_local=is_local)
+    return Clock(heading, Kind.DATES, values, places, is_local=is_local, has_offset=has_offset)
 
 
 def _joined(parts: tuple[str, ...]) -> str:

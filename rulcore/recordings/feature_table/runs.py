@@ -1,7 +1,7 @@
 """Making bearings of a table's rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
 from rulcore.core.lives import Replacement, cut_into_lives, in_force
 from rulcore.core.operation import CONDITIONS, Operation, as_datetimes, as_unix_seconds, filled
+from rulcore.core.timekeeping import Timekeeping
 from rulcore.recordings.description import Description, checked_options, described, descriptions_above
 from rulcore.recordings.feature_table.ages import Clock, Kind, Timeline, timeline
 from rulcore.recordings.feature_table.columns import Columns
@@ -52,6 +53,7 @@ class TableRun:
     record: tuple[str, tuple[Replacement, ...]] | None = None
     """The name that the table gives these rows, and the replacements at which that record was cut."""
     has_log: bool = False
+    timekeeping: Timekeeping = field(default_factory=Timekeeping)
 
 
 NameLives = Callable[[Facts, Sequence[Replacement]], Sequence[Replacement]]
@@ -164,25 +166,29 @@ def _runs_of(
         stated = described(descriptions, Path(table.sheet.source), name) | table.facts(name, line.rows)
         facts = replace(facts, **{key: stated[key] for key in _DESCRIBED if key in stated})
         running = line.running_minutes(line.elapsed_minutes(facts.interval))
+        if running and (empty := int(np.isnan(running[0].values[line.rows]).sum())):
+            notes.append(f"{running[0].heading} in {path} is empty in {empty} of {name}'s rows. Its age stands there.")
         used += filter(None, (line.clock, running and running[0], *(c for c in line.others if c.kind is Kind.DATES)))
         bearing, headings = _bearing(table, facts, line, provenance, set())
         clock = line.snapshots, as_unix_seconds(bearing.operation.time)
-        # An export holds lives that have been cut already.
-        cuts = [] if provenance else in_force(name_lives(facts, stated.get("replacements", ())), facts, *clock)
+        # An export holds lives that have been cut already, and times that may have lost their offsets.
+        keeping = Timekeeping(None if provenance else line.has_offset, stated.get("time_zone", ""))
+        ends = [one.on_clock(keeping, facts.full_name) for one in stated.get("replacements", ())]
+        cuts = [] if provenance else in_force(name_lives(facts, ends), facts, *clock)
         lives = cut_into_lives(bearing.facts, cuts, *clock)
         for life in lives:
             labels |= {headings[column] for column in label_columns(bearing.part(life.rows)) if column in headings}
-        drafts.append((facts, line, provenance, stated, bool(running), cuts, clock))
+        drafts.append((facts, line, provenance, stated, bool(running), cuts, clock, keeping))
 
     if passed_over := table.passed_over(used):
         notes.append(f"Passing over columns of {path} that are not features: {', '.join(passed_over)}.")
     if labels:
         listed = ", ".join(heading for heading in table.features if heading in labels)
         notes.append(f"Leaving out columns of {path} that give away the remaining life: {listed}.")
-    for facts, line, provenance, stated, is_running, cuts, clock in drafts:
+    for facts, line, provenance, stated, is_running, cuts, clock, keeping in drafts:
         bearing, headings = _bearing(table, facts, line, provenance, labels)
         if "operation" in stated and not provenance:
-            bearing = _with_log(bearing, stated)
+            bearing = _with_log(bearing, stated, keeping)
         aged = line.is_aged or bool(line.clock and line.clock.is_uncertain)
         for own, part, end in cut_into_lives(bearing.facts, cuts, *clock):
             failed = end.failed if end and end.failed is not None else table.failed(facts.name, line.rows[part])
@@ -196,14 +202,15 @@ def _runs_of(
                 is_running,
                 None if provenance else (facts.name, tuple(cuts)),
                 "operation" in stated,
+                keeping,
             )
 
 
-def _with_log(bearing: Bearing, stated: dict[str, Any]) -> Bearing:
+def _with_log(bearing: Bearing, stated: dict[str, Any], clock: Timekeeping) -> Bearing:
     from rulcore.recordings.operation_log import OperationLog
 
     own = bearing.logged or Operation.of(len(bearing))
-    log = OperationLog(stated["operation"], bearing.facts, stated.get("operation_time_format"))
+    log = OperationLog(stated["operation"], bearing.facts, stated.get("operation_time_format"), clock)
     return replace(bearing, logged=own.each(filled, log.at(bearing.snapshots, as_unix_seconds(own.time))))
 
 

@@ -25,6 +25,7 @@ class Timeline:
     interval: float | None
     is_timed: bool
     notes: tuple[str, ...]
+    has_offset: bool = False
 
 
 def lay_out(folder: Path, names: Sequence[str], stated: Mapping[str, Any], fallback: float | None) -> Timeline:
@@ -32,7 +33,8 @@ def lay_out(folder: Path, names: Sequence[str], stated: Mapping[str, Any], fallb
     interval = stated.get("interval", fallback)
     times = find_times(folder, names, stated.get("time_format"), interval)
     if times and times.are_distinct:
-        return _timed(folder, timed_snapshots(folder, names, times), stated.get("interval"), fallback)
+        timeline = _timed(folder, timed_snapshots(folder, names, times), stated.get("interval"), fallback)
+        return replace(timeline, has_offset=times.has_offset)
     snapshots = numbered_snapshots(folder, count_files(folder, names, times), interval or 1)
     if times and (interval or times.has_clock):
         starts = dict(zip(names, times.times, strict=True))
@@ -42,7 +44,8 @@ def lay_out(folder: Path, names: Sequence[str], stated: Mapping[str, Any], fallb
         if times.has_clock and times.is_unix:
             zero = starts[snapshots[0].file] - snapshots[0].age_seconds
             snapshots = [replace(one, time=zero + one.age_seconds) for one in snapshots]
-    return Timeline(snapshots, interval, False, tuple(_counting_notes(folder, snapshots, times)))
+    notes = tuple(_counting_notes(folder, snapshots, times))
+    return Timeline(snapshots, interval, False, notes, bool(times and times.has_offset))
 
 
 def _day_starts(snapshots: list[Snapshot], midnights: dict[str, float], interval: float) -> dict[str, float]:

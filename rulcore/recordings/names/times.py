@@ -33,6 +33,7 @@ class NameTimes:
     rests: Sequence[str] = ()
     has_clock: bool = True
     is_unix: bool = True
+    has_offset: bool = False
 
     @property
     def are_distinct(self) -> bool:
@@ -50,7 +51,7 @@ def find_times(
     files = [name.rpartition("/")[2] for name in names]
     unix = None
     if not math.isnan(_unix_time(files[0])) and not math.isnan(sum(times := list(map(_unix_time, files)))):
-        unix = NameTimes(times, [re.sub(r"\d{10,}(?:[.,]\d+)?", "|", name) for name in names])
+        unix = NameTimes(times, [re.sub(r"\d{10,}(?:[.,]\d+)?", "|", name) for name in names], has_offset=True)
         if unix.are_distinct and len(names) > 1:
             return unix
     if files[0] != names[0] or files[-1] != names[-1]:
@@ -158,7 +159,8 @@ def _read(
         # Counted files that fill a day run on into the next.
         readings = [times for times in readings if usual_step(times) == DAY] or readings
     is_unix = len(readings) == 1 and (not spelling.time_format or bool(re.search("%[YyG]", spelling.time_format)))
-    times = NameTimes(readings[0].tolist(), [clock.rest for clock in clocks], bool(found), is_unix)
+    rests = [clock.rest for clock in clocks]
+    times = NameTimes(readings[0].tolist(), rests, bool(found), is_unix, bool(clocks[0].zone))
     if not have_same_ages(readings):
         raise unsettled(readings, names, str(folder))
     return times
