@@ -54,7 +54,6 @@ def append_snapshot(folder: Path, row: dict[str, Any], groups: Mapping[str, Feat
         file.write(_HEAD.pack(len(content), xxh3_64_intdigest(content)) + content)
         file.flush()
         os.fsync(file.fileno())
-    os.utime(folder)  # `status` dates a bearing without a clock by it.
 
 
 class Journal:

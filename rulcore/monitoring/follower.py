@@ -81,18 +81,28 @@ class Follower:
         self.held = deque[_Line]()
 
     def resume(self, *, replay: bool) -> Iterator[Delivery]:
-        """Take the saved snapshots in, and deliver those that have not been reported."""
+        """Take the saved snapshots in, and deliver those that have not been reported.
+
+        The last is delivered again if its state is no longer the one reported, as after late files or new facts.
+        """
         manifest, bearing = Manifest.read(self._folder), load_bearing(self._folder)
         self._has_ended, self.progress = bearing.facts.failed, Progress(self._folder.parent.parent, manifest, replay)
         references = read_references(self._folder, manifest.reading["reference_digests"])
-        readings = self._monitor.resume(bearing, manifest.reading["length"], references, after=self.progress.last)
+        last, state = self.progress.last, self.progress.state
+        after = min(last, bearing.snapshots[-1] - 1)
+        readings = self._monitor.resume(bearing, manifest.reading["length"], references, after)
         self._remember(manifest)
-        is_due = np.isin(manifest.snapshot, bearing.snapshots) & (manifest.snapshot > self.progress.last)
+        is_due = np.isin(manifest.snapshot, bearing.snapshots) & (manifest.snapshot > after)
         if bearing.facts.machine:
             self._member = Member(self._folder, bearing, self._monitor.first_faults)
             self._machines.join(self._member)
         due = zip(readings, manifest.digest[is_due].tolist(), manifest.stamp[is_due].tolist(), strict=True)
-        return (delivery for line, *marks in due for delivery in self._deliver(*line, *marks))
+        return (
+            delivery
+            for (reading, row), *marks in due
+            if reading.snapshot > last or state not in (None, reading.state)
+            for delivery in self._deliver(reading, row, *marks)
+        )
 
     def _remember(self, manifest: Manifest) -> None:
         """Cut the recording down to its first and last snapshots, whether or not their files are still there."""

@@ -12,6 +12,16 @@ REMEMBERED = 8
 _FILE_BYTES = 512
 
 
+def progress_file(folder: Path, name: str) -> Path:
+    """It is written when a snapshot is reported, and not by a mere restart or for a bad file."""
+    own = _own_file(folder, name)
+    return own if own.exists() else folder / "reported.txt"  # As release 0.1.0 called it.
+
+
+def _own_file(folder: Path, name: str) -> Path:
+    return folder / f"reported-{digest_of(name.encode()):016x}.txt"
+
+
 class Progress:
     """`last` is the number of the last snapshot that was reported, and `state` the state in its line.
 
@@ -20,10 +30,10 @@ class Progress:
     """
 
     def __init__(self, folder: Path, manifest: Manifest, replay: bool) -> None:
-        self._path = folder / f"reported-{digest_of(manifest.facts.name.encode()):016x}.txt"
+        self._path = _own_file(folder, manifest.facts.name)
         if replay:
             self._write([])
-        source = self._path if self._path.exists() else folder / "reported.txt"  # As release 0.1.0 called it.
+        source = progress_file(folder, manifest.facts.name)
         words = source.read_text("latin-1").split() if source.exists() else []
         self._marks = deque((int(word) % 2**64 for word in words if word.isdecimal()), 2 * REMEMBERED)
         self.state = next((word for word in words if word.isalpha()), None)

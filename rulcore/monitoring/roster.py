@@ -11,22 +11,29 @@ import numpy as np
 from natsort import natsorted
 
 from rulcore.cache.journal import Journal
-from rulcore.cache.layout import bearing_folders, monitor_caches
+from rulcore.cache.layout import MANIFEST_FILE, bearing_folders, monitor_caches
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
 from rulcore.cache.manifest import UNREAD, Manifest
+from rulcore.cache.marks import is_marked_failed
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.health import GROUPS_READ
+from rulcore.monitoring.progress import progress_file
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`bearing` is as much as can be read, and `damage` says why that is not all."""
+    """`bearing` is as much as can be read, and `damage` says why that is not all.
+
+    `reported` is when a monitor last reported a snapshot of it, in Unix seconds.
+    """
 
     folder: Path
     bearing: Bearing | None
     damage: str = ""
     is_finished: bool = True
     is_monitored: bool = False
+    reported: float = 0
 
     @property
     def dataset(self) -> str:
@@ -41,11 +48,7 @@ class Entry:
         """The time of the last snapshot, or else when a monitor took it in. NaT if neither is known."""
         if self.bearing is not None and not np.isnat(times := self.bearing.operation.time).all():
             return np.datetime64(np.nanmax(times), "s")
-        if self.is_monitored:
-            with suppress(OSError, ValueError):  # The monitor may be moving its files.
-                changed = max(path.stat().st_mtime for path in self.folder.iterdir())
-                return np.datetime64(datetime.fromtimestamp(changed), "s")
-        return np.datetime64("NaT", "s")
+        return np.datetime64(datetime.fromtimestamp(self.reported) if self.reported else "NaT", "s")
 
 
 def read_roster(cache: Path, dataset: str | None = None) -> list[Entry]:
@@ -89,18 +92,23 @@ class _Record:
     entry: Entry
     source: str
     digests: np.ndarray
-    is_set_aside: bool
+    is_set_aside: bool = False
+    marked_failed: bool | None = None
 
     @classmethod
     def of(cls, entry: Entry) -> "_Record":
         journal = Journal(entry.folder)
         if (manifest := Manifest.read_either(entry.folder)) is None:
-            return cls(entry, "", np.empty(0), False)
-        manifest = journal.extended(manifest)
-        return cls(entry, manifest.source, manifest.digest[manifest.digest != UNREAD], bool(manifest.renamed_from))
+            return cls(entry, "", np.empty(0))
+        manifest, mark = journal.extended(manifest), None
+        with suppress(RulcoreError):  # The entry names the damage.
+            mark = is_marked_failed(entry.folder, manifest)
+        digests = manifest.digest[manifest.digest != UNREAD]
+        return cls(entry, manifest.source, digests, bool(manifest.renamed_from), mark)
 
     def holds(self, other: "_Record", part: slice) -> bool:
-        return self.source == other.source and bool(np.isin(other.digests[part], self.digests).any())
+        is_alike = self.source == other.source or self.entry.name == other.entry.name  # Its folder may have moved.
+        return is_alike and bool(np.isin(other.digests[part], self.digests).any())
 
     def is_twin_of(self, other: "_Record") -> bool:
         """One may begin later than the other, if files were archived in between."""
@@ -119,17 +127,33 @@ def _merged(entries: list[Entry]) -> list[Entry]:
 
 
 def _furthest(twins: list[_Record]) -> Entry:
-    """The entry that reaches furthest, with the end of life that any of them knows of."""
+    """The entry that reaches furthest, with what the others know of its end. An extracted one is the first."""
+    readable = {index: one.entry.bearing for index, one in enumerate(twins) if one.entry.bearing is not None}
+    if not readable:
+        return twins[0].entry
+    is_furthest = [all(one.holds(other, slice(-1, None)) for other in twins) for one in twins]
+    facts = [replace(bearing.facts, failed=False, replaced=False) for bearing in readable.values()]
+    is_disputed = any(one != facts[0] for one in facts)
 
-    def merit(record: _Record) -> tuple[bool, ...]:
+    def merit(index: int) -> tuple[float, ...]:
         # Once a life is set aside, its old name belongs to its successor.
-        is_furthest = all(record.holds(other, slice(-1, None)) for other in twins)
-        return record.entry.bearing is not None, record.is_set_aside, is_furthest
+        record, groups = twins[index], len(readable[index].groups.keys() & set(GROUPS_READ))
+        written = _modified(record.entry.folder / MANIFEST_FILE) if is_disputed else 0
+        return record.is_set_aside, is_furthest[index], groups, written
 
-    entry = max(twins, key=merit).entry
-    if entry.bearing is None:
-        return entry
-    known = [record.entry.bearing.facts for record in twins if record.entry.bearing is not None]
-    failed, replaced = any(facts.failed for facts in known), any(facts.replaced for facts in known)
-    facts = replace(entry.bearing.facts, failed=failed, replaced=replaced)
-    return replace(entry, bearing=replace(entry.bearing, facts=facts))
+    # A source's word that a run failed is outlived by later snapshots. The user's mark is not.
+    failed = any(bearing.facts.failed and is_furthest[index] for index, bearing in readable.items())
+    failed = next((one.marked_failed for one in twins if one.marked_failed is not None), failed)
+    replaced = any(bearing.facts.replaced for bearing in readable.values())
+    bearing = readable[best := max(readable, key=merit)]
+    bearing = replace(bearing, facts=replace(bearing.facts, failed=failed, replaced=replaced))
+    states = [(one.entry.folder.parents[1], unquote(one.entry.folder.name)) for one in twins if one.entry.is_monitored]
+    reported = max((_modified(progress_file(*state)) for state in states), default=0)
+    return replace(twins[best].entry, bearing=bearing, reported=reported)
+
+
+def _modified(path: Path) -> float:
+    """0 for a file that is not there, as a monitor may be moving it."""
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0

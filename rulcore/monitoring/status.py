@@ -65,11 +65,12 @@ class Status:
         return bool(self.heard_from and not self.fault)
 
     @property
-    def rank(self) -> tuple[int, bool, float, float]:
+    def rank(self) -> tuple[int, bool, float, bool, float]:
         """Sorts the most urgent first. A damaged bearing comes before the neighbours that hear it."""
         left = inf if self.minutes_left is None else self.minutes_left
         rise = (self.index or 0) if self.exit_status else 0
-        return list(EXIT_STATUSES).index(self.status), bool(self.exit_status) and self.only_hears, left, -rise
+        only_hears = bool(self.exit_status) and self.only_hears
+        return list(EXIT_STATUSES).index(self.status), only_hears, left, not self.fault, -rise
 
     @property
     def since_text(self) -> str:

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,13 @@ from click.testing import CliRunner
 
 import rulcore
 from rulcore.cli.main import main
-from rulcore.monitoring.status import EXIT_STATUSES
+from rulcore.health import GROUPS_READ
+from rulcore.monitoring.status import EXIT_STATUSES, Status
 from tests.lives import noisy
-from tests.rigs import simulated, write_bearing
+from tests.rigs import DESCRIPTION, simulated, write_bearing
 
 NOW = pd.Timestamp.now().floor("h")
+RUNNING = DESCRIPTION.replace("failed = true", "")
 HEALTHY, WORN = np.ones(120), np.append(np.ones(90), np.geomspace(1, 4, 30))
 
 
@@ -183,7 +186,7 @@ def test_a_monitored_bearing_is_listed_once_and_as_far_as_it_is_known(cache, tmp
     (description := folder.parent / "rulcore.toml").write_text(description.read_text().replace("failed = true", ""))
     monitor()
     assert listed() == [("rig/B", 12, "ok")]
-    for kept in cache.glob(".monitor/*/rig/B/*"):
+    for kept in cache.glob(".monitor/*/reported*"):
         os.utime(kept, (0, (NOW - pd.Timedelta(days=3)).timestamp()))
     assert listed() == [("rig/B", 12, "no data")]
 
@@ -227,3 +230,99 @@ def test_a_deadline_s_date_allows_for_the_hours_at_rest(cache):
     (one,) = rulcore.fleet_status(cache)
     due = pd.Timestamp(one.next_step.removesuffix(".")[-10:]) + pd.Timedelta(hours=12)
     assert abs(due - NOW - pd.Timedelta(minutes=2 * one.minutes_low)) < pd.Timedelta(hours=14)
+
+
+class Rig:
+    """The bearing rig/B, with a file per snapshot and no clock."""
+
+    def __init__(self, root, cache):
+        self.folder, self.cache, self.life = root / "rig" / "B", cache, simulated(24, 4096).snapshots
+
+    def write(self, rows, first=1, description=RUNNING):
+        write_bearing(self.folder, self.life[rows], first=first)
+        (self.folder.parent / "rulcore.toml").write_text(description)
+
+    def monitor(self):
+        readings = rulcore.follow(None, self.folder, cache=self.cache, once=True, changes=True)
+        return [(one.snapshot, one.previous_state, one.state) for one in readings]
+
+    def extract(self, *features):
+        rulcore.extract(self.folder, cache=self.cache, features=features or GROUPS_READ, progress=False)
+
+    def statuses(self):
+        return [one.status for one in rulcore.fleet_status(self.cache)]
+
+
+@pytest.fixture
+def rig(tmp_path, cache):
+    return Rig(tmp_path, cache)
+
+
+def test_a_dead_logger_is_hidden_by_no_restart_bad_file_or_extraction(rig):
+    rig.write(slice(12))
+    rig.monitor()
+    for kept in rig.cache.rglob("*"):
+        os.utime(kept, (0, (NOW - pd.Timedelta(days=3)).timestamp()))
+    rig.monitor()
+    assert rig.statuses() == ["no data"]
+    rig.extract()
+    assert rig.statuses() == ["no data"]
+    for number in (13, 14):
+        (rig.folder / f"{number}.npy").write_bytes(b"garbage")
+    rig.monitor()
+    assert rig.statuses() == ["no data"]
+
+
+def test_a_bearing_that_runs_on_has_not_failed_unless_it_is_marked_so(rig):
+    rig.write(slice(12), description=DESCRIPTION)
+    rig.extract()
+    rig.monitor()
+    assert rig.statuses() == ["failed"]
+    rig.write(slice(12, None), 13, DESCRIPTION)
+    rig.monitor()
+    assert rig.statuses() == ["alarm"]
+    rulcore.Cache(rig.cache).mark("B", failed=True)
+    rig.monitor()
+    assert rig.statuses() == ["failed"]
+    rulcore.Cache(rig.cache).mark("B", failed=False)
+    assert rig.statuses() == ["alarm"]
+
+
+def test_an_extraction_with_fewer_features_hides_no_monitored_fault(rig):
+    rig.write(slice(-3, None))
+    rig.monitor()
+    rig.extract("statistics")
+    assert rig.statuses() == ["watch"]
+
+
+def test_a_geometry_that_is_added_later_changes_the_state_at_once(rig):
+    rig.write(slice(-3, None), description=RUNNING.partition("[geometry]")[0])
+    rig.extract()
+    assert rig.monitor() == [(1, None, "learning")]
+    (rig.folder.parent / "rulcore.toml").write_text(RUNNING)
+    assert rig.monitor() == [(3, "learning", "watch")]
+    assert rig.monitor() == []
+    assert rig.statuses() == ["watch"]
+
+
+def test_late_files_that_change_the_state_get_a_line(rig):
+    rig.write(slice(12))
+    rig.write(slice(-1, None), 24)
+    assert rig.monitor()[-1][2] == "ok"
+    rig.write(slice(12, -1), 13)
+    assert rig.monitor() == [(24, "ok", "alarm")]
+
+
+def test_a_plant_that_has_moved_is_listed_once(rig, tmp_path):
+    rig.write(slice(12))
+    rig.monitor()
+    (tmp_path / "server").mkdir()
+    rig.folder = rig.folder.parent.rename(tmp_path / "server" / "rig") / "B"
+    rig.write(slice(12, None), 13)
+    rig.monitor()
+    assert rig.statuses() == ["alarm"]
+
+
+def test_without_an_estimate_a_named_fault_comes_first():
+    watched = partial(Status, bearing="", status="watch", reason="", next_step="")
+    assert watched(fault="ball", index=0).rank < watched(index=0.5).rank
