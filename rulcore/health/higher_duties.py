@@ -5,18 +5,22 @@ Damage changes the shape of the vibration, and grows. More speed or load scales 
 
 from collections import deque
 from dataclasses import dataclass
-from math import isfinite, log
+from math import inf, isfinite, log
 from statistics import median
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.facts import Facts
 from rulcore.core.level_steps import IDLE_DROP, LONG_WEEKEND, MOST_DUTIES, RISE_SNAPSHOTS, SAME_LEVEL, STEP
+from rulcore.core.running import LOUDEST_IDLE, ONE_G
 from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS
 from rulcore.health.trends import AMPLITUDE, KURTOSIS, Trend
 
 SNAPSHOTS = 20
 """Shapes are compared over this many snapshots at most."""
+HEAVIEST_DUTY = log(1.8)
+"""A larger step that no log explains deserves an alarm, whatever its shape."""
 SAME_SHAPE, SAME_LINES = log(1.1), 2 * log(1.6)
 """How far the channels' gains and the kurtosis may differ, and the power of the highest envelope line may rise."""
 
@@ -37,11 +41,12 @@ def shapes_of(rows: Bearing, trends: dict[Trend, np.ndarray]) -> np.ndarray:
 
 @dataclass
 class _Level:
-    """`confirmed` says that spectra agreed. Without them, only a start from idling that outlasts the idling counts."""
+    """`confirmed` says that spectra agreed, and `from_idle` that the level below may have been a first idle."""
 
     number: int
     level: float
     confirmed: bool
+    from_idle: bool
     rows: int = 0
     has_gone: bool = False
     has_outlasted: bool = False
@@ -59,7 +64,7 @@ class HigherDuties:
         self._present: _Level | None = None
         self._usual, self._has_grown, self._may_be_new = 0.0, False, False
 
-    def add(self, level: float, shape: np.ndarray, rows_run: int, interval: float) -> tuple[int, float]:
+    def add(self, level: float, shape: np.ndarray, rows_run: int, facts: Facts) -> tuple[int, float]:
         """The number of the higher level to judge by, or 0, and how far up it lies while it is still in doubt."""
         if not isfinite(level):
             return 0, 0.0
@@ -76,13 +81,13 @@ class HigherDuties:
         if self._present and min(abs(one - self._present.level) for one in self._latest) > SAME_LEVEL:
             self._present = None
         if not self._has_grown and len(self._higher) == len(self._since_step):
-            self._present = self._recognised() or self._present
+            is_quiet = self._usual < log(LOUDEST_IDLE * ONE_G.get(facts.units, inf))
+            may_have_idled = is_quiet and rows_run * facts.interval <= LONG_WEEKEND
+            self._present = self._recognised(may_have_idled) or self._present
         if (present := self._present) and level > present.level - 2 * STEP:
             present.rows += 1
             if present.rows > rows_run / 2 and not present.has_outlasted:  # More snapshots now tell more.
-                is_large = present.level - self._usual > IDLE_DROP - SAME_LEVEL
-                was_idle = is_large and (rows_run - present.rows) * interval <= LONG_WEEKEND
-                present.has_outlasted = (present.confirmed or was_idle) and self._is_scaled()
+                present.has_outlasted = (present.confirmed or present.from_idle) and self._is_scaled()
             if present.has_outlasted or (present.confirmed and present.has_gone):
                 return present.number, 0.0
             if present.confirmed:
@@ -99,7 +104,7 @@ class HigherDuties:
             for known in self._levels:
                 known.has_gone = True
 
-    def _recognised(self) -> _Level | None:
+    def _recognised(self, may_have_idled: bool) -> _Level | None:
         """The level that the last step went to, unless it looks like damage."""
         levels = self._since_step
         level = median(levels[-RISE_SNAPSHOTS:])
@@ -111,7 +116,10 @@ class HigherDuties:
         if not (self._may_be_new and has_held and len(self._levels) < MOST_DUTIES and self._is_scaled()):
             return None
         self._may_be_new = False
-        self._levels.append(_Level(len(self._levels) + 1, level, bool(np.isfinite(self._higher[-1][2:]).all())))
+        step, has_spectra = level - self._usual, bool(np.isfinite(self._higher[-1][2:]).all())
+        from_idle = may_have_idled and step > IDLE_DROP - SAME_LEVEL
+        confirmed = has_spectra and (from_idle or step < HEAVIEST_DUTY)
+        self._levels.append(_Level(len(self._levels) + 1, level, confirmed, from_idle))
         return self._levels[-1]
 
     def _is_scaled(self) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulcore.core.bearing import Bearing
+from rulcore.core.facts import Facts
 from rulcore.core.level_steps import MOST_DUTIES
 from rulcore.core.offsets import AMPLITUDES
 from rulcore.core.running import Duties, RunningTracker, logged_operation
@@ -55,7 +56,7 @@ class HealthTracker:
             if len(part) and duties.started[part[0]]:
                 self._begin()
             chosen = part[duties.judged[part]]
-            duty, steps = self._find_higher_duties(duties, shapes, chosen, rows.facts.interval)
+            duty, steps = self._find_higher_duties(duties, shapes, chosen, rows.facts)
             judgements = iter(self._baselines.judge(rows, trends, chosen, duties._replace(duty=duty)))
             for row, judged in zip(part.tolist(), duties.judged[part].tolist(), strict=True):
                 if judged:
@@ -93,14 +94,14 @@ class HealthTracker:
         )
 
     def _find_higher_duties(
-        self, duties: Duties, shapes: np.ndarray, chosen: np.ndarray, interval: float
+        self, duties: Duties, shapes: np.ndarray, chosen: np.ndarray, facts: Facts
     ) -> tuple[np.ndarray, dict[int, float]]:
         """Each row's duty, and the size of the step for the rows at a higher one that is still in doubt."""
         chosen = chosen[~duties.explained[chosen]]
         duty, steps, levels = duties.duty.copy(), {}, sum(shapes[chosen, 0].T) / shapes.shape[2]
         for row, lower, level in zip(chosen.tolist(), duty[chosen].tolist(), levels.tolist(), strict=True):
             self._rows_run += 1
-            number, step = self._higher[lower].add(level, shapes[row], self._rows_run, interval)
+            number, step = self._higher[lower].add(level, shapes[row], self._rows_run, facts)
             if number:
                 duty[row], steps[row] = lower + number * MOST_DUTIES, step
         return duty, steps

@@ -23,9 +23,13 @@ def with_spectra(levels, **factors):
 
 
 def test_a_heavy_shift_is_watched_once_and_never_alarmed():
-    bearing = with_spectra(stretches(1, 40, 2, 10, 1, 20, 2, 10, 1, 10))
+    bearing = with_spectra(stretches(1, 40, 1.6, 10, 1, 20, 1.6, 10, 1, 10))
     assert episodes(bearing) == [("watch", 43, 50)]
     assert "kept its shape" in rulcore.health_index(bearing).episodes[0].reason
+
+
+def test_a_large_step_from_a_working_level_alarms_for_good_though_it_keeps_its_shape():
+    assert episodes(with_spectra(stretches(1, 30, 3, 80))) == [("alarm", 33, None)]
 
 
 @pytest.mark.parametrize("idle", [0.3, 0.5])
