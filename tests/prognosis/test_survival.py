@@ -97,7 +97,7 @@ def test_the_chance_to_last_is_that_of_the_interval(model):
 
 @given(st.floats(1, 1e5), st.floats(0, 4), st.floats(0, 2), st.sampled_from([None, (5.0, 0.8), (9.0, 0.3)]))
 def test_the_interval_is_that_of_the_hazard(age, rise, surge, life):
-    time_left = TimeLeft(Damage(*np.array([[age], [rise], [surge], [1], [rise > 0.3]])), life, 2.0, Priors())
+    time_left = TimeLeft(Damage(*np.array([[age], [rise], [surge], [1], [rise > 0.3], [0]])), life, 2.0, Priors())
 
     def quantile(share):
         return np.exp(optimize.brentq(lambda x: time_left.hazard(np.exp([[x]])).item() + np.log1p(-share), -25, 25))
@@ -108,7 +108,7 @@ def test_the_interval_is_that_of_the_hazard(age, rise, surge, life):
 
 
 def test_in_midlife_the_estimate_gives_the_mean_life_fraction():
-    time_left = TimeLeft(Damage(*np.array([[300.0], [0], [0], [0], [0]])), (6.0, 0.8), 2.0, Priors())
+    time_left = TimeLeft(Damage(*np.array([[300.0], [0], [0], [0], [0], [0]])), (6.0, 0.8), 2.0, Priors())
     mean, _ = integrate.quad(lambda f: np.exp(-time_left.hazard(np.array([[300 * f / (1 - f)]])).item()), 0, 1)
     left = time_left.summary()[1, 0]
     assert left / (left + 300) == pytest.approx(mean, abs=0.01)
@@ -136,6 +136,16 @@ def test_rows_fed_in_pieces_give_exactly_the_batch(model, cuts, hours):
         whole, follower = own.predict(bearing), own.follow(bearing.facts)
         parts = [follower(bearing.part(slice(*ends))) for ends in pairwise(sorted({0, *cuts, 150}))]
         assert [part.at(row) for part in parts for row in range(len(part.snapshots))] == list(map(whole.at, range(150)))
+
+
+def test_a_level_that_doubles_within_days_leaves_days_however_old_the_bearing():
+    days = np.arange(2400) / 24
+    rms = 2 ** (np.maximum(days - 72, 0) / 9) * noisy(len(days), 0, 0.03)  # It ends at the usual level of failure.
+    old = bearing_of({"x_rms": rms}, interval=3600, prior_hours=30_000, failed=False)
+    prediction = prior_model().predict(replace(old, age_minutes=old.age_minutes + 60 * 30_000))
+    for left in (20, 14, 7):
+        row = -1 - 24 * left
+        assert prediction.minutes_low[row] / 1440 < left < prediction.minutes_left[row] / 1440 < 4 * left
 
 
 def test_a_knock_hardly_moves_it(model):

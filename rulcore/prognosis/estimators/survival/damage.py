@@ -24,7 +24,8 @@ class Damage:
     """Per snapshot. `rise` is the logarithm of the vibration level over its baseline at like speed and load.
 
     `surge` is how far that lies above its recent mean. `warned` is a state of watch or alarm, and `growing` an alarm
-    that came from a trend, or a lasting rise that is about to raise one.
+    that came from a trend, or a lasting rise that is about to raise one. `climb` is the rise per minute since
+    that began, which falls to 0 as a level settles.
     """
 
     age: np.ndarray
@@ -32,6 +33,7 @@ class Damage:
     surge: np.ndarray
     warned: np.ndarray
     growing: np.ndarray
+    climb: np.ndarray
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Damage":
         return Damage(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -45,6 +47,7 @@ class DamageTracker:
         self._recent = np.zeros(PEAK_SNAPSHOTS - 1)
         self._rise = self._weight = self._total = 0.0
         self._has_grown = False
+        self._spell = (0, 0.0, 0.0)
 
     def update(self, rows: Bearing) -> Damage:
         health, age = self._health.update(rows), rows.age_minutes
@@ -58,7 +61,17 @@ class DamageTracker:
         has_grown = self._has_grown | np.logical_or.accumulate(health.index >= 1)  # A loud machine alarms by its zone.
         self._rise, self._weight, self._total, self._has_grown = rise[-1], weights[-1], totals[-1], has_grown[-1]
         growing = (alarm & has_grown) | (rise > np.log(AMPLITUDE.alarm))
-        return Damage(age, rise, surge, alarm | (health.states == WATCH), growing)
+        return Damage(age, rise, surge, alarm | (health.states == WATCH), growing, self._climbs(age, rise, growing))
+
+    def _climbs(self, age: np.ndarray, rise: np.ndarray, growing: np.ndarray) -> np.ndarray:
+        """The slope from the mean of the spell of growth so far to the latest snapshot."""
+        climbs = np.zeros(len(age))
+        for row, (now, level, grows) in enumerate(zip(age.tolist(), rise.tolist(), growing.tolist(), strict=True)):
+            count, ages, rises = self._spell
+            if grows and count >= PEAK_SNAPSHOTS and now > ages / count:
+                climbs[row] = max(level - rises / count, 0) / (now - ages / count)
+            self._spell = (count + 1, ages + now, rises + level) if grows else (0, 0.0, 0.0)
+        return climbs
 
     def _levels(self, rises: np.ndarray, alarm: np.ndarray) -> np.ndarray:
         if not len(rises):

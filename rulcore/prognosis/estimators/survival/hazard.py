@@ -18,6 +18,8 @@ LEAST_SURGE = 0.1
 """A level that stands still may yet move."""
 FRAILTY = 0.5
 """The shape of the gamma distribution of the rate of damage. It is small, as some damaged bearings run on for long."""
+KEPT_PACE = 0.5
+"""Damage runs at least at this share of the pace that its climb would take to the level of failure."""
 MOST_EXCESS = 0.5
 """A rise that is further above that of past failures tells no more."""
 LAST_STRETCH = 0.05
@@ -68,7 +70,9 @@ class TimeLeft:
         nearness = np.exp(priors.steepness * np.minimum(damage.rise - self.failure_rise, MOST_EXCESS))
         rate = priors.damage_weight * damage.growing * (LEAST_SURGE + damage.surge) * nearness
         weight = priors.age_weight + priors.warning_weight * damage.warned
-        return weight[:, None] * ageing + early + FRAILTY * np.log1p(rate[:, None] * minutes / self.clock / FRAILTY)
+        pace = damage.climb / np.maximum(self.failure_rise - damage.rise, MOST_EXCESS)
+        rate = np.maximum(rate[:, None] / self.clock, KEPT_PACE * pace[:, None])
+        return weight[:, None] * ageing + early + FRAILTY * np.log1p(rate * minutes / FRAILTY)
 
     def summary(self) -> np.ndarray:
         """Three rows of minutes: the 5% point, the estimate and the 95% point."""
