@@ -19,6 +19,7 @@ HISTORY = 90 * DAY
 """A data set in which nothing is newer is an old record, not a plant whose logger has just died."""
 LONGEST_DEADLINE = 2 * YEAR
 SILENT_SNAPSHOTS = 3
+RESTART = "Restart its monitor, which rebuilds what it can from the files."
 MINUTE = np.timedelta64(60, "s")
 
 
@@ -26,7 +27,7 @@ def status_of(found: Assessment, now: np.datetime64, newest: np.datetime64) -> S
     """`newest` is the time of the latest snapshot in the bearing's data set."""
     entry, health = found.entry, found.health
     if (bearing := entry.bearing) is None:
-        step = "Repair it, or take it out with `rulcore remove`."
+        step = RESTART if entry.is_monitored else "Repair it, or take it out with `rulcore remove`."
         return Status(bearing=entry.name, status="unknown", reason=entry.damage, next_step=step)
     one = Status(
         bearing=entry.name,
@@ -135,7 +136,8 @@ def _with_gaps(one: Status, found: Assessment, bearing: Bearing, present: np.dat
     """What keeps the state from being trusted. It outranks all but a watch and an alarm, and is told with those."""
     entry = found.entry
     if entry.damage:
-        one = _doubted(one, "unknown", f"Only its statistics can be read. {entry.damage}", "Repair its cache entry.")
+        step = RESTART if entry.is_monitored else "Repair its cache entry."
+        one = _doubted(one, "unknown", f"Only its statistics can be read. {entry.damage}", step)
     if not entry.is_finished:
         one = replace(one, reason=f"{one.reason} Its extraction is unfinished, so some snapshots are left out.")
     if dead := _dead_channels(bearing, found.health):
@@ -145,7 +147,7 @@ def _with_gaps(one: Status, found: Assessment, bearing: Bearing, present: np.dat
     if (silence := (present - entry.last_heard) / MINUTE) > _longest_silence(bearing):
         reason = f"No snapshot for {duration_text(silence)}, since {time_text(str(entry.last_heard))}."
         step = f"Check the logger. If the bearing is out, run `rulcore mark {shlex.quote(entry.name)} --replaced`."
-        one = replace(_doubted(one, "no data", reason, step), running=False)
+        one = _doubted(one, "no data", reason, step)
     return one
 
 

@@ -14,6 +14,7 @@ from rulcore.recordings.reader import BINARY_FORMATS, check_length, read_with_sp
 
 SETTLE_SECONDS = 10.0
 """What cannot be shown to be whole, or to have no file missing before it, counts as final after this long at rest."""
+_CLOCK_ERROR_SECONDS = 90 * 86_400
 
 
 class NotYetError(Exception):
@@ -54,6 +55,9 @@ def read_arrival(
     paths = [path, *(recording.folder / file for file in snapshot.other_files)]
     is_final = not patient or is_settled(recording, snapshot)
     is_last = row == len(recording.snapshots) - 1
+    if is_last and row and _is_misdated(snapshot, recording.snapshots[row - 1]):
+        logging.getLogger("rulcore").warning("Holding back %s, which is dated in the future. Check the clock.", path)
+        raise NotYetError
     follows_gap = snapshot.number > 1 + (recording.snapshots[row - 1].number if row else 0)
     # A log that has fallen behind, or that only lists changes, is not waited for.
     awaits_log = not is_logged(recording, snapshot) and (not row or is_logged(recording, recording.snapshots[row - 1]))
@@ -78,6 +82,11 @@ def read_arrival(
     if path.stat().st_ctime_ns != change_time:
         raise NotYetError
     return samples, speed
+
+
+def _is_misdated(snapshot: Snapshot, before: Snapshot) -> bool:
+    """Taken in, one file from a clock gone wrong would stay the latest, and all true ones would count as late."""
+    return bool(snapshot.time and before.time and snapshot.time > max(time.time(), before.time) + _CLOCK_ERROR_SECONDS)
 
 
 def _shows_its_end(path: Path, length: int | None) -> bool:

@@ -92,6 +92,7 @@ class Follower:
         after = min(last, bearing.snapshots[-1] - 1)
         readings = self._monitor.resume(bearing, manifest.reading["length"], references, after)
         self._remember(manifest)
+        self.has_speed = not np.isnan(bearing.operation.speed_rpm).all()
         is_due = np.isin(manifest.snapshot, bearing.snapshots) & (manifest.snapshot > after)
         if bearing.facts.machine:
             self._member = Member(self._folder, bearing, self._monitor.first_faults)

@@ -172,6 +172,8 @@ class Place:
             backlog = follower.resume(replay=job.replay and is_first)
         if is_first and not recording.facts.geometry:
             _log.info("No fault of %s will be named, as no rulcore.toml gives its [geometry].", name)
+        elif is_first and not follower.has_speed:
+            _log.info("No fault of %s will be named without its speed. Give speed_rpm in a rulcore.toml.", name)
         if is_first and follower.progress.last:
             _log.info("%s goes on after snapshot %d. --replay starts from the first.", name, follower.progress.last)
         self._started.add(name)

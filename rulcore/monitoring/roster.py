@@ -136,10 +136,11 @@ def _furthest(twins: list[_Record]) -> Entry:
     is_disputed = any(one != facts[0] for one in facts)
 
     def merit(index: int) -> tuple[float, ...]:
-        # Once a life is set aside, its old name belongs to its successor.
-        record, groups = twins[index], len(readable[index].groups.keys() & set(GROUPS_READ))
-        written = _modified(record.entry.folder / MANIFEST_FILE) if is_disputed else 0
-        return record.is_set_aside, is_furthest[index], groups, written
+        if twins[index].is_set_aside:  # Its old name belongs to its successor.
+            return True, is_furthest[index]
+        written = _modified(twins[index].entry.folder / MANIFEST_FILE) if is_disputed else 0
+        groups = readable[index].groups.keys() & set(GROUPS_READ)
+        return False, is_furthest[index], len(readable[index]), len(groups), written
 
     # A source's word that a run failed is outlived by later snapshots. The user's mark is not.
     failed = any(bearing.facts.failed and is_furthest[index] for index, bearing in readable.items())

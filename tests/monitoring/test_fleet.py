@@ -1,8 +1,11 @@
 import json
 import os
+import re
 import shutil
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -64,7 +67,7 @@ def test_the_most_urgent_come_first_and_the_failed_last(plant):
         ("worn", "alarm", "alarm", True),
         ("wearing", "alarm", "alarm", True),
         ("deaf", "no signal", "ok", True),
-        ("forgotten", "no data", "ok", False),
+        ("forgotten", "no data", "ok", True),
         ("new", "learning", "learning", True),
         ("resting", "stopped", "ok", False),
         ("fine", "ok", "ok", True),
@@ -116,7 +119,10 @@ def test_an_alarm_outlasts_a_stop_and_a_dead_logger(cache):
     add(cache, "halted", np.append(WORN, np.full(6, 0.02)), speed_rpm=[1500] * 120 + [0] * 6)
     add(cache, "lost", WORN, end=NOW - pd.Timedelta(days=4))
     found = by_name(cache)
-    assert [(one.status, one.running) for one in found.values()] == [("alarm", False)] * 2
+    assert [(found[name].status, found[name].running) for name in ("halted", "lost")] == [
+        ("alarm", False),
+        ("alarm", True),
+    ]
     assert "No snapshot for 4 days" in found["lost"].reason
 
 
@@ -309,8 +315,10 @@ def test_late_files_that_change_the_state_get_a_line(rig):
     rig.write(slice(12))
     rig.write(slice(-1, None), 24)
     assert rig.monitor()[-1][2] == "ok"
+    rig.extract()
     rig.write(slice(12, -1), 13)
     assert rig.monitor() == [(24, "ok", "alarm")]
+    assert rig.statuses() == ["alarm"]
 
 
 def test_a_plant_that_has_moved_is_listed_once(rig, tmp_path):
@@ -321,6 +329,52 @@ def test_a_plant_that_has_moved_is_listed_once(rig, tmp_path):
     rig.write(slice(12, None), 13)
     rig.monitor()
     assert rig.statuses() == ["alarm"]
+
+
+def test_a_renamed_life_is_listed_under_the_name_that_it_was_given(rig):
+    rig.write(slice(12))
+    rig.extract("statistics")
+    rig.monitor()
+    rulcore.Cache(rig.cache).rename("B", "old")
+    assert [one.bearing for one in rulcore.fleet_status(rig.cache)] == ["rig/old"]
+
+
+def test_a_monitor_s_damaged_state_is_mended_by_the_step_that_is_given(rig):
+    rig.write(slice(12))
+    rig.monitor()
+    next(rig.cache.glob(".monitor/*/rig/B/statistics.h5")).write_bytes(b"garbage")
+    assert rulcore.fleet_status(rig.cache)[0].next_step.startswith("Restart its monitor")
+    rig.monitor()
+    assert rig.statuses() == ["ok"]
+
+
+def test_a_monitor_says_that_it_names_no_fault_without_a_speed(rig, caplog):
+    rig.write(slice(3), description=re.sub("speed_rpm.*", "", RUNNING))
+    with caplog.at_level("INFO", "rulcore"):
+        rig.monitor()
+    assert "without its speed" in caplog.text
+
+
+@pytest.mark.parametrize("once", [True, False])
+def test_one_file_from_a_clock_gone_wrong_silences_no_later_one(rig, once, when_idle, caplog):
+    def write(row, time=None):
+        np.save(rig.folder / f"{time or NOW + pd.Timedelta(minutes=row):%Y-%m-%d_%H-%M}.npy", rig.life[row].T)
+        return True
+
+    rig.write(slice(0))
+    for row in range(12):
+        write(row)
+    follow = partial(rulcore.follow, None, rig.folder, cache=rig.cache, once=once)
+    readings = follow()
+    assert len(list(islice(readings, None if once else 12))) == 12
+    write(0, NOW + pd.Timedelta(days=3000))
+    if once:
+        assert not list(follow())
+        write(12)
+        readings = follow()
+    when_idle.append(lambda: "dated in the future" in caplog.text and write(12))
+    with closing(readings):
+        assert pd.Timestamp(next(readings).time) == NOW + pd.Timedelta(minutes=12)
 
 
 def test_without_an_estimate_a_named_fault_comes_first():
