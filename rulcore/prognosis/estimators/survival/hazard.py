@@ -35,7 +35,7 @@ class Priors(Settings):
     """What ``python -m benchmarks.survival_priors`` fits across rigs."""
 
     age_weight: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
-    warning_weight: Annotated[float, Meta(ge=0, le=100)] = 0.16
+    warning_weight: Annotated[float, Meta(ge=0, le=100)] = 0.14
     damage_weight: Annotated[float, Meta(ge=0, le=1e4)] = 140.0
     steepness: Annotated[float, Meta(ge=0, le=20)] = 3.0
     failure_level: Positive = 8.2
