@@ -5,7 +5,7 @@ Damage changes the shape of the vibration, and grows. More speed or load scales 
 
 from collections import deque
 from dataclasses import dataclass
-from math import inf, isfinite, log
+from math import isfinite, log
 from statistics import median
 
 import numpy as np
@@ -81,7 +81,7 @@ class HigherDuties:
         if self._present and min(abs(one - self._present.level) for one in self._latest) > SAME_LEVEL:
             self._present = None
         if not self._has_grown and len(self._higher) == len(self._since_step):
-            is_quiet = self._usual < log(LOUDEST_IDLE * ONE_G.get(facts.units, inf))
+            is_quiet = self._usual < log(LOUDEST_IDLE * ONE_G.get(facts.units, 1))  # Unknown units count as g.
             may_have_idled = is_quiet and rows_run * facts.interval <= LONG_WEEKEND
             self._present = self._recognised(may_have_idled) or self._present
         if (present := self._present) and level > present.level - 2 * STEP:

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import rulcore
+from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.health import HealthTracker, alarm_onset
 from tests.health.test_states import episodes, machine, stretches
-from tests.lives import noisy
+from tests.lives import noisy, with_facts
 
 SHAPE = {"y_rms": 0.8, "x_kurtosis": 3.0, "x_spectral_centroid": 4000.0, "x_envelope_line_share": 0.02}
 
@@ -28,8 +29,10 @@ def test_a_heavy_shift_is_watched_once_and_never_alarmed():
     assert "kept its shape" in rulcore.health_index(bearing).episodes[0].reason
 
 
-def test_a_large_step_from_a_working_level_alarms_for_good_though_it_keeps_its_shape():
-    assert episodes(with_spectra(stretches(1, 30, 3, 80))) == [("alarm", 33, None)]
+@pytest.mark.parametrize("units", ["g", UNKNOWN_UNITS])
+def test_a_large_step_from_a_working_level_alarms_for_good_though_it_keeps_its_shape(units):
+    bearing = with_spectra(stretches(1, 30, 3, 80))
+    assert episodes(with_facts(bearing, units=units)) == [("alarm", 33, None)]
 
 
 @pytest.mark.parametrize("idle", [0.3, 0.5])
