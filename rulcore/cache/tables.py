@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
@@ -73,11 +74,7 @@ def import_table(
     options = _earlier_options(table, cache, dataset) | {
         key: value for key, value in given.items() if value is not None
     }
-
-    def name_lives(facts: Facts, described: Sequence[Replacement]) -> list[Replacement]:
-        return Ledger(cache, facts.dataset, facts.name).with_described(described)
-
-    runs = read_feature_table(table, **options, name_lives=name_lives)
+    runs = read_feature_table(table, **options, name_lives=partial(_name_lives, cache))
     for place, run in enumerate(runs):
         if run.record:
             settle_lives(ledger := Ledger(cache, run.bearing.facts.dataset, run.record[0]), run.record[1])
@@ -93,6 +90,10 @@ def import_table(
             record.write(folder)
         settle_outcomes(cache, {run.bearing.facts: run.outcome_known for run in runs}, failed)
         return list(map(load_bearing, folders))
+
+
+def _name_lives(cache: Path, facts: Facts, described: Sequence[Replacement]) -> list[Replacement]:
+    return Ledger(cache, facts.dataset, facts.name).with_described(described)
 
 
 def _earlier_options(table: object, cache: Path, dataset: str | None) -> dict[str, Any]:
