@@ -1,6 +1,6 @@
 """The one way in which a prediction is made: the estimator is shown no outcome, and its answer is checked."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,8 @@ def predict_blind(
     facts = replace(bearing.facts, failed=False, replaced=False)
     shown = replace(without_labels(bearing, labels), facts=facts, end_minutes=None, source="", request={}, cache="")
     # A view of a life that was cut short still leads to the rest of it.
-    answer = (follower or estimator.predict)(read_only(shown, np.ndarray.view if estimator.is_built_in else np.array))
+    shown = read_only(shown, lazily=True) if estimator.is_built_in else read_only(shown, np.array)
+    answer = (follower or estimator.predict)(shown)
 
     prediction = answer if isinstance(answer, Prediction) else Prediction(bearing.snapshots, np.asarray(answer))
     grounds = prediction.grounds
@@ -41,8 +42,13 @@ def predict_blind(
     return Prediction(bearing.snapshots, **values, calibrated=calibrated, subject=Subject.of(bearing), grounds=grounds)
 
 
-def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray.view) -> Bearing:
-    """The bearing in a form through which a model cannot change what later models see."""
+def read_only(
+    bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray.view, *, lazily: bool = False
+) -> Bearing:
+    """The bearing in a form through which a model cannot change what later models see.
+
+    `lazily` leaves the spectra on disk until they are asked for.
+    """
 
     def locked(values: np.ndarray) -> np.ndarray:
         detached = detach(np.asarray(values))
@@ -52,7 +58,7 @@ def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray
     groups = {
         name: replace(
             table,
-            columns={column: locked(values) for column, values in table.columns.items()},
+            columns=_Locked(table.columns, locked) if lazily else dict(_Locked(table.columns, locked)),
             frequencies={column: locked(axis) for column, axis in table.frequencies.items()},
             settings=dict(table.settings),
         )
@@ -60,6 +66,23 @@ def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray
     }
     snapshots, ages, logged = locked(bearing.snapshots), locked(bearing.age_minutes), bearing.logged
     return replace(bearing, snapshots=snapshots, age_minutes=ages, groups=groups, logged=logged and logged.each(locked))
+
+
+class _Locked(Mapping[str, np.ndarray]):
+    def __init__(self, columns: Mapping[str, np.ndarray], locked: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._columns, self._locked = columns, locked
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self._locked(self._columns[column])
+
+    def __contains__(self, column: object) -> bool:
+        return column in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
 
 
 def _checked(answer: Any, bearing: Bearing, what: str, *, may_abstain: bool) -> np.ndarray:

@@ -377,6 +377,13 @@ def test_one_file_from_a_clock_gone_wrong_silences_no_later_one(rig, once, when_
         assert pd.Timestamp(next(readings).time) == NOW + pd.Timedelta(minutes=12)
 
 
+def test_a_prediction_leaves_the_spectra_on_disk(rig, monkeypatch):
+    rig.write(slice(None))
+    rig.extract()
+    monkeypatch.delattr("rulcore.cache.group_files.GroupFiles.copy_spectra")
+    assert rulcore.prognosis.prior_model().predict(rulcore.Cache(rig.cache)["B"]).minutes_left[-1] > 0
+
+
 def test_without_an_estimate_a_named_fault_comes_first():
     watched = partial(Status, bearing="", status="watch", reason="", next_step="")
     assert watched(fault="ball", index=0).rank < watched(index=0.5).rank
