@@ -55,10 +55,14 @@ def interrupt_seconds(bearing: Path, cache: Path) -> float:
     return time.perf_counter() - started
 
 
+def _samples_of(file: Path) -> np.ndarray:
+    return np.loadtxt(file, delimiter=",", skiprows=1)
+
+
 def short_snapshots(files: Sequence[Path], scratch: Path) -> list[Path]:
     """The real files cut into pieces as long as PRONOSTIA's, of which a history of 50,000 takes minutes to read."""
     (folder := scratch / "short" / "rig" / "bearing").mkdir(parents=True)
-    samples = np.vstack([np.loadtxt(file, delimiter=",", skiprows=1) for file in files])
+    samples = np.vstack([_samples_of(file) for file in files])
     pieces = [folder / f"{number}.npy" for number in range(len(samples) // _SHORT_SAMPLES)]
     for number, piece in enumerate(pieces):
         np.save(piece, samples[number * _SHORT_SAMPLES :][:_SHORT_SAMPLES])
@@ -106,6 +110,13 @@ def main(data: Path, models: Sequence[str], json_file: Path | None) -> None:
         cold = run(sys.executable, "-c", _EVERY_KERNEL, NUMBA_CACHE_DIR=str(scratch / "kernels"))
         figures.add("Compiling every kernel: seconds", cold.seconds)
         figures.add("Ctrl-C during --samples all: seconds", interrupt_seconds(files[0].parent, scratch / "stopped"))
+        np.savetxt(
+            scratch / "ten.csv", np.vstack([_samples_of(file) for file in files[-8:]]), delimiter=",", fmt="%.6f"
+        )
+        options = ("--sample-rate", 25_600, "--rpm", 2100, "--geometry", "8,7.92,34.55")
+        figures.add(
+            "diagnose, 10 s in a CSV file: seconds", median_seconds(RULCORE, "diagnose", scratch / "ten.csv", *options)
+        )
         others = [b for b in rulcore.Cache(scratch / "cache").bearings() if b.facts.name != files[0].parent.name]
         short = short_snapshots(files, scratch)
         for model in models:

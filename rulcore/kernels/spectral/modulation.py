@@ -112,8 +112,11 @@ def _faded(signal: np.ndarray) -> np.ndarray:
     peaks = np.maximum.reduceat(np.abs(signal), edges[:-1])
     is_usual = peaks <= 2 * np.sort(peaks)[-1 - _KNOCKED_BLOCKS]
     gains = np.concatenate([[0], is_usual[1:] & is_usual[:-1], [0]], dtype=np.float32)
-    sizes = np.diff(edges)
-    return signal * np.cumsum(np.repeat(np.diff(gains) / sizes.astype(np.float32), sizes))
+    faded = signal.copy()
+    for block in np.flatnonzero(gains[:-1] * gains[1:] == 0):
+        part = faded[edges[block] : edges[block + 1]]
+        part *= np.linspace(gains[block], gains[block + 1], len(part), dtype=np.float32)
+    return faded
 
 
 def _flattened(spectrum: np.ndarray, width: int) -> np.ndarray:
@@ -131,7 +134,9 @@ def _swings(spectrum: np.ndarray, count: int, segments: int, lines: int) -> np.n
     bands = sliding_window_view(spectrum, width)[:: width // 2][: 2 * count - 1]
     size = fft.next_fast_len(max(width // segments + lines, 2 * lines), real=True)  # Keeps aliases off the lines.
     envelopes = fft.ifft(bands, size * segments, norm="ortho")
-    power = np.square(envelopes.real) + np.square(envelopes.imag)
+    parts = envelopes.view(np.float32)
+    parts *= parts  # In place, as fresh memory would cost as much as the transform.
+    power = parts[:, ::2] + parts[:, 1::2]
     amplitudes = _mean_amplitudes(power.reshape(len(bands), segments, size), lines)
     return amplitudes * (segments / width)  # Flattened, each line has a power of 1, or less if it is silent.
 
