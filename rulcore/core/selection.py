@@ -88,7 +88,7 @@ class Selection:
         kept: list[Bearing] = []
         for bearing in sorted(dict.fromkeys(bearings), key=lambda b: (b not in preferred, -len(b), -len(b.groups))):
             if twin := next((other for other in kept if (bearing, other) in self._copies), None):
-                log.info(f"Left out {bearing.facts.full_name}: it is a copy of {twin.facts.full_name}.")
+                log.info(f"Models count {bearing.facts.full_name} and its copy {twin.facts.full_name} as one life.")
             else:
                 kept.append(bearing)
         return [bearing for bearing in dict.fromkeys(bearings) if bearing in kept]

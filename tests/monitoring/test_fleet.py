@@ -384,6 +384,15 @@ def test_a_prediction_leaves_the_spectra_on_disk(rig, monkeypatch):
     assert rulcore.prognosis.prior_model().predict(rulcore.Cache(rig.cache)["B"]).minutes_left[-1] > 0
 
 
+def test_a_copy_is_ranked_and_not_said_to_be_left_out(cache):
+    for name in ("a", "b"):
+        life = simulated(24, 1024)
+        rulcore.extract_arrays(life.snapshots, replace(life.facts, name=name, failed=False), cache=cache, features=[])
+    result = status(cache)
+    assert result.stdout.startswith("2 in service")
+    assert "as one life" in result.stderr
+
+
 def test_without_an_estimate_a_named_fault_comes_first():
     watched = partial(Status, bearing="", status="watch", reason="", next_step="")
     assert watched(fault="ball", index=0).rank < watched(index=0.5).rank
