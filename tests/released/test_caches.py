@@ -37,3 +37,14 @@ def test_a_garbled_spectrum_of_a_released_cache_is_rebuilt(released):
     content[offset + 9] ^= 1
     path.write_bytes(content)
     assert rulcore.extract(released / "rig", cache=released / "cache").computed == 23
+
+
+def test_a_released_cache_diagnoses_and_names_the_command_that_adds_the_new_spectra(released):
+    def summary():
+        known = {"speed_rpm": 600, "geometry": rulcore.Geometry(8, 7.92, 34.55)}
+        return rulcore.diagnose(rulcore.Cache(released / "cache")["pump"], **known).summary
+
+    assert "plain envelope spectra" in summary()
+    assert "rulcore extract" in summary()
+    rulcore.extract(released / "rig", cache=released / "cache")
+    assert "plain envelope spectra" not in summary()
