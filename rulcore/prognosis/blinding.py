@@ -1,6 +1,6 @@
 """The one way in which a prediction is made: the estimator is shown no outcome, and its answer is checked."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
-from rulcore.prognosis.columns import without_labels
+from rulcore.prognosis.columns import ColumnsThrough, without_labels
 from rulcore.prognosis.estimator import Estimator, Follower
 from rulcore.prognosis.prediction import Prediction, Subject
 
@@ -58,7 +58,7 @@ def read_only(
     groups = {
         name: replace(
             table,
-            columns=_Locked(table.columns, locked) if lazily else dict(_Locked(table.columns, locked)),
+            columns=ColumnsThrough(table.columns, locked) if lazily else dict(ColumnsThrough(table.columns, locked)),
             frequencies={column: locked(axis) for column, axis in table.frequencies.items()},
             settings=dict(table.settings),
         )
@@ -66,23 +66,6 @@ def read_only(
     }
     snapshots, ages, logged = locked(bearing.snapshots), locked(bearing.age_minutes), bearing.logged
     return replace(bearing, snapshots=snapshots, age_minutes=ages, groups=groups, logged=logged and logged.each(locked))
-
-
-class _Locked(Mapping[str, np.ndarray]):
-    def __init__(self, columns: Mapping[str, np.ndarray], locked: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._columns, self._locked = columns, locked
-
-    def __getitem__(self, column: str) -> np.ndarray:
-        return self._locked(self._columns[column])
-
-    def __contains__(self, column: object) -> bool:
-        return column in self._columns
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._columns)
 
 
 def _checked(answer: Any, bearing: Bearing, what: str, *, may_abstain: bool) -> np.ndarray:

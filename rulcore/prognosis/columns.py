@@ -1,8 +1,9 @@
 """Keeping labels from a model, finding which columns it reads, and telling users of those that it does not."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -25,21 +26,26 @@ def without_labels(bearing: Bearing, labels: Iterable[str]) -> Bearing:
 
 def noting_reads(bearing: Bearing, groups_read: dict[str, None]) -> Bearing:
     """The bearing in a form that enters a group in `groups_read` when one of its columns is read."""
+
+    def noted(group: str, values: np.ndarray) -> np.ndarray:
+        groups_read[group] = None
+        return values
+
     groups = {
-        name: replace(table, columns=_NotedColumns(table.columns, name, groups_read))
+        name: replace(table, columns=ColumnsThrough(table.columns, partial(noted, name)))
         for name, table in bearing.groups.items()
     }
     return replace(bearing, groups=groups)
 
 
-class _NotedColumns(Mapping[str, np.ndarray]):
-    def __init__(self, columns: Mapping[str, np.ndarray], group: str, groups_read: dict[str, None]) -> None:
-        self._columns, self._group, self._groups_read = columns, group, groups_read
+class ColumnsThrough(Mapping[str, np.ndarray]):
+    """Columns that pass through a function when they are read, and not before."""
+
+    def __init__(self, columns: Mapping[str, np.ndarray], through: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._columns, self._through = columns, through
 
     def __getitem__(self, column: str) -> np.ndarray:
-        values = self._columns[column]
-        self._groups_read[self._group] = None
-        return values
+        return self._through(self._columns[column])
 
     def __contains__(self, column: object) -> bool:
         return column in self._columns
