@@ -54,9 +54,7 @@ def diagnose(
     """
     facts, rows = bearing.facts, _judged_rows(bearing, snapshot)
     own, geometry = bearing.operation.speed_rpm, geometry or facts.geometry
-    speeds = {
-        row: speed_rpm if speed_rpm is not None else own[row] for row in rows if speed_rpm is not None or own[row] > 0
-    }
+    speeds = {row: own[row] for row in rows if own[row] > 0} if speed_rpm is None else dict.fromkeys(rows, speed_rpm)
     missing = ["speed_rpm"] * bool(len(rows) and not speeds) + ["geometry"] * (not geometry)
     if missing or not geometry:
         raise RulcoreError(

@@ -10,6 +10,7 @@ from rulcore.cache import Cache
 from rulcore.cache.manifest import read_manifests
 from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.errors import RulcoreError
+from rulcore.core.facts import Facts
 from rulcore.diagnosis.families import Family
 from rulcore.diagnosis.lines import FEWEST_HARMONICS
 from rulcore.diagnosis.shaft_speed import SLIP
@@ -29,16 +30,18 @@ def neighbours_of(bearing: Bearing, others: Iterable[Bearing] | None) -> list[Be
     return [
         other
         for other in as_bearings(others)
-        if (other.facts.dataset, other.facts.machine, other.facts.units) == (facts.dataset, facts.machine, facts.units)
-        and other.facts.name != facts.name
-        and "envelope" in other.groups
-        and other.groups["envelope"].frequencies
+        if _is_neighbour(other.facts, facts) and "envelope" in other.groups and other.groups["envelope"].frequencies
     ]
+
+
+def _is_neighbour(other: Facts, own: Facts) -> bool:
+    is_alike = (other.dataset, other.machine, other.units) == (own.dataset, own.machine, own.units)
+    return is_alike and other.name != own.name
 
 
 def _cached_with(bearing: Bearing) -> Iterator[Bearing]:
     for manifest in read_manifests(Path(bearing.cache)):
-        if manifest.facts.machine == bearing.facts.machine:
+        if _is_neighbour(manifest.facts, bearing.facts):
             with suppress(RulcoreError):  # A neighbour that cannot be read must not cost this bearing its verdict.
                 yield Cache(bearing.cache)[manifest.facts.full_name]
 
