@@ -1,13 +1,14 @@
 import time
 from contextlib import closing
 from dataclasses import asdict, replace
+from itertools import islice
 
 import pytest
 
 import rulcore
 from rulcore.extraction import compute_bearing
-from rulcore.monitoring import following, watching
-from tests.monitoring.readings import SAMPLES
+from rulcore.monitoring import following, place, watching
+from tests.monitoring.readings import RUNNING, SAMPLES
 from tests.rigs import simulated
 
 
@@ -47,3 +48,39 @@ def when_idle(monkeypatch):
     monkeypatch.setattr(following, "notifications", notifications)
     monkeypatch.setattr(following, "POLL_SECONDS", 0.05)
     return steps
+
+
+@pytest.fixture
+def plant(tmp_path):
+    (tmp_path / "plant").mkdir()
+    (tmp_path / "plant" / "rulcore.toml").write_text(RUNNING)
+    return tmp_path / "plant"
+
+
+@pytest.fixture
+def follow(plant, tmp_path):
+    """Starts a monitor, and gives a function that takes its next readings."""
+    started = []
+
+    def follow(model=None, **options):
+        started.append(readings := rulcore.follow(model, plant, cache=tmp_path / "cache", **options))
+        return lambda count=None: [asdict(reading) for reading in islice(readings, count)]
+
+    yield follow
+    for readings in started:
+        readings.close()
+
+
+@pytest.fixture(params=["notified", "polled"])
+def either_way(request, monkeypatch):
+    if request.param == "polled":  # As on a network drive.
+        rounds = range(12_000)
+        monkeypatch.setattr(following, "notifications", lambda root: (time.sleep(0.01) or set() for _ in rounds))
+
+
+@pytest.fixture
+def extractions(monkeypatch):
+    """The folders that were read whole."""
+    folders, read_all = [], place.Place._read_all
+    monkeypatch.setattr(place.Place, "_read_all", lambda self, state: folders.append(self) or read_all(self, state))
+    return folders
