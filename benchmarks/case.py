@@ -1,7 +1,16 @@
 """One row of the speed suite."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+
+
+class SelfTimed(ABC):
+    """A call that runs in another process, whose time this one cannot see."""
+
+    @abstractmethod
+    def seconds(self, repeats: int) -> float:
+        """The mean processor time of so many calls."""
 
 
 @dataclass(frozen=True)
