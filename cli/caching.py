@@ -13,6 +13,7 @@ import rulcore
 from rulcore.cli.model_options import key_values
 from rulcore.cli.options import FILE, POSITIVE, cache_option, comma_separated, json_option, recording_options
 from rulcore.cli.output import print_json, print_table
+from rulcore.core.group_names import BUILT_IN_GROUPS, DEFAULT_GROUPS
 
 outcome_option = click.option("--failed/--running", default=None, help="Whether the runs ended in failure.")
 same_run_option = click.option(
@@ -30,8 +31,8 @@ def features_option(purpose: str) -> Callable[..., Any]:
 @click.command("extract")
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @features_option(
-    "Groups beside statistics: entropy, envelope, ceemdan, tagged ones, or your own as MODULE:NAME. "
-    "At first the built-in ones, later the cached ones."
+    f"Groups beside statistics: {', '.join(BUILT_IN_GROUPS[1:])}, tagged ones, or your own as MODULE:NAME. "
+    f"At first {', '.join(DEFAULT_GROUPS[1:])}; later the cached ones."
 )
 @click.option(
     "--set",
@@ -44,7 +45,7 @@ def features_option(purpose: str) -> Callable[..., Any]:
 @click.option(
     "--samples",
     metavar="N|all",
-    help="Samples of each snapshot for the entropies and CEEMDAN. At first all, but 2048 for CEEMDAN.",
+    help="Samples of each snapshot for the entropies and decompositions. At first all, but 2048 for CEEMDAN.",
 )
 @click.option("--workers", type=click.IntRange(min=1), help="Threads to use; all cores by default.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see DATA.")

@@ -13,7 +13,7 @@ from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import Manifest, digest_of
 from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.errors import RulcoreError
-from rulcore.core.extraction_advice import BUILT_IN_GROUPS
+from rulcore.core.group_names import BUILT_IN_GROUPS
 
 if TYPE_CHECKING:
     from rulcore.recordings.feature_table import TableRun

@@ -4,16 +4,15 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from rulcore.core.group_names import BUILT_IN_GROUPS, built_in_kind
 from rulcore.core.settings import setting_text
-
-BUILT_IN_GROUPS = ("statistics", "entropy", "envelope", "ceemdan")
 
 
 def extraction_advice(
     request: Mapping[str, Any], group: str, wanted: Mapping[str, Any], held: Mapping[str, Any]
 ) -> str:
     """`request` found the recordings. A rerun keeps the `held` settings, so only other `wanted` ones are named."""
-    is_built_in = group.partition("_")[0] in BUILT_IN_GROUPS and "code" not in wanted
+    is_built_in = built_in_kind(group) and "code" not in wanted
     if not is_built_in and "code" not in wanted:
         return (
             f"If they are a table's columns, run `rulcore join TABLE --group {shlex.quote(group)}`. "

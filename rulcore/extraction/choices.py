@@ -11,6 +11,7 @@ from typing import Any
 
 from rulcore.cache.layout import RESERVED_NAMES
 from rulcore.core.errors import RulcoreError
+from rulcore.core.group_names import DEFAULT_GROUPS, built_in_kind
 from rulcore.core.optional import import_object
 from rulcore.core.settings import converted
 from rulcore.features import GROUPS, FeatureGroup, FunctionGroup, feature
@@ -53,7 +54,7 @@ class FeatureChoice:
     def _change(self, name: str, changes: dict[str, Any]) -> None:
         wish = self._wishes.get(name, _Wish())
         if tag := changes.pop("tag", ""):
-            group = (wish.group or _built_in(name, _kind_of(name))).changed({"tag": tag})
+            group = (wish.group or _built_in(name, built_in_kind(name))).changed({"tag": tag})
             self._wishes.pop(name, None)
             name, wish = group.name, _Wish(group, wish.given, wish.is_whole)
         self._wishes[name] = _Wish(wish.group, {**wish.given, **changes}, wish.is_whole)
@@ -63,11 +64,11 @@ class FeatureChoice:
     ) -> tuple[list[FeatureGroup], Choices]:
         """The groups to compute, and all choices to remember. A user's group is `absent` if the call lacks its code."""
         described = described or {}
-        usual = [*(earlier or GROUPS), *described] if self._is_open else []
+        usual = [*(earlier or DEFAULT_GROUPS), *described] if self._is_open else []
         groups, choices = [], {name: choice | {"absent": not choice["kind"]} for name, choice in earlier.items()}
         for name in dict.fromkeys(["statistics", *usual, *self._wishes]):
             wish, before = self._wishes.get(name, _Wish()), earlier.get(name)
-            kind = before["kind"] if before else _kind_of(name)
+            kind = before["kind"] if before else built_in_kind(name)
             if not (wish.group or kind):
                 if name not in self._wishes:
                     if not before:
@@ -131,11 +132,6 @@ def _by_group(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return groups
 
 
-def _kind_of(name: str) -> str | None:
-    kind = name.partition("_")[0]
-    return kind if kind in GROUPS else None
-
-
 def _built_in(name: str, kind: str | None) -> FeatureGroup:
     if kind not in GROUPS:
         raise _unknown(name, is_users=False)
@@ -153,7 +149,7 @@ def _unknown(name: str, *, is_users: bool) -> RulcoreError:
 
 def as_recorded(name: str, settings: Mapping[str, Any]) -> FeatureGroup | None:
     """The built-in group that the cache or a model describes by these settings; None for a user's or a table's."""
-    if "code" in settings or "version" not in settings or not (kind := _kind_of(name)):
+    if "code" in settings or "version" not in settings or not (kind := built_in_kind(name)):
         return None
     return _built_in(name, kind).changed({key: value for key, value in settings.items() if key != "version"})
 

@@ -91,8 +91,8 @@ def extract(
     ----------
     data : a data set's root, a folder above or within it, one bearing, or one long recording
     cache : the cache folder
-    features : groups by name, objects such as ``Entropy(m=3)``, or your own functions; at first all built-in groups
-    samples : how many of a snapshot's first samples the entropies and CEEMDAN use, or "all"
+    features : groups by name, objects such as ``Entropy(m=3)``, or your own functions; at first the default groups
+    samples : how many of a snapshot's first samples the entropies and decompositions use, or "all"
     settings : single settings of groups, as in ``{"entropy.m": 3}``
     workers : the threads to use; all cores by default
     scheduler : the address of a Dask cluster to run on instead

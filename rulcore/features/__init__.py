@@ -8,5 +8,6 @@ from rulcore.features.group import FeatureGroup, Rig
 from rulcore.features.statistics import Statistics
 
 GROUPS: dict[str, type[FeatureGroup]] = {group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan)}
+"""In the order of `rulcore.core.group_names.BUILT_IN_GROUPS`."""
 
 __all__ = ["GROUPS", "Ceemdan", "Entropy", "Envelope", "FeatureGroup", "FunctionGroup", "Rig", "Statistics", "feature"]

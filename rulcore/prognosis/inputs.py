@@ -7,6 +7,7 @@ from typing import Any
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import UNKNOWN_UNITS
+from rulcore.core.group_names import built_in_kind
 from rulcore.prognosis.estimator import Estimator
 
 
@@ -79,9 +80,9 @@ def _less_defaults(group: str, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings that a command must name. A tagged group needs at least one."""
     from rulcore.features import GROUPS  # It loads the kernels, which a prediction does not need.
 
-    if "code" in settings or not (kind := GROUPS.get(group.partition("_")[0])):
+    if "code" in settings or not (kind := built_in_kind(group)):
         return settings
-    defaults = kind().recorded(length=0)
+    defaults = GROUPS[kind]().recorded(length=0)
     unusual = {key: value for key, value in settings.items() if key != "version" and value != defaults.get(key)}
     return unusual if unusual or group in GROUPS else settings
 

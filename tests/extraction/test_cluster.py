@@ -6,9 +6,9 @@ import sys
 import pytest
 
 import rulcore
+from rulcore.core.group_names import DEFAULT_GROUPS
 from rulcore.extraction import cluster
 from rulcore.extraction.job import Job
-from rulcore.features import GROUPS
 from tests.processes import wait_until
 from tests.rigs import assert_same_caches, write_rig
 
@@ -48,7 +48,7 @@ def test_a_cluster_that_loses_a_worker_equals_a_local_run(dask_cluster, tmp_path
             victim.kill()
 
     monkeypatch.setattr(Job, "record", record_and_kill)
-    assert rulcore.extract(rig, cache=tmp_path / "shared", features=list(GROUPS), scheduler=address).computed == 240
+    assert rulcore.extract(rig, cache=tmp_path / "shared", features=DEFAULT_GROUPS, scheduler=address).computed == 240
     assert victim.wait(10) < 0
     assert_same_caches(tmp_path / "shared", tmp_path / "local")
     assert rulcore.extract(rig, cache=tmp_path / "shared", scheduler=address).computed == 0

@@ -25,7 +25,7 @@ def assert_equals_clean_run(rig, cache, **options):
 def test_the_cache_holds_what_the_functions_give(rig, cache):
     rulcore.extract(rig, cache=cache)
     bearing, snapshots = rulcore.Cache(cache)["B2"], simulated(seed=1).snapshots
-    assert list(bearing.groups) == list(GROUPS)
+    assert list(bearing.groups) == ["statistics", "entropy", "envelope", "ceemdan"]
     np.testing.assert_array_equal(bearing["vertical_rms"], rulcore.time_statistics(snapshots[:, 1])["rms"])
     np.testing.assert_array_equal(bearing["vertical_sample_entropy"], rulcore.sample_entropy(snapshots[:, 1]))
     assert bearing["vertical_relative_entropy"][5] == rulcore.relative_entropy(snapshots[5, 1], snapshots[0, 1])

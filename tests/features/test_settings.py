@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import rulcore
 from rulcore.cli.main import main
+from rulcore.core.group_names import BUILT_IN_GROUPS
 from rulcore.core.settings import setting_text
 from rulcore.extraction import compute_bearing
 from rulcore.features import GROUPS, Ceemdan, Entropy, Envelope
@@ -30,6 +31,10 @@ CLIPPED = RUN.snapshots.clip(-1, 1)
 @pytest.fixture
 def cache(tmp_path):
     return tmp_path / "cache"
+
+
+def test_the_names_are_those_of_the_groups():
+    assert tuple(GROUPS) == BUILT_IN_GROUPS
 
 
 @pytest.mark.parametrize("kind", GROUPS)
