@@ -18,6 +18,8 @@ from .health import health_index as health_index
 from .kernels.decomposition.emd import ceemdan as ceemdan
 from .kernels.decomposition.emd import eemd as eemd
 from .kernels.decomposition.emd import emd as emd
+from .kernels.decomposition.hilbert_huang import hilbert_spectrum as hilbert_spectrum
+from .kernels.decomposition.hilbert_huang import marginal_spectrum as marginal_spectrum
 from .kernels.decomposition.mode_selection import select_modes as select_modes
 from .kernels.entropy.dispersion import dispersion_entropy as dispersion_entropy
 from .kernels.entropy.divergence import relative_entropy as relative_entropy

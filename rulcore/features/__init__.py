@@ -5,9 +5,21 @@ from rulcore.features.entropy import Entropy
 from rulcore.features.envelope import Envelope
 from rulcore.features.function import FunctionGroup, feature
 from rulcore.features.group import FeatureGroup, Rig
+from rulcore.features.hht import Hht
 from rulcore.features.statistics import Statistics
 
-GROUPS: dict[str, type[FeatureGroup]] = {group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan)}
+GROUPS: dict[str, type[FeatureGroup]] = {group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan, Hht)}
 """In the order of `rulcore.core.group_names.BUILT_IN_GROUPS`."""
 
-__all__ = ["GROUPS", "Ceemdan", "Entropy", "Envelope", "FeatureGroup", "FunctionGroup", "Rig", "Statistics", "feature"]
+__all__ = [
+    "GROUPS",
+    "Ceemdan",
+    "Entropy",
+    "Envelope",
+    "FeatureGroup",
+    "FunctionGroup",
+    "Hht",
+    "Rig",
+    "Statistics",
+    "feature",
+]

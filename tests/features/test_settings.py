@@ -23,6 +23,7 @@ OTHER_VALUES = {
     | {"pooled_lines": 64, "level_edges": [0.2, 0.3]},
     "ceemdan": {"max_imfs": 3, "trials": 4, "noise": 0.1, "sifts": 3, "s_number": 2, "max_sifts": 2, "seed": 1}
     | {"variant": "colominas", "selection": "distance", "samples": 200},
+    "hht": {"decomposition": "ceemdan", "max_imfs": 3, "lines": 64, "samples": 200},
 }
 RUN = simulated(snapshots=2, samples=1024)
 CLIPPED = RUN.snapshots.clip(-1, 1)

@@ -76,6 +76,15 @@ def envelope_spectra(x: ArrayLike, sample_rate: float, bands: Sequence[tuple[flo
     return EnvelopeSpectrum(frequencies, amplitudes.reshape(len(bands), *batch_shape, len(frequencies)))
 
 
+def hilbert_transforms(rows: np.ndarray) -> np.ndarray:
+    """The imaginary part of each row's analytic signal."""
+    n = rows.shape[1]
+    size, responses = _filters(n, ((1, n // 2),), rows.dtype)
+    spectra = fft.rfft(rows, size)
+    spectra *= responses
+    return np.ascontiguousarray(fft.irfft(spectra, size)[:, :n])
+
+
 def check_band(band: tuple[float, float], sample_rate: float) -> tuple[float, float]:
     """Return a band's edges as floats, or say what is wrong with them."""
     try:
