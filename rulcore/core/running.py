@@ -22,6 +22,7 @@ from rulcore.core.level_steps import (
     LevelSteps,
 )
 from rulcore.core.signal_quality import SILENCE, Amplitudes
+from rulcore.core.units import one_g
 
 if TYPE_CHECKING:
     from rulcore.core.bearing import Bearing
@@ -37,7 +38,6 @@ SHORTEST_STOP = 60.0
 EARLY_SNAPSHOTS = 16
 LOUDEST_IDLE, LOUDEST_REST = 0.45, 0.25
 """In g. A record that began louder than this, for those first snapshots or for longer, began at work."""
-ONE_G = {"g": 1.0, "m/s2": 9.81, "m/s^2": 9.81, "m/s\N{SUPERSCRIPT TWO}": 9.81}
 
 
 class Duties(NamedTuple):
@@ -129,7 +129,7 @@ class RunningTracker:
         before, step, loudest = self._rows - RISE_SNAPSHOTS, EARLY_START, LOUDEST_IDLE
         if before > EARLY_SNAPSHOTS:
             step, loudest = WEEKEND_START if before * facts.interval <= LONG_WEEKEND else LATE_START, LOUDEST_REST
-        return self._steps.first_level < log(loudest * ONE_G.get(facts.units, inf)) and self._steps.is_start(step)
+        return self._steps.first_level < log(loudest * (one_g(facts.units) or inf)) and self._steps.is_start(step)
 
     def _note_operating_point(self, speed: float, load: float) -> None:
         """Once the log has shown a second working point, it is trusted to explain the level."""

@@ -5,14 +5,10 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
+from rulcore.core.units import MILLIMETRES, is_acceleration, unit_named
 from rulcore.features.group import FeatureGroup, Rig
 from rulcore.kernels.spectral.velocity import covers_band, velocity_rms
 from rulcore.kernels.statistics import STATISTICS, time_statistics
-from rulcore.recordings.formats.units import unit_named
-
-# Each unit in mm/s, or in mm/s² if it is an acceleration.
-_MILLIMETRES = {"m/s": 1e3, "mm/s": 1, "µm/s": 1e-3, "in/s": 25.4}
-_MILLIMETRES |= {"g": 9806.65, "mg": 9.80665, "m/s²": 1e3, "cm/s²": 10, "mm/s²": 1, "in/s²": 25.4, "ft/s²": 304.8}
 
 
 class Statistics(FeatureGroup):
@@ -35,7 +31,7 @@ class Statistics(FeatureGroup):
 
     def added(self, rig: Rig) -> dict[str, dict[str, Any]]:
         rate = rig.facts.sample_rate
-        has_velocity = rate and covers_band(rig.length, rate) and unit_named(rig.facts.units) in _MILLIMETRES
+        has_velocity = rate and covers_band(rig.length, rate) and unit_named(rig.facts.units) in MILLIMETRES
         return {"velocity_rms": {"sample_rate": rate}} if has_velocity else {}
 
     def units(self, rig: Rig) -> dict[str, str]:
@@ -51,8 +47,8 @@ class Statistics(FeatureGroup):
         values = time_statistics(signal) | {"clipped": clipped / len(signal)}
         if self.added(rig) and (rate := rig.facts.sample_rate):
             unit = unit_named(rig.facts.units)
-            velocity = velocity_rms(signal, rate, is_acceleration=not unit.endswith("/s"))
-            values["velocity_rms"] = _MILLIMETRES[unit] * velocity
+            velocity = velocity_rms(signal, rate, is_acceleration=is_acceleration(unit))
+            values["velocity_rms"] = MILLIMETRES[unit] * velocity
         return values
 
 

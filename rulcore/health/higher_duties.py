@@ -13,8 +13,9 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.facts import Facts
 from rulcore.core.level_steps import IDLE_DROP, LONG_WEEKEND, MOST_DUTIES, RISE_SNAPSHOTS, SAME_LEVEL, STEP
-from rulcore.core.running import LOUDEST_IDLE, ONE_G
+from rulcore.core.running import LOUDEST_IDLE
 from rulcore.core.signal_quality import REFERENCE_SNAPSHOTS
+from rulcore.core.units import one_g
 from rulcore.health.trends import AMPLITUDE, KURTOSIS, Trend
 
 SNAPSHOTS = 20
@@ -81,7 +82,7 @@ class HigherDuties:
         if self._present and min(abs(one - self._present.level) for one in self._latest) > SAME_LEVEL:
             self._present = None
         if not self._has_grown and len(self._higher) == len(self._since_step):
-            is_quiet = self._usual < log(LOUDEST_IDLE * ONE_G.get(facts.units, 1))  # Unknown units count as g.
+            is_quiet = self._usual < log(LOUDEST_IDLE * (one_g(facts.units) or 1))  # Unknown units count as g.
             may_have_idled = is_quiet and rows_run * facts.interval <= LONG_WEEKEND
             self._present = self._recognised(may_have_idled) or self._present
         if (present := self._present) and level > present.level - 2 * STEP:

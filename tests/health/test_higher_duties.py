@@ -87,3 +87,8 @@ def test_a_worn_machine_that_idles_at_its_healthy_level_gives_no_healthy_shape()
     worn = stretches(1, 30, 6, 42)
     bearing = with_spectra(stretches(1, 30, 3, 2, 1, 25, 3, 15), x_envelope_line_share=worn)
     assert rulcore.health_index(bearing).state == "alarm"
+
+
+def test_a_long_first_idle_is_known_in_milli_g_too():
+    bearing = with_facts(with_spectra(1000 * stretches(0.3, 30, 1, 50)), units="mg")
+    assert rulcore.health_index(bearing).state == "ok"

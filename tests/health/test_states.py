@@ -244,3 +244,9 @@ def test_a_speed_stuck_at_zero_hides_no_damage():
     health = rulcore.health_index(bearing)
     assert (health.state, "check the log" in health.reason) == ("alarm", True)
     assert (bearing.running[35], bearing.running[-1]) == (False, True)
+
+
+@pytest.mark.parametrize(("units", "per_g"), [("mg", 1000), ("m/sec^2", 9.81), ("in/s2", 386.1), ("G", 1)])
+def test_a_start_is_told_from_damage_in_any_unit_of_acceleration(units, per_g):
+    start, damage = (with_facts(machine(per_g * stretches(rest, 10, 6 * rest, 10)), units=units) for rest in (0.1, 1))
+    assert (alarm_onset(start), alarm_onset(damage)) == (None, 13)

@@ -12,12 +12,12 @@ from typing import Any
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.core.lengths import similar_length
+from rulcore.core.units import quantity_of, unit_named
 from rulcore.recordings.channels.choice import Choice, UnknownColumnError, choose_channels
 from rulcore.recordings.description import FILE_NAME
 from rulcore.recordings.formats.rates import Rate, believed, check_rates
 from rulcore.recordings.formats.samples import once_per_file, plain_name
 from rulcore.recordings.formats.time_columns import pace_of, stated_rates, time_columns
-from rulcore.recordings.formats.units import quantity_of, unit_named
 from rulcore.recordings.reader import SnapshotReader, TachometerReader, open_samples, stacked
 from rulcore.recordings.recording import NoRecordingsError, Reader
 

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rulcore.core.units import TIME_UNIT, name_and_unit, seconds_in, unit_named
 from rulcore.recordings.datasets import xjtu_sy
 from rulcore.recordings.formats.roles import stated_quantity
 from rulcore.recordings.formats.samples import TIME_NAME
 from rulcore.recordings.formats.speeds import column_speed_unit, rpm_per, speed_unit
-from rulcore.recordings.formats.units import TIME_UNIT, name_and_unit, seconds_in, unit_named
 
 ONLY_CHANNEL = "channel1"
 AMPLITUDES = ("peak_to_peak", "rms", "peak", "std")

@@ -11,10 +11,10 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.optional import import_extra
+from rulcore.core.units import quantity_of
 from rulcore.recordings.feature_table.frames import FrameColumns
 from rulcore.recordings.feature_table.headings import is_known
 from rulcore.recordings.formats.delimited import HEAD_LINES, SEPARATORS, Cells, Head, read_decoded, reading, split
-from rulcore.recordings.formats.units import quantity_of
 
 if TYPE_CHECKING:
     import polars as pl

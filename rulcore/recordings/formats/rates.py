@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.units import seconds_in, unit_named
+from rulcore.core.units import seconds_in, unit_named
 
 TOLERANCE = 0.01
 """A logger's clock may be this far from its nominal rate. The fault frequencies are searched more widely."""

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from rulcore.core.units import quantity_of, words_of
 from rulcore.recordings.formats.samples import SHORTEST_SIGNAL, TIME_NAME, Column, Samples
-from rulcore.recordings.formats.units import quantity_of, words_of
 
 EARLIEST_UNIX_TIME = 5e8
 _FEW_SAMPLES = 32

@@ -14,9 +14,9 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.core.lengths import similar_length
+from rulcore.core.units import name_and_unit, unit_named
 from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.formats.rates import Rate
-from rulcore.recordings.formats.units import name_and_unit, unit_named
 from rulcore.recordings.recording import check_size
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any
 
-from rulcore.recordings.formats.units import name_and_unit, unit_named, words_of
+from rulcore.core.units import name_and_unit, unit_named, words_of
 
 NO_READING = (-999, -9999, -99999, -32768, 32767, 65535)
 """What controllers and historians write in place of a speed or load."""

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.units import seconds_in, unit_named
 from rulcore.recordings.formats.arrays import Seconds
 from rulcore.recordings.formats.rates import Rate, rate_in_properties
 from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
 from rulcore.recordings.formats.speeds import speed_in_properties
-from rulcore.recordings.formats.units import seconds_in, unit_named
 
 
 @contextmanager

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
+from rulcore.core.units import is_surely_unit, name_and_unit, quantity_of
 from rulcore.recordings.formats.delimited import split
 from rulcore.recordings.formats.rates import Rate, rate_in_text
 from rulcore.recordings.formats.roles import stated_quantity
 from rulcore.recordings.formats.samples import TIME_NAME
 from rulcore.recordings.formats.speeds import speed_in_text
 from rulcore.recordings.formats.text_cells import CLOCK, EMPTY, NUMBER, OTHER, SPOILT_NUMBER, WORD, kind_of, shape_of
-from rulcore.recordings.formats.units import is_surely_unit, name_and_unit, quantity_of
 
 MOST_FOOTER_LINES = 40
 _IN_BRACKETS = re.compile(r"[\[(].*[\])]")

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.units import seconds_in
 from rulcore.recordings.formats.rates import SLOWEST_HERTZ, Rate, rate_in_properties
 from rulcore.recordings.formats.roles import EARLIEST_UNIX_TIME, is_named_time, time_places
 from rulcore.recordings.formats.samples import Column, Samples
-from rulcore.recordings.formats.units import seconds_in
 
 _COUNTER = re.compile(r"index|idx|count|seq|tick|^(?:samples?|no|nr|n|id|row|packet|frame)(?![a-z])|^#", re.IGNORECASE)
 _UNIT_WORD = re.compile("milli|micro|nano|second|minute|hour")

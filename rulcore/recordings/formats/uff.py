@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.units import seconds_in, unit_named
 from rulcore.recordings.formats.rates import Rate
 from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
-from rulcore.recordings.formats.units import seconds_in, unit_named
 from rulcore.recordings.recording import check_size
 
 _GENERAL, _TIME_RESPONSE, _FREQUENCY = 0, 1, 18

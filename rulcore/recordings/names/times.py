@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.units import seconds_in
 from rulcore.recordings.dates.series import DAY, have_same_ages, possible_times, unix_time, unsettled, usual_step
 from rulcore.recordings.dates.spellings import SPELLINGS, Clock, Spelling, Stamp, spelling_of
-from rulcore.recordings.formats.units import seconds_in
 
 REMEMBERED_NAMES = 2**16
 """The same names are laid out again and again, so what a name says is worked out once."""

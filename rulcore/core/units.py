@@ -18,6 +18,9 @@ _QUANTITIES = {
     "load": ("N newton newtons", "kN", "lbf lb lbs", "kgf kg", "N·m n-m", "W", "kW"),
     "process value": ("bar", "kPa", "MPa", "psi", "A amp amps ampere", "% %rh", "ml", "l/min", "° deg", "rad"),
 }  # fmt: skip
+MILLIMETRES = {"m/s": 1e3, "mm/s": 1, "µm/s": 1e-3, "in/s": 25.4}
+MILLIMETRES |= {"g": 9806.65, "mg": 9.80665, "m/s²": 1e3, "cm/s²": 10, "mm/s²": 1, "in/s²": 25.4, "ft/s²": 304.8}
+"""Each unit of velocity in mm/s, and each of acceleration in mm/s²."""
 _SECONDS = {
     r"ns|nano(?:second)?s?": 1e-9,
     r"[uµ]s|micro(?:second)?s?": 1e-6,
@@ -57,6 +60,15 @@ def unit_named(text: str) -> str:
 @lru_cache(maxsize=1024)
 def quantity_of(unit: str) -> str:
     return _UNITS.get(_bare(unit), ("", ""))[1]
+
+
+def is_acceleration(unit: str) -> bool:
+    return (name := unit_named(unit)) in MILLIMETRES and not name.endswith("/s")
+
+
+def one_g(unit: str) -> float | None:
+    """Standard gravity in a unit of acceleration. None for any other unit."""
+    return MILLIMETRES["g"] / MILLIMETRES[unit_named(unit)] if is_acceleration(unit) else None
 
 
 @lru_cache(maxsize=1024)
