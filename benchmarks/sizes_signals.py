@@ -27,6 +27,7 @@ ON_ONE_SIGNAL = [
     _on_signal("emd"),
     _on_signal("eemd", usual=2_048),
     _on_signal("ceemdan", usual=2_048),
+    _on_signal("vmd"),
     _on_signal("hilbert_spectrum", SAMPLE_RATE),
     _on_signal("marginal_spectrum", SAMPLE_RATE),
     _on_signal("envelope_spectrum", SAMPLE_RATE),

@@ -21,6 +21,7 @@ from .kernels.decomposition.emd import emd as emd
 from .kernels.decomposition.hilbert_huang import hilbert_spectrum as hilbert_spectrum
 from .kernels.decomposition.hilbert_huang import marginal_spectrum as marginal_spectrum
 from .kernels.decomposition.mode_selection import select_modes as select_modes
+from .kernels.decomposition.vmd import vmd as vmd
 from .kernels.entropy.dispersion import dispersion_entropy as dispersion_entropy
 from .kernels.entropy.divergence import relative_entropy as relative_entropy
 from .kernels.entropy.fuzzy import fuzzy_entropy as fuzzy_entropy

@@ -7,8 +7,11 @@ from rulcore.features.function import FunctionGroup, feature
 from rulcore.features.group import FeatureGroup, Rig
 from rulcore.features.hht import Hht
 from rulcore.features.statistics import Statistics
+from rulcore.features.vmd import Vmd
 
-GROUPS: dict[str, type[FeatureGroup]] = {group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan, Hht)}
+GROUPS: dict[str, type[FeatureGroup]] = {
+    group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan, Hht, Vmd)
+}
 """In the order of `rulcore.core.group_names.BUILT_IN_GROUPS`."""
 
 __all__ = [
@@ -21,5 +24,6 @@ __all__ = [
     "Hht",
     "Rig",
     "Statistics",
+    "Vmd",
     "feature",
 ]
