@@ -1,4 +1,5 @@
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,27 @@ def real_snapshots(real_data):
     """Horizontal channel of XJTU-SY Bearing1_1: healthy, at the onset, and at the end. Shape (3, 32768)."""
     folder = real_data / "xjtu-sy" / "35Hz12kN" / "Bearing1_1"
     return np.array([np.loadtxt(folder / f"{n}.csv", delimiter=",", skiprows=1, usecols=0) for n in (1, 79, 123)])
+
+
+@pytest.fixture
+def with_helper(monkeypatch):
+    """Has `on_all_cores` leave every call but the first to a helper process. Lists the calls that went there."""
+    from rulcore.kernels import parallel, processes
+
+    take, sent = processes._Crew._take, []
+
+    def take_in_helper(crew, most):
+        if not crew._helpers:
+            return take(crew, most)
+        if threading.current_thread() is threading.main_thread():
+            return []
+        sent.extend(taken := take(crew, most))
+        return taken
+
+    monkeypatch.setattr(processes._Crew, "_take", take_in_helper)
+    monkeypatch.setattr(processes, "WARM_UP_SECONDS", -10)
+    monkeypatch.setattr(parallel, "worker_count", lambda: 2)
+    return sent
 
 
 @pytest.fixture

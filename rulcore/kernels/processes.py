@@ -1,0 +1,164 @@
+"""Spreading calls that hold the interpreter lock, such as folds and plots, over helper processes."""
+
+import io
+import logging
+import os
+import pickle
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from types import FunctionType
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from rulcore.core.helper_process import ask, start_helper
+
+Result = TypeVar("Result")
+_Answer = tuple[Any, list[logging.LogRecord], list[tuple[str, type[Warning], str, int]]]
+"""A call's result, with its notes and warnings."""
+
+WARM_UP_SECONDS = 0.7
+"""The first calls spend about this long on imports and on loading kernels, which says nothing of the rest."""
+SECONDS_PER_HELPER = 2.5
+"""A helper takes a second to start, so there is one for each such stretch of work that is left."""
+MOST_HELPERS = 7
+HELPER_BYTES, MOST_BYTES = 200 * 2**20, 2 * 2**30
+"""What a helper takes beside its copy of the calls, and what all may take together."""
+ROUND_SECONDS, MOST_PER_ROUND = 0.4, 8
+"""A helper is given several short calls at once, as each exchange waits for this process's interpreter lock."""
+LIBRARIES = ("rulcore", "numpy", "scipy", "sklearn")
+PLAIN_MODULES = ("builtins", "collections", "copyreg", "datetime", "functools", "operator", "_operator", "pathlib")
+
+log = logging.getLogger("rulcore")
+
+
+def on_all_cores(calls: Sequence[Callable[[], Result]]) -> Generator[Result]:
+    """The result of each call, in order. This thread makes them, and helpers join in if they are long and portable.
+
+    Notes, warnings and errors come as if this thread had made every call. BLAS and OpenMP get one thread meanwhile, so
+    that no result depends on the number of cores.
+    """
+    crew, started, registry = _Crew(calls), time.monotonic(), dict[Any, Any]()
+    try:
+        with threadpool_limits(1):
+            for index in range(len(calls)):
+                if index:
+                    crew.hire((time.monotonic() - started - WARM_UP_SECONDS) / index * (len(calls) - index))
+                result, notes, warned = crew.answer(index)
+                for note in notes:
+                    if log.isEnabledFor(note.levelno):
+                        log.handle(note)
+                for warning in warned:
+                    warnings.warn_explicit(*warning, registry=registry)
+                yield result
+    finally:
+        crew.dismiss()
+
+
+def is_portable(thing: object) -> bool:
+    """Whether it would do the same in another process. A user's code may rest on any state of this one."""
+    return _packed(thing) is not None
+
+
+class _Crew:
+    def __init__(self, calls: Sequence[Callable[[], Any]]) -> None:
+        self._calls, self._waiting = calls, deque(range(len(calls)))
+        self._answers: dict[int, _Answer | None] = {}  # None if the call failed.
+        self._arrival = threading.Condition()
+        self._helpers: list[Any] | None = None
+
+    def hire(self, seconds_left: float) -> None:
+        if self._helpers is not None or seconds_left < SECONDS_PER_HELPER:
+            return
+        from rulcore.kernels.parallel import worker_count  # It loads Numba.
+
+        self._helpers = []
+        count = min(worker_count() - 1, len(self._waiting) - 1, int(seconds_left / SECONDS_PER_HELPER), MOST_HELPERS)
+        if count > 0 and os.name == "posix" and (packed := _packed(self._calls)):
+            for _ in range(min(count, MOST_BYTES // (HELPER_BYTES + len(packed)))):
+                process, (pipe,) = start_helper(1)
+                self._helpers.append(process)
+                threading.Thread(target=self._feed, args=[pipe, [packed], count + 1], daemon=True).start()
+
+    def answer(self, index: int) -> _Answer:
+        """While a helper is at this call, go on with later ones. One that failed is made again here, to raise."""
+        while index not in self._answers and (taken := self._take(1)):
+            if taken == [index]:
+                return self._calls[index](), [], []
+            self._answers[taken[0]] = _attempt(self._calls[taken[0]])
+        with self._arrival:
+            self._arrival.wait_for(lambda: index in self._answers)
+        return self._answers.pop(index) or (self._calls[index](), [], [])
+
+    def dismiss(self) -> None:
+        self._waiting.clear()
+        for process in self._helpers or ():
+            process.kill()
+            process.wait()
+
+    def _take(self, most: int) -> list[int]:
+        with self._arrival:
+            return [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
+
+    def _feed(self, pipe: Any, packed: list[bytes], processes: int) -> None:
+        """If the helper dies, this process makes its calls."""
+        with pipe, suppress(Exception):
+            ask(pipe, _unpack, packed.pop())
+            size = 1
+            while taken := self._take(max(min(size, MOST_PER_ROUND, len(self._waiting) // (2 * processes)), 1)):
+                started, answers = time.monotonic(), [None] * len(taken)
+                try:
+                    answers = ask(pipe, _attempt_each, taken)
+                finally:
+                    with self._arrival:
+                        self._answers.update(zip(taken, answers, strict=True))
+                        self._arrival.notify()
+                size = int(ROUND_SECONDS * len(taken) / (time.monotonic() - started))
+
+
+def _attempt(call: Callable[[], Any]) -> _Answer | None:
+    """Make a call out of turn, and hold back its notes and warnings."""
+    notes: list[logging.LogRecord] = []
+    hold: Any = notes.append  # It gives None, which drops the note before other filters see it.
+    log.filters.insert(0, hold)
+    try:
+        with warnings.catch_warnings(record=True) as warned, suppress(Exception):
+            return call(), notes, [(str(one.message), one.category, one.filename, one.lineno) for one in warned]
+        return None
+    finally:
+        log.removeFilter(hold)
+
+
+class _Packer(pickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, type | FunctionType):
+            module = thing.__module__
+            is_known = module.partition(".")[0] in (*LIBRARIES, *PLAIN_MODULES)
+            if not is_known or module.startswith("rulcore.models"):  # Keras fills the cores or the GPU by itself.
+                raise pickle.PicklingError(module)
+        return NotImplemented
+
+
+def _packed(thing: object) -> bytes | None:
+    try:
+        _Packer(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(thing)
+    except Exception:  # Pickling can raise anything.
+        return None
+    return file.getvalue()
+
+
+_helper_calls: list[Callable[[], Any]] = []
+
+
+def _unpack(packed: bytes) -> None:
+    _helper_calls[:] = pickle.loads(packed)
+    log.setLevel(logging.INFO)
+    threadpool_limits(1)
+
+
+def _attempt_each(indices: list[int]) -> list[_Answer | None]:
+    return [_attempt(_helper_calls[index]) for index in indices]
