@@ -8,7 +8,6 @@ import click
 
 import rulcore
 from rulcore.cli.model_options import (
-    bearing_names,
     bearings_option,
     dataset_option,
     find_bearings,
@@ -39,9 +38,9 @@ _COUNT = click.IntRange(min=1)
     help="What trains and what is scored. By default leave-one-out, or holdout with --test.",
 )
 @click.option(
-    "--train", metavar="A,B", callback=bearing_names, help="With --test: train on these bearings or data sets."
+    "--train", metavar="A,B", callback=comma_separated, help="With --test: train on these bearings or data sets."
 )
-@click.option("--test", metavar="A,B", callback=bearing_names, help="Score these bearings or data sets. None trains.")
+@click.option("--test", metavar="A,B", callback=comma_separated, help="Score these bearings or data sets. None trains.")
 @click.option(
     "--label",
     type=click.Choice(["linear", "onset"]),

@@ -1,15 +1,18 @@
 """Options of the commands that train models."""
 
-import csv
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import rulcore
+from rulcore.cli.options import comma_separated
 from rulcore.core.errors import RulcoreError
 
 if TYPE_CHECKING:
     from rulcore import Bearing, Cache
+    from rulcore.prognosis import Model
 
 
 def key_values(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -25,13 +28,8 @@ def key_values(context: click.Context, parameter: click.Parameter, pairs: tuple[
     return result
 
 
-def bearing_names(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
-    """Names are users' text, so one with a comma can be quoted as in a CSV file."""
-    return None if text is None else [name.strip() for row in csv.reader(text.splitlines()) for name in row if name]
-
-
 def bearings_option(purpose: str) -> Callable[..., Any]:
-    return click.option("--bearings", metavar="A,B", callback=bearing_names, help=purpose)
+    return click.option("--bearings", metavar="A,B", callback=comma_separated, help=purpose)
 
 
 def dataset_option(purpose: str) -> Callable[..., Any]:
@@ -48,9 +46,19 @@ preset_option = click.option(
 own_class_option = click.option(
     "--model", "own", metavar="MODULE:NAME", help="Your own Estimator, if FILE was saved from one."
 )
+class_option = click.option(
+    "--class", "own", metavar="MODULE:NAME", help="Your own Estimator, if the model was saved from one."
+)
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=key_values, help="Change a setting; repeatable."
 )
+
+
+def given_model(file: Path | None, own: str | None) -> "Model | None":
+    """The model that ``--model FILE`` and ``--class`` name."""
+    if own and not file:
+        raise click.UsageError("--class goes with --model, which names the file.")
+    return rulcore.load_model(file, own) if file else None
 
 
 def find_bearings(cache: "Cache", names: list[str] | None, dataset: str | None) -> list["Bearing"]:

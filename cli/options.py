@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import csv
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,8 +11,11 @@ POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 def comma_separated(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
-    """The callback of an option that takes ``A,B``."""
-    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+    """The callback of an option that takes ``A,B``. A name with a comma can be quoted as in a CSV file."""
+    if text is None:
+        return None
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
 
 
 cache_option = click.option(

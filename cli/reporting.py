@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 import rulcore
+from rulcore.cli.model_options import class_option, dataset_option, given_model
 from rulcore.cli.options import FILE, cache_option
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -13,11 +14,12 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.command()
 @click.argument("out", type=FILE, metavar="OUT.html")
 @click.option("--model", type=FILE, metavar="FILE", help="Predict with this model.  [default: held-out predictions]")
-@click.option("--dataset", metavar="NAME", help="Report on this data set alone.")
+@class_option
+@dataset_option("Report on this data set alone.")
 @cache_option
-def report(out: Path, model: Path | None, dataset: str | None, cache: Path) -> None:
+def report(out: Path, model: Path | None, own: str | None, dataset: str | None, cache: Path) -> None:
     """Write one self-contained web page on all bearings."""
-    rulcore.write_report(out, cache, model=model, dataset=dataset)
+    rulcore.write_report(out, cache, model=given_model(model, own), dataset=dataset)
     click.echo(f"Wrote {out}.")
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 import rulcore
+from rulcore.cli.model_options import class_option, dataset_option, given_model
 from rulcore.cli.options import FILE, cache_option, json_option
 from rulcore.cli.output import print_json, print_table
 
@@ -22,17 +23,20 @@ WIDEST = 120
 
 @click.command()
 @click.option("--model", type=FILE, metavar="FILE", help="Predict with this model.  [default: from the other bearings]")
-@click.option("--dataset", metavar="NAME", help="Rank this data set alone.")
+@class_option
+@dataset_option("Rank this data set alone.")
 @json_option
 @cache_option
 @click.pass_context
-def status(context: click.Context, model: Path | None, dataset: str | None, as_json: bool, cache: Path) -> None:
+def status(
+    context: click.Context, model: Path | None, own: str | None, dataset: str | None, as_json: bool, cache: Path
+) -> None:
     """Rank all bearings by urgency.
 
     The exit status is that of the most urgent one in service: 5 for an alarm, 4 for a watch, 3 if one cannot be
     judged (no signal, no data or a damaged cache entry), and otherwise 0. An error gives 1, and a usage mistake 2.
     """
-    fleet = rulcore.fleet_status(cache, model=model, dataset=dataset)
+    fleet = rulcore.fleet_status(cache, model=given_model(model, own), dataset=dataset)
     if as_json:
         print_json({"exit_status": fleet[0].exit_status, "bearings": list(map(asdict, fleet))})
     else:

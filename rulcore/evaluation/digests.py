@@ -12,13 +12,14 @@ from rulcore.prognosis.archive import checksum
 _PACKAGES = ("rulcore", "rulcore.models")  # In a checkout, the second lies outside the first.
 
 
-def bearing_digest(bearing: Bearing) -> str:
+def bearing_digest(bearing: Bearing, *, spectra: bool = True) -> str:
     """Of its facts, ages, operation, features and their settings, but not of where it is kept."""
     arrays = {"": {"snapshots": bearing.snapshots, "ages": bearing.age_minutes}}
     if bearing.logged:
         arrays[""] |= {name: getattr(bearing.logged, name) for name in CONDITIONS}
     for name, table in bearing.groups.items():
-        arrays |= {name: dict(table.columns), f"{name} axes": dict(table.frequencies)}
+        columns = {column: table.columns[column] for column in (table.columns if spectra else table.scalars)}
+        arrays |= {name: columns, f"{name} axes": dict(table.frequencies)}
     settings = {name: sorted(table.settings.items()) for name, table in sorted(bearing.groups.items())}
     return checksum(repr((bearing.facts, bearing.end_minutes, settings)), arrays)
 

@@ -3,30 +3,30 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
-from tqdm import tqdm
 
 from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.errors import RulcoreError
 from rulcore.core.selection import list_names
 from rulcore.core.settings import Positive, Seed, converted
 from rulcore.evaluation.challenge import official_life, score_cut_off
-from rulcore.evaluation.fitting import FoldRunner
 from rulcore.evaluation.folds import Fold, split_life
-from rulcore.evaluation.onset_label import ONSET_BASELINES, is_linear, label_curve, with_onset_label
+from rulcore.evaluation.onset_label import is_linear, label_curve, with_onset_label
 from rulcore.evaluation.protocols import WITHIN_BEARING, Plan, plan_evaluation
 from rulcore.evaluation.results import Evaluation, Trial
+from rulcore.evaluation.runs import run_folds
 from rulcore.evaluation.scores import score_prediction
-from rulcore.evaluation.store import FoldStore
+from rulcore.evaluation.store import FoldStore, Outcome
 from rulcore.evaluation.variants import Models, Split, Sweep, Variant, list_variants
 from rulcore.health import alarm_onset
+from rulcore.kernels.processes import on_all_cores
 from rulcore.prognosis.columns import labels_of, note_unused_columns, without_labels
 from rulcore.prognosis.estimator import LabelledLife
-from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
 from rulcore.prognosis.prediction import Subject
 
@@ -133,76 +133,79 @@ def evaluate(
     for run in (*runs, *plan.runs):
         labelled = official_life if is_challenge and run in plan.runs else LabelledLife.of
         lives[run] = labelled(without_labels(run, withheld))
-    onsets = {run: _onset(lives[run].bearing) for run in (lives if label == "onset" else plan.runs)}
+    watched = lives if label == "onset" else plan.runs
+    searches = [partial(_onset, lives[run].bearing, label == "onset") for run in watched]
+    onsets = dict(zip(watched, on_all_cores(searches), strict=True))
     if label == "onset":
-        lives = {run: with_onset_label(life) for run, life in lives.items()}
+        lives = {run: with_onset_label(life, onsets[run]) for run, life in lives.items()}
         if silent := [run for run, onset in onsets.items() if onset is None]:
             notes.append(
                 f"The alarm never fires on these, so their onset label does not fall early: {list_names(silent)}."
             )
 
-    folds = {
-        variant: {subject: _checked_fold(variant, subject, plan, lives) for subject in plan.runs}
-        for variant in variants
-    }
-    note_unused_columns(runs, withheld, _columns_read(folds))
+    splits = dict.fromkeys((variant.pool, variant.split) for variant in variants)
+    by_split = {split: {subject: _fold(subject, *split, plan, lives) for subject in plan.runs} for split in splits}
+    folds = {variant: by_split[variant.pool, variant.split] for variant in variants}
+    note_unused_columns(runs, withheld, _checked_columns(folds))
     for note in notes:
         log.warning(note)
 
     store = None if cache is None else FoldStore(Path(cache))
-    jobs = [(variant, seed + n) for variant in variants for n in range(1 if variant.model in BASELINES else seeds)]
-    trials = []
-    with tqdm(None, "Evaluating", len(jobs) * len(plan.runs), unit="fold", disable=None, leave=False, delay=1) as bar:
-        for variant, own_seed in jobs:
-            follows_onset = label == "onset" and variant.model in BASELINES
-            runner = FoldRunner(
-                ONSET_BASELINES[variant.model]() if follows_onset else variant.estimator, own_seed, store
-            )
-            for subject, fold in folds[variant].items():
-                trials.append(_trial(variant, runner, subject, fold, onsets[subject], plan, label))
-                bar.update()
+    outcomes = run_folds({variant: list(own.values()) for variant, own in folds.items()}, seed, seeds, label, store)
+    trials = [
+        _trial(variant, own_seed, subject, fold, outcome, onsets[subject], plan, label)
+        for (variant, own_seed), own in outcomes.items()
+        for (subject, fold), outcome in zip(folds[variant].items(), own, strict=True)
+    ]
     return Evaluation(trials, within_bearing, "within-bearing" if within_bearing else label, runs, notes, leads)
 
 
-def _checked_fold(variant: Variant, subject: Bearing, plan: Plan, lives: Mapping[Bearing, LabelledLife]) -> Fold:
-    """Missing or mismatched features are reported here, before the first model trains."""
-    test = lives[subject]
+def _fold(subject: Bearing, pool: str, split: Split, plan: Plan, lives: Mapping[Bearing, LabelledLife]) -> Fold:
     if plan.protocols[subject] == WITHIN_BEARING:
-        fold = split_life(test.bearing, variant.split.train_from, variant.split.train_until)
-    else:
-        runs = plan.training_bearings(subject, variant.pool)
-        fold = Fold([lives[run] for run in runs], test, plan.running_beside(subject, runs))
-    try:
-        Inputs.shared(variant.estimator, [life.bearing for life in (*fold.training, test)])
-    except RulcoreError as error:
-        several = any(other.facts.dataset != subject.facts.dataset for other in plan.runs)
-        hint = " To evaluate another data set alone, name it with --dataset." if several else ""
-        raise RulcoreError(f"Cannot evaluate {variant.model}. {error}{hint}") from error
-    return fold
+        return split_life(lives[subject].bearing, split.train_from, split.train_until)
+    runs = plan.training_bearings(subject, pool)
+    return Fold([lives[run] for run in runs], lives[subject], plan.running_beside(subject, runs))
 
 
-def _columns_read(folds: Mapping[Variant, Mapping[Bearing, Fold]]) -> dict[str, set[str]]:
+def _checked_columns(folds: Mapping[Variant, Mapping[Bearing, Fold]]) -> dict[str, set[str]]:
+    """The columns that each model reads. Missing or mismatched features are reported here, before the first trains."""
     read: dict[str, set[str]] = {}
     for variant, own in folds.items():
-        for fold in own.values():
-            if (columns := variant.estimator.columns_read([life.bearing for life in fold.training])) is not None:
+        # Under leave-one-out, all folds hold the same bearings.
+        held = ([life.bearing for life in (*fold.training, fold.test)] for fold in own.values())
+        for bearings in {frozenset(bearings): bearings for bearings in held}.values():
+            try:
+                Inputs.shared(variant.estimator, bearings)
+                columns = variant.estimator.columns_read(bearings)
+            except RulcoreError as error:
+                several = len({subject.facts.dataset for subject in own}) > 1
+                hint = " To evaluate another data set alone, name it with --dataset." if several else ""
+                raise RulcoreError(f"Cannot evaluate {variant.model}. {error}{hint}") from error
+            if columns is not None:
                 read.setdefault(variant.model, set()).update(columns)
     return read
 
 
-def _onset(bearing: Bearing) -> int | None:
+def _onset(bearing: Bearing, is_needed: bool) -> int | None:
     try:
         return alarm_onset(bearing)
-    except RulcoreError:  # A table without the alarm's features can still be scored over whole lives.
-        return None
+    except RulcoreError as error:
+        if is_needed:
+            raise RulcoreError(f"The onset label needs the default alarm. {error}") from error
+        return None  # A table without the alarm's features can still be scored over whole lives.
 
 
 def _trial(
-    variant: Variant, runner: FoldRunner, subject: Bearing, fold: Fold, onset: int | None, plan: Plan, label: str
+    variant: Variant,
+    seed: int,
+    subject: Bearing,
+    fold: Fold,
+    outcome: Outcome,
+    onset: int | None,
+    plan: Plan,
+    label: str,
 ) -> Trial:
-    seen, test = fold.shuffled(runner.seed) if variant.shuffled else fold, fold.test
-    outcome = runner.outcome(seen.training, seen.test.bearing, seen.running)
-    prediction, notes = outcome.prediction, []
+    test, prediction, notes = fold.test, outcome.prediction, []
     if np.isnan(prediction.fraction).any():
         raise RulcoreError(f"The {variant.model} model has no estimate for {subject.facts.full_name} to score.")
     linear = prediction
@@ -227,7 +230,7 @@ def _trial(
             notes.append(f"{variant.model} gives only a life fraction f, so its time left is age * f / (1 - f){how}.")
     return Trial(
         variant=variant,
-        seed=runner.seed,
+        seed=seed,
         bearing=subject,
         prediction=prediction,
         fraction=fraction,

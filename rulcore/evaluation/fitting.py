@@ -11,13 +11,14 @@ from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
+from rulcore.prognosis.memory import once_per_life
 from rulcore.prognosis.scope import Scope
 from rulcore.prognosis.training import fit
 
 
 @dataclass(frozen=True)
 class _Fit:
-    training: Sequence[object]
+    training: Sequence[Bearing]
     model: Estimator
     inputs: Inputs
     scope: Scope
@@ -35,9 +36,8 @@ class FoldRunner:
 
     def outcome(self, training: Sequence[LabelledLife], test: Bearing, running: Sequence[Bearing] = ()) -> Outcome:
         running = running if self.estimator.learns_from_running else ()
-        lives = [_comparable(life, test, self.estimator.groups_needed([life.bearing])) for life in training]
-        used = [(given.bearing, list(life.bearing.groups)) for given, life in zip(training, lives, strict=True)]
-        identity = [*used, *running]
+        lives = [_comparable(life, test, self.estimator) for life in training]
+        identity = [*(life.bearing for life in lives), *running]
 
         def compute() -> Outcome:
             is_first = self._latest is None
@@ -52,16 +52,23 @@ class FoldRunner:
 
         if self.store is None:
             return compute()
-        return self.store.remember(self.store.key(self.estimator, lives, [test, *running], self.seed), compute)
+        return self.store.remember(self.store.key(self.estimator, self.seed, lives, test, running), compute)
 
 
-def _comparable(life: LabelledLife, test: Bearing, required: Sequence[str]) -> LabelledLife:
+def _comparable(life: LabelledLife, test: Bearing, estimator: Estimator) -> LabelledLife:
     """The life without the optional feature groups that the test bearing lacks, so that no model comes to need them."""
     unlike = [
         name
         for name, table in life.bearing.groups.items()
-        if name not in ("statistics", *required)
-        and (name not in test.groups or table.unlike_setting(test.groups[name].settings))
+        if name not in test.groups
+        or (table.settings != (settings := test.groups[name].settings) and table.unlike_setting(settings))
     ]
-    groups = {name: table for name, table in life.bearing.groups.items() if name not in unlike}
-    return replace(life, bearing=replace(life.bearing, groups=groups)) if unlike else life
+    required = ("statistics", *estimator.groups_needed([life.bearing])) if unlike else ()
+    optional = tuple(name for name in unlike if name not in required)
+    return _without_groups(life, optional) if optional else life
+
+
+@once_per_life
+def _without_groups(life: LabelledLife, names: tuple[str, ...]) -> LabelledLife:
+    groups = {name: table for name, table in life.bearing.groups.items() if name not in names}
+    return replace(life, bearing=replace(life.bearing, groups=groups))

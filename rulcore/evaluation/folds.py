@@ -3,13 +3,16 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.operation import CONDITIONS
+from rulcore.prognosis.columns import through
 from rulcore.prognosis.estimator import LabelledLife
+from rulcore.prognosis.memory import once_per_life
 
 PAPER_START, PAPER_SPLIT, PAPER_END = 2284, 2484, 2538
 """Paper 2 trains on Bearing3_1 from the first of these snapshots to the second, and tests on the rest."""
@@ -49,13 +52,11 @@ def split_life(bearing: Bearing, train_from: int | None, train_until: int | None
     return Fold([training], LabelledLife(bearing, fraction, minutes_left, stop))
 
 
+@once_per_life
 def _shuffled(life: LabelledLife, seed: int) -> LabelledLife:
     bearing = life.bearing
     order = np.random.default_rng([seed, zlib.crc32(bearing.facts.name.encode())]).permutation(len(bearing))
-    groups = {
-        name: replace(table, columns={column: values[order] for column, values in table.columns.items()})
-        for name, table in bearing.groups.items()
-    }
+    groups = {name: through(table, itemgetter(order)) for name, table in bearing.groups.items()}
     logged = bearing.logged and replace(
         bearing.logged, **{key: getattr(bearing.logged, key)[order] for key in CONDITIONS}
     )

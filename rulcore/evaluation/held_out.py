@@ -1,8 +1,7 @@
 """Predicting bearings from the others of their data set, without a model file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache as remembered
 from pathlib import Path
 
 from rulcore.core.bearing import Bearing
@@ -43,36 +42,42 @@ def held_out_prediction(
     >>> len(held_out_prediction(bearings[0], bearings).fraction) == len(bearings[0])
     True
     """
-    everyone = list(bearings)
-    return held_out_predictor(everyone, model, cache=cache, subjects=[bearing])(bearing)
+    store = None if cache is None else FoldStore(Path(cache))
+    prediction = HeldOutPredictor(bearings, model, store, subjects=[bearing]).predict(bearing)
+    if store:
+        store.trim()
+    return prediction
 
 
-def held_out_predictor(
-    bearings: Iterable[Bearing],
-    model: str | Estimator = "default",
-    *,
-    cache: str | Path | None = None,
-    subjects: Iterable[Bearing] = (),
-) -> Callable[[Bearing], Prediction]:
+class HeldOutPredictor:
     """`held_out_prediction` for any of the `bearings` or further `subjects`, with their copies sought only once."""
-    everyone, estimator = list(bearings), as_estimator(model)
-    selection = Selection(subjects, everyone)
-    runner = FoldRunner(estimator, 0, None if cache is None else FoldStore(Path(cache)))
-    labels_in = remembered(lambda run: labels_of([run]))
-    life_of = remembered(lambda run, labels: LabelledLife.of(without_labels(run, labels)))
-    running = selection.running(everyone)
 
-    def predict(bearing: Bearing) -> Prediction:
-        failed = [peer for peer in selection.others(bearing, of_dataset(bearing, everyone)) if peer.facts.failed]
+    def __init__(
+        self,
+        bearings: Iterable[Bearing],
+        model: str | Estimator = "default",
+        store: FoldStore | None = None,
+        *,
+        subjects: Iterable[Bearing] = (),
+    ) -> None:
+        self._everyone, self._runner = list(bearings), FoldRunner(as_estimator(model), 0, store)
+        self._selection = Selection(subjects, self._everyone)
+        self._running = self._selection.running(self._everyone)
+        self._labels: dict[Bearing, list[str]] = {}
+        self._lives: dict[tuple[Bearing, tuple[str, ...]], LabelledLife] = {}
+
+    def predict(self, bearing: Bearing) -> Prediction:
+        selection, estimator = self._selection, self._runner.estimator
+        failed = [peer for peer in selection.others(bearing, of_dataset(bearing, self._everyone)) if peer.facts.failed]
         runs = selection.failed_runs(failed) if failed else []
         if runs or not estimator.learns_from_running:
             runs = selection.training_bearings(bearing, runs, estimator.default_pool)
-        labels = tuple(dict.fromkeys(column for run in runs for column in labels_in(run)))
-        lives, censored = (
-            [life_of(run, labels) for run in runs],
-            selection.others(bearing, of_dataset(bearing, running)),
-        )
-        outcome = runner.outcome(lives, without_labels(bearing, labels), censored)
+        self._labels |= {run: labels_of([run]) for run in runs if run not in self._labels}
+        labels = tuple(dict.fromkeys(column for run in runs for column in self._labels[run]))
+        for run in runs:
+            if (run, labels) not in self._lives:
+                self._lives[run, labels] = LabelledLife.of(without_labels(run, labels))
+        lives = [self._lives[run, labels] for run in runs]
+        censored = selection.others(bearing, of_dataset(bearing, self._running))
+        outcome = self._runner.outcome(lives, without_labels(bearing, labels), censored)
         return replace(outcome.prediction, subject=Subject.of(bearing))
-
-    return predict

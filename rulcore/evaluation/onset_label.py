@@ -6,18 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from rulcore.core.bearing import Bearing
-from rulcore.core.errors import RulcoreError
-from rulcore.health import alarm_onset
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.baselines import AgeOnly, Constant
+from rulcore.prognosis.memory import once_per_life
 
 
-def with_onset_label(life: LabelledLife) -> LabelledLife:
+def with_onset_label(life: LabelledLife, onset: int | None) -> LabelledLife:
     """A bearing that fails with no alarm stays at 1 until its failure."""
-    try:
-        onset = alarm_onset(life.bearing)
-    except RulcoreError as error:
-        raise RulcoreError(f"The onset label needs the default alarm. {error}") from error
     healthy = (life.minutes_left > 0) & (life.bearing.snapshots <= (np.inf if onset is None else onset))
     return replace(life, fraction=(life.minutes_left / life.minutes_left[healthy][-1]).clip(max=1))
 
@@ -32,6 +27,7 @@ def label_curve(training: Sequence[LabelledLife]) -> tuple[np.ndarray, np.ndarra
     return linear, (linear[:, None] / shares).clip(max=1).mean(axis=1)
 
 
+@once_per_life
 def _fall(life: LabelledLife) -> float:
     """The minutes from the onset to failure."""
     return float(life.minutes_left[life.fraction == 1][-1])

@@ -6,16 +6,19 @@ import platform
 import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from rulcore.cache.loading import release_spectra
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.digests import bearing_digest, code_digest
 from rulcore.evaluation.variants import Variant
+from rulcore.kernels.processes import on_all_cores
 
 if TYPE_CHECKING:
     from rulcore.evaluation.results import Evaluation
@@ -35,11 +38,15 @@ def check_target(path: Path, bearings: list[Bearing]) -> None:
 def record_json(evaluation: "Evaluation") -> str:
     trials = evaluation.trials
     trained_on = {name for trial in trials for name in trial.trained_on}
+    training = [run for run in evaluation.training if run.facts.full_name in trained_on]
+    test = [trial.bearing for trial in trials]
+    bearings = list(dict.fromkeys([*training, *test]))
+    described = dict(zip(bearings, on_all_cores([partial(_described, one) for one in bearings]), strict=True))
     record = evaluation.to_dict() | {
         "saved": datetime.now(UTC).isoformat(timespec="seconds"),
         "data": {
-            "training": _bearings([run for run in evaluation.training if run.facts.full_name in trained_on]),
-            "test": _bearings([trial.bearing for trial in trials]),
+            "training": {bearing.facts.full_name: described[bearing] for bearing in training},
+            "test": {bearing.facts.full_name: described[bearing] for bearing in test},
         },
         "settings": {variant.row_name: _settings(variant) for variant in dict.fromkeys(t.variant for t in trials)},
         "seeds": sorted({trial.seed for trial in trials}),
@@ -53,16 +60,11 @@ def record_json(evaluation: "Evaluation") -> str:
     return msgspec.json.format(msgspec.json.encode(record, enc_hook=lambda value: value.tolist())).decode()
 
 
-def _bearings(bearings: list[Bearing]) -> dict[str, Any]:
-    return {
-        bearing.facts.full_name: {
-            "digest": bearing_digest(bearing),
-            "snapshots": len(bearing),
-            "facts": asdict(bearing.facts),
-            "feature_settings": {name: dict(table.settings) for name, table in bearing.groups.items()},
-        }
-        for bearing in dict.fromkeys(bearings)
-    }
+def _described(bearing: Bearing) -> dict[str, Any]:
+    digest = bearing_digest(bearing)
+    release_spectra(bearing)
+    settings = {name: dict(table.settings) for name, table in bearing.groups.items()}
+    return {"digest": digest, "snapshots": len(bearing), "facts": asdict(bearing.facts), "feature_settings": settings}
 
 
 def _settings(variant: Variant) -> dict[str, Any]:

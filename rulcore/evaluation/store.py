@@ -10,7 +10,6 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from rulcore.core.hdf5 import FileFormat
 from rulcore.evaluation.digests import bearing_digest, code_digest
 from rulcore.prognosis.archive import checksum, read_archive, write_archive
 from rulcore.prognosis.estimator import Estimator, LabelledLife
+from rulcore.prognosis.memory import once_per_life
 from rulcore.prognosis.prediction import Grounds, Prediction
 
 log = logging.getLogger("rulcore")
@@ -40,19 +40,23 @@ class Outcome:
 
 
 class FoldStore:
-    """The folds under a cache folder. The least recently used go once they pass `MAX_BYTES`."""
+    """The folds under a cache folder. `trim` drops the least recently used, down to `MAX_BYTES`."""
 
     def __init__(self, cache_folder: Path) -> None:
         self.folder = cache_folder / FOLDER
         self.writable = True
-        self._digests: WeakKeyDictionary[Bearing, str] = WeakKeyDictionary()
+        self._digests: dict[tuple[Bearing, bool], str] = {}
 
-    def key(self, estimator: Estimator, training: Sequence[LabelledLife], others: Sequence[Bearing], seed: int) -> str:
-        """The `others` are the test bearing and then those that train as censored lives."""
-        lives = [(self._digest(life.bearing), life.first_row) for life in training]
-        labels = {str(index): {"f": life.fraction, "m": life.minutes_left} for index, life in enumerate(training)}
-        facts = [code_digest(), _libraries(), repr(type(estimator)), estimator.setting_values(), seed, lives]
-        return checksum(json.dumps([*facts, *map(self._digest, others)]), labels)[:32]
+    def key(
+        self, estimator: Estimator, seed: int, lives: Sequence[LabelledLife], test: Bearing, running: Sequence[Bearing]
+    ) -> str:
+        spectra = estimator.reads_spectra
+        for bearing in running:
+            if (bearing, spectra) not in self._digests:
+                self._digests[bearing, spectra] = bearing_digest(bearing, spectra=spectra)
+        facts = [code_digest(), _libraries(), repr(type(estimator)), estimator.setting_values(), seed]
+        facts += [[_life_digest(life, spectra) for life in lives], [self._digests[one, spectra] for one in running]]
+        return checksum(json.dumps([*facts, bearing_digest(test, spectra=spectra)]), {})[:32]
 
     def remember(self, key: str, compute: Callable[[], Outcome]) -> Outcome:
         """The outcome kept under `key`, which is computed if it is missing or damaged."""
@@ -61,7 +65,6 @@ class FoldStore:
             outcome = compute()
             if self.writable:
                 self._save(path, outcome)
-                self._trim()
         return outcome
 
     def _load(self, path: Path) -> Outcome | None:
@@ -91,7 +94,7 @@ class FoldStore:
             log.info(f"Cannot write to {self.folder}, so finished folds are not kept.")
             self.writable = False
 
-    def _trim(self) -> None:
+    def trim(self) -> None:
         with suppress(OSError):  # The folder may be read-only, or another evaluation may be trimming it.
             files = sorted((entry.stat().st_mtime, entry.stat().st_size, entry) for entry in self.folder.glob("*.h5"))
             excess = sum(size for _, size, _ in files) - MAX_BYTES
@@ -100,10 +103,11 @@ class FoldStore:
                     entry.unlink()
                     excess -= size
 
-    def _digest(self, bearing: Bearing) -> str:
-        if bearing not in self._digests:
-            self._digests[bearing] = bearing_digest(bearing)
-        return self._digests[bearing]
+
+@once_per_life
+def _life_digest(life: LabelledLife, spectra: bool) -> str:
+    labels = {"labels": {"fraction": life.fraction, "minutes_left": life.minutes_left}}
+    return checksum(f"{bearing_digest(life.bearing, spectra=spectra)} {life.first_row}", labels)
 
 
 @cache

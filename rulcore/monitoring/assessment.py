@@ -1,8 +1,9 @@
 """A bearing's health, diagnosis and prediction. One that cannot be had gives way to the reason."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TypeVar
 
 from rulcore.cache.loading import release_spectra
@@ -10,8 +11,9 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.hdf5 import DamagedFileError
 from rulcore.diagnosis import Diagnosis, diagnose
-from rulcore.evaluation.held_out import held_out_predictor
+from rulcore.evaluation.held_out import HeldOutPredictor
 from rulcore.health import HealthIndex, health_index
+from rulcore.kernels.processes import is_portable
 from rulcore.monitoring.roster import Entry, statistics_alone
 from rulcore.prognosis.model import Model
 from rulcore.prognosis.prediction import Prediction
@@ -51,19 +53,35 @@ class Assessor:
     """Without a model, or with one that was trained on a bearing, the other `entries` train a default one for it."""
 
     def __init__(self, entries: Sequence[Entry], model: Model | None, *, predict_ended: bool) -> None:
-        self._readable = [entry.bearing for entry in entries if entry.bearing is not None]
+        readable = {entry.folder: entry.bearing for entry in entries if entry.bearing is not None}
+        self._readable = list(readable.values())
         self._known = [entry.bearing for entry in entries if entry.bearing is not None and entry.is_finished]
-        self._model, self._predict_ended = model, predict_ended
+        self._predict_ended, self._model_name, self._model = predict_ended, model.name if model else None, None
+        self._trained_on, self._predictions = set[Path](), dict[Path, Prediction | Missing]()
+        if model and (due := {folder: bearing for folder, bearing in readable.items() if self._is_due(bearing)}):
+            seen = model.training_runs(list(due.values()))  # One search for copies serves them all.
+            self._trained_on = {folder for folder, run in zip(due, seen, strict=True) if run}
+            model = replace(model, runs=(), running=())
+            if is_portable(model):
+                self._model = model
+            else:  # It predicts here and now, so that the rest can go to other processes.
+                for folder in (folder for folder in due if folder not in self._trained_on):
+                    self._predictions[folder] = attempt(partial(model.predict, due[folder]))
+                    release_spectra(due[folder])
 
     @cached_property
-    def _held_out(self) -> Callable[[Bearing], Prediction]:
-        return held_out_predictor(self._known)
+    def _held_out(self) -> HeldOutPredictor:
+        return HeldOutPredictor(self._known)
 
-    def assess(self, entry: Entry) -> Assessment:
+    def assess(self, entry: Entry, illustrate: Callable[[Assessment], Part]) -> tuple[Assessment, Part]:
         found = self._assess(entry)
+        illustration = illustrate(found)
         for bearing in self._of_machine(entry):  # The spectra of a whole plant would not fit in memory.
             release_spectra(bearing)
-        return found
+        return found, illustration
+
+    def _is_due(self, bearing: Bearing) -> bool:
+        return self._predict_ended or not (bearing.facts.failed or bearing.facts.replaced)
 
     def _of_machine(self, entry: Entry) -> list[Bearing]:
         if entry.bearing is None:
@@ -80,15 +98,15 @@ class Assessor:
         for part in (health, diagnosis):
             if isinstance(part, Missing) and part.is_damage and not entry.damage:  # Spectra are read only now.
                 return self._assess(statistics_alone(entry, part.reason))
-        if (bearing.facts.failed or bearing.facts.replaced) and not self._predict_ended:
+        if not self._is_due(bearing):
             return Assessment(entry, health, diagnosis, Missing("It is out of service."))
-        if model := self._model:
-            prediction = attempt(lambda: model.predict(bearing))
-            if prediction or model.training_run(bearing) is None:
-                return Assessment(entry, health, diagnosis, prediction, model.name)
+        if self._model_name is not None and entry.folder not in self._trained_on:
+            model = self._model
+            prediction = attempt(partial(model.predict, bearing)) if model else self._predictions[entry.folder]
+            return Assessment(entry, health, diagnosis, prediction, self._model_name)
         prediction = attempt(lambda: self._predict_held_out(bearing))
-        return Assessment(entry, health, diagnosis, prediction, trained_on=model is not None)
+        return Assessment(entry, health, diagnosis, prediction, trained_on=self._model_name is not None)
 
     def _predict_held_out(self, bearing: Bearing) -> Prediction:
         is_known = bearing in self._known
-        return (self._held_out if is_known else held_out_predictor(self._known, subjects=[bearing]))(bearing)
+        return (self._held_out if is_known else HeldOutPredictor(self._known, subjects=[bearing])).predict(bearing)

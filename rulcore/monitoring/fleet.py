@@ -1,15 +1,18 @@
 """Ranking a fleet by urgency."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
 from rulcore.core.notes import each_note_once
+from rulcore.kernels.processes import on_all_cores
 from rulcore.monitoring.advice import status_of
-from rulcore.monitoring.assessment import Assessment, Assessor
+from rulcore.monitoring.assessment import Assessment, Assessor, Part
 from rulcore.monitoring.roster import Entry, read_roster
 from rulcore.monitoring.status import Status
 from rulcore.prognosis.model import Model, load_model
@@ -37,20 +40,31 @@ def fleet_status(
     >>> first.bearing, first.status, first.fault, others[0].status
     ('simulated/Bearing5', 'alarm', 'outer_race', 'failed')
     """
-    return [status for status, _ in ranked_fleet(cache, model, dataset, predict_ended=False)]
+    return [status for status, *_ in ranked_fleet(cache, model, dataset, _nothing, predict_ended=False)]
 
 
 def ranked_fleet(
-    cache: Location, model: Model | str | Path | None, dataset: str | None, *, predict_ended: bool
-) -> list[tuple[Status, Assessment]]:
+    cache: Location,
+    model: Model | str | Path | None,
+    dataset: str | None,
+    illustrate: Callable[[Assessment], Part],
+    *,
+    predict_ended: bool,
+) -> list[tuple[Status, Assessment, Part]]:
+    """`illustrate` is called for each bearing in the process that assessed it, while its spectra are in memory."""
     model = load_model(model) if isinstance(model, str | Path) else model
     entries = read_roster(Path(cache), dataset)
-    assessor, now = Assessor(entries, model, predict_ended=predict_ended), np.datetime64(datetime.now(), "s")
-    newest = _newest_by_dataset(entries)
+    now, newest = np.datetime64(datetime.now(), "s"), _newest_by_dataset(entries)
     with each_note_once():
-        assessments = list(map(assessor.assess, entries))
-    fleet = [(status_of(found, now, newest[found.entry.dataset]), found) for found in assessments]
-    return sorted(fleet, key=lambda pair: pair[0].rank)
+        assessor = Assessor(entries, model, predict_ended=predict_ended)
+        assessed = on_all_cores([partial(assessor.assess, entry, illustrate) for entry in entries])
+        bar = tqdm(assessed, "Assessing", len(entries), unit="bearing", disable=None, leave=False, delay=1)
+        fleet = [(status_of(found, now, newest[found.entry.dataset]), found, picture) for found, picture in bar]
+    return sorted(fleet, key=lambda one: one[0].rank)
+
+
+def _nothing(found: Assessment) -> None:
+    return None
 
 
 def _newest_by_dataset(entries: Sequence[Entry]) -> dict[str, np.datetime64]:

@@ -18,6 +18,7 @@ from rulcore.cache.marks import is_marked_failed
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.health import GROUPS_READ
+from rulcore.kernels.processes import on_all_cores
 from rulcore.monitoring.progress import progress_file
 
 
@@ -63,7 +64,7 @@ def read_roster(cache: Path, dataset: str | None = None) -> list[Entry]:
     datasets = sorted({entry.dataset for entry in found})
     if dataset is not None and dataset not in datasets:
         raise RulcoreError(f"{cache} holds no data set {dataset!r}. It holds: {', '.join(datasets)}.")
-    entries = [_loaded(entry) for entry in found if dataset in (None, entry.dataset)]
+    entries = list(on_all_cores([partial(_loaded, entry) for entry in found if dataset in (None, entry.dataset)]))
     if any(entry.is_monitored for entry in entries):
         entries = _merged(entries)
     return natsorted(entries, key=lambda entry: entry.name.split("/"))

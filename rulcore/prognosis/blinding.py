@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
-from rulcore.prognosis.columns import ColumnsThrough, without_labels
+from rulcore.prognosis.columns import through, without_labels
 from rulcore.prognosis.estimator import Estimator, Follower
 from rulcore.prognosis.prediction import Prediction, Subject
 
@@ -24,7 +25,7 @@ def predict_blind(
     facts = replace(bearing.facts, failed=False, replaced=False)
     shown = replace(without_labels(bearing, labels), facts=facts, end_minutes=None, source="", request={}, cache="")
     # A view of a life that was cut short still leads to the rest of it.
-    shown = read_only(shown, lazily=True) if estimator.is_built_in else read_only(shown, np.array)
+    shown = read_only(shown) if estimator.is_built_in else read_only(shown, np.array)
     answer = (follower or estimator.predict)(shown)
 
     prediction = answer if isinstance(answer, Prediction) else Prediction(bearing.snapshots, np.asarray(answer))
@@ -42,23 +43,12 @@ def predict_blind(
     return Prediction(bearing.snapshots, **values, calibrated=calibrated, subject=Subject.of(bearing), grounds=grounds)
 
 
-def read_only(
-    bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray.view, *, lazily: bool = False
-) -> Bearing:
-    """The bearing in a form through which a model cannot change what later models see.
-
-    `lazily` leaves the spectra on disk until they are asked for.
-    """
-
-    def locked(values: np.ndarray) -> np.ndarray:
-        detached = detach(np.asarray(values))
-        detached.flags.writeable = False
-        return detached
-
+def read_only(bearing: Bearing, detach: Callable[[Any], np.ndarray] = np.ndarray.view) -> Bearing:
+    """The bearing in a form through which a model cannot change what later models see."""
+    locked = partial(_locked, detach)
     groups = {
         name: replace(
-            table,
-            columns=ColumnsThrough(table.columns, locked) if lazily else dict(ColumnsThrough(table.columns, locked)),
+            through(table, locked),
             frequencies={column: locked(axis) for column, axis in table.frequencies.items()},
             settings=dict(table.settings),
         )
@@ -66,6 +56,12 @@ def read_only(
     }
     snapshots, ages, logged = locked(bearing.snapshots), locked(bearing.age_minutes), bearing.logged
     return replace(bearing, snapshots=snapshots, age_minutes=ages, groups=groups, logged=logged and logged.each(locked))
+
+
+def _locked(detach: Callable[[Any], np.ndarray], values: np.ndarray) -> np.ndarray:
+    detached = detach(np.asarray(values))
+    detached.flags.writeable = False
+    return detached
 
 
 def _checked(answer: Any, bearing: Bearing, what: str, *, may_abstain: bool) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from rulcore.core.bearing import Bearing
+from rulcore.core.bearing import Bearing, FeatureTable
 from rulcore.core.labels import has_label_name, label_columns
 
 log = logging.getLogger("rulcore")
@@ -31,21 +31,23 @@ def noting_reads(bearing: Bearing, groups_read: dict[str, None]) -> Bearing:
         groups_read[group] = None
         return values
 
-    groups = {
-        name: replace(table, columns=ColumnsThrough(table.columns, partial(noted, name)))
-        for name, table in bearing.groups.items()
-    }
+    groups = {name: through(table, partial(noted, name)) for name, table in bearing.groups.items()}
     return replace(bearing, groups=groups)
 
 
-class ColumnsThrough(Mapping[str, np.ndarray]):
-    """Columns that pass through a function when they are read, and not before."""
+def through(table: FeatureTable, function: Callable[[np.ndarray], np.ndarray]) -> FeatureTable:
+    """The table with a function applied to each column when it is first read. So spectra can stay on disk."""
+    return replace(table, columns=_ColumnsThrough(table.columns, function))
 
-    def __init__(self, columns: Mapping[str, np.ndarray], through: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._columns, self._through = columns, through
+
+class _ColumnsThrough(Mapping[str, np.ndarray]):
+    def __init__(self, columns: Mapping[str, np.ndarray], function: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._columns, self._function, self._read = columns, function, dict[str, np.ndarray]()
 
     def __getitem__(self, column: str) -> np.ndarray:
-        return self._through(self._columns[column])
+        if column not in self._read:
+            self._read[column] = self._function(self._columns[column])
+        return self._read[column]
 
     def __contains__(self, column: object) -> bool:
         return column in self._columns

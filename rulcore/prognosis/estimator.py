@@ -95,6 +95,8 @@ class Estimator(ABC):
     """Which of the other bearings train it in an evaluation."""
     channels_by_name: ClassVar[bool] = True
     """Whether a bearing must have the channels that the training bearings shared."""
+    reads_spectra: ClassVar[bool] = True
+    """Whether it may read more than scalars. If not, the key of a kept fold leaves the spectra on disk."""
     learns_from_running: ClassVar[bool] = False
     """Whether `fit` takes the bearings that have not failed as its keyword ``running``. It may then get no life."""
 

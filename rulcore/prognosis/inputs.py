@@ -32,8 +32,9 @@ class Inputs:
     def of(cls, groups: Sequence[str], bearings: Sequence[Bearing], *, channels_by_name: bool = False) -> "Inputs":
         settings: dict[str, dict[str, Any]] = {group: {} for group in groups}
         for group, merged in settings.items():
-            for bearing in bearings:
-                merged.update({key: value for key, value in bearing.group(group).settings.items() if key not in merged})
+            for own in (bearing.group(group).settings for bearing in bearings):
+                if own != merged:
+                    merged.update({key: value for key, value in own.items() if key not in merged})
         if not bearings:
             return cls(settings, UNKNOWN_UNITS, [])
         channels = [name for name in bearings[0].facts.channels if all(name in b.facts.channels for b in bearings)]
@@ -63,7 +64,7 @@ class Inputs:
                 advice = bearing.extraction_advice(group, _less_defaults(group, expected))
                 raise RulcoreError(f"{facts.full_name} has no {group} features. {advice}")
             table = bearing.group(group)
-            if key := table.unlike_setting(expected):
+            if table.settings != expected and (key := table.unlike_setting(expected)):
                 advice = bearing.extraction_advice(group, expected)
                 raise RulcoreError(
                     f"The {group} features of {facts.full_name} were made with {key} {table.settings[key]}, but "

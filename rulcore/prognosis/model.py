@@ -3,6 +3,7 @@
 import csv
 import io
 import shlex
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rulcore.core.bearing import Bearing, as_bearings
-from rulcore.core.copies import Fingerprint
+from rulcore.core.copies import Fingerprint, find_copies
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.frames import html_table
@@ -21,7 +22,6 @@ from rulcore.core.released import completed_settings
 from rulcore.core.settings import Positive, converted, setting_text
 from rulcore.prognosis.archive import read_archive, write_archive
 from rulcore.prognosis.blinding import predict_blind
-from rulcore.prognosis.copies import original_of
 from rulcore.prognosis.estimator import Estimator, Follower
 from rulcore.prognosis.estimators.keras_regressor import KerasRegressor
 from rulcore.prognosis.inputs import Inputs
@@ -152,11 +152,20 @@ class Model:
         if self.inputs.labels is None:
             self._check_reads_no_label(bearing)
 
-    def training_run(self, bearing: Bearing) -> str | None:
-        """The name of the training bearing of which this one is a copy, if there is one."""
-        # A model leaves out by itself what it learnt from a running bearing of the same name.
-        is_named = any(run.name == bearing.facts.full_name for run in self.running)
-        return original_of(bearing, self.runs if is_named else (*self.runs, *self.running))
+    def training_runs(self, bearings: Sequence[Bearing]) -> list[str | None]:
+        """For each bearing, the name of the training bearing of which it is a copy, or None.
+
+        Parameters
+        ----------
+        bearings : list of Bearing
+        """
+        runs, running = (*self.runs, *self.running), {run.name for run in self.running}
+        copies, names = find_copies([*runs, *map(Fingerprint.of, bearings)]), []
+        for place, bearing in enumerate(bearings, start=len(runs)):
+            # A model leaves out by itself what it learnt from a running bearing of the same name.
+            candidates = self.runs if bearing.facts.full_name in running else runs
+            names.append(next((run.name for index, run in enumerate(candidates) if (place, index) in copies), None))
+        return names
 
     def _check_reads_no_label(self, bearing: Bearing) -> None:
         """A network of release 0.1.0 took a table whole if that had no usual statistic."""
@@ -168,7 +177,7 @@ class Model:
 
     def _check_unseen(self, bearing: Bearing) -> None:
         """Refuse a training bearing, with the command that trains without it."""
-        if (seen := self.training_run(bearing)) is None:
+        if not (self.runs or self.running) or (seen := self.training_runs([bearing])[0]) is None:
             return
         name = bearing.facts.full_name
         which = name if seen == name else f"{seen}, and {name} is a copy of that run"
@@ -274,7 +283,8 @@ def _unfitted(kind: str, given: str | Estimator | type[Estimator] | None) -> Est
     if given is None or _kind(estimator := as_estimator(given)) != kind:
         raise RulcoreError(
             f"It holds a model of {kind}, whose code is not in the file. Supply that, as in "
-            "load_model(path, model=YourClass) or `rulcore predict --model MODULE:NAME`."
+            "load_model(path, model=YourClass), `rulcore predict --model MODULE:NAME`, or --class MODULE:NAME in "
+            "`status` and `report`."
         )
     return estimator
 

@@ -9,6 +9,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.facts import Facts
 from rulcore.core.running import SLOWEST_RPM
 from rulcore.prognosis.estimator import LabelledLife
+from rulcore.prognosis.memory import once_per_life
 from rulcore.prognosis.prediction import Grounds, Prediction
 
 OPERATION_MARGIN = 1.2
@@ -34,15 +35,11 @@ class Scope:
     @classmethod
     def of(cls, lives: Sequence[LabelledLife]) -> "Scope":
         bearings = [life.bearing for life in lives]
-        return cls(
-            sorted({bearing.facts.dataset for bearing in bearings}),
-            sorted({channel for bearing in bearings for channel in bearing.facts.channels}),
-            _span([[bearing.facts.interval] for bearing in bearings]),
-            _span([bearing.operation.speed_rpm[bearing.running] for bearing in bearings]),
-            _span([bearing.operation.load_newtons[bearing.running] for bearing in bearings]),
-            _span([life.bearing.age_minutes[-1:] + life.minutes_left[-1] for life in lives]),
-            all(bearing.facts.condition for bearing in bearings),
-        )
+        extremes = np.reshape(list(map(_extremes, lives)), (-1, 4, 2))
+        intervals, speeds, loads, minutes = map(_span, extremes.swapaxes(0, 1))
+        datasets = sorted({bearing.facts.dataset for bearing in bearings})
+        channels = sorted({channel for bearing in bearings for channel in bearing.facts.channels})
+        return cls(datasets, channels, intervals, speeds, loads, minutes, all(b.facts.condition for b in bearings))
 
     def shares_time_scale(self, facts: Facts) -> bool:
         """Whether the training lives can be a guide to this bearing's. Under another name, the rig must look alike."""
@@ -85,8 +82,16 @@ class Scope:
         return replace(prediction, calibrated=calibrated, grounds=grounds)
 
 
-def _span(parts: Sequence[Sequence[float] | np.ndarray]) -> Span:
-    values = np.concatenate([[], *parts])
+@once_per_life
+def _extremes(life: LabelledLife) -> list[Span]:
+    """The spans of its interval, speed, load and length, with NaN for one that is not known."""
+    bearing = life.bearing
+    speeds, loads = bearing.operation.speed_rpm[bearing.running], bearing.operation.load_newtons[bearing.running]
+    parts = np.array([bearing.facts.interval]), speeds, loads, bearing.age_minutes[-1:] + life.minutes_left[-1]
+    return [_span(values) or [np.nan, np.nan] for values in parts]
+
+
+def _span(values: np.ndarray) -> Span:
     known = values[np.isfinite(values)]
     return [float(known.min()), float(known.max())] if len(known) else []
 

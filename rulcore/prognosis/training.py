@@ -13,6 +13,7 @@ from rulcore.prognosis.blinding import read_only
 from rulcore.prognosis.columns import labels_of, note_unused_columns, noting_reads
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.inputs import Inputs
+from rulcore.prognosis.memory import once_per_life
 from rulcore.prognosis.model import Model
 from rulcore.prognosis.registry import as_estimator
 from rulcore.prognosis.scope import Scope
@@ -87,14 +88,19 @@ def fit(estimator: Estimator, lives: Sequence[LabelledLife], seed: int, running:
     """Fit an estimator to lives that hold no label column and whose features were made alike, and say what it reads."""
     seed = converted("The seed", seed, Seed)
     bearings = [life.bearing for life in lives]
-    Inputs.shared(estimator, bearings)
-    measured = [_while_measured(life) for life in lives]
+    inputs = Inputs.shared(estimator, bearings)
+    measured = [_until_last_signal(life) or life for life in lives]
     censored = {"running": running} if estimator.learns_from_running else {}
     if estimator.is_built_in:
         estimator.fit(measured, seed, **censored)
+    elif type(estimator).__module__.startswith("rulcore."):  # A wrapper shows the user's model only copies.
+        vars(estimator)["_before_fit"] = estimator.unfitted()
+        with seeded(seed):
+            estimator.fit(measured, seed)
     else:
         _fit_outside_model(estimator, measured, seed, {key: list(map(read_only, running)) for key in censored})
-    return Inputs.shared(estimator, bearings)  # Fitting may have taken up further groups.
+    groups = estimator.groups_needed(bearings)  # Fitting may have taken up further ones.
+    return inputs if groups == tuple(inputs.feature_settings) else Inputs.shared(estimator, bearings)
 
 
 def _fit_outside_model(estimator: Estimator, lives: Sequence[LabelledLife], seed: int, more: dict[str, Any]) -> None:
@@ -115,10 +121,11 @@ def _fit_outside_model(estimator: Estimator, lives: Sequence[LabelledLife], seed
     vars(estimator)["_groups_read"] = tuple(name for name in read if all(name in life.bearing.groups for life in lives))
 
 
-def _while_measured(life: LabelledLife) -> LabelledLife:
-    """The life up to its last signal. The levels held from there on would teach that a healthy one fails."""
+@once_per_life
+def _until_last_signal(life: LabelledLife) -> LabelledLife | None:
+    """None if that is all of it. The levels that are held after it would teach that a healthy bearing fails."""
     stop = life.bearing.live_rows.max(initial=life.first_row + 1) + 1
     if stop >= len(life.bearing):
-        return life
+        return None
     measured = life.bearing.until(life.bearing.snapshots[stop - 1])
     return LabelledLife(measured, life.fraction[:stop], life.minutes_left[:stop], life.first_row)

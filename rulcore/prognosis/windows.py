@@ -1,6 +1,7 @@
 """Trailing windows of bearings' columns, as arrays. Each holds one snapshot and earlier ones alone."""
 
 import difflib
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -19,6 +20,7 @@ from rulcore.core.signal_quality import repair
 from rulcore.prognosis.columns import labels_of
 from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.inputs import Inputs, has_gap_at_end, made_alike
+from rulcore.prognosis.memory import once_per_life
 
 MOST_VALUES = 2**29
 
@@ -124,9 +126,12 @@ def windows_of(
     def joined(arrays: Iterable[np.ndarray], dtype: DTypeLike | None = dtype) -> np.ndarray:
         return np.concatenate([own[life.first_row :] for own, life in zip(arrays, lives, strict=True)], dtype=dtype)
 
-    inputs = joined(windows(pad(filled_rows(life.bearing, columns, fill), window - 1), window) for life in lives)
+    inputs = np.empty((counts.sum(), window, len(columns)), dtype)
+    for life, part in zip(lives, np.split(inputs, counts.cumsum()[:-1]), strict=True):
+        rows = rows_of_life(life, columns)
+        part[:] = windows(pad(np.where(np.isnan(rows), fill, rows), window - 1), window)[life.first_row :]
     return Windows(
-        inputs=np.ascontiguousarray(inputs),
+        inputs=inputs,
         fraction=joined(life.fraction for life in lives),
         minutes_left=joined(life.minutes_left for life in lives),
         weights=np.repeat(counts.mean() / counts, counts).astype(dtype),
@@ -146,13 +151,17 @@ def windows(rows: np.ndarray, length: int, step: int = 1) -> np.ndarray:
     return sliding_window_view(rows, length, axis=0)[::step].swapaxes(1, 2)
 
 
-def filled_rows(bearing: Bearing, columns: Sequence[str], fill: ArrayLike) -> np.ndarray:
-    """Shape (snapshots, columns). Filling the start from later values would look ahead."""
+def rows_of(bearing: Bearing, columns: Sequence[str]) -> np.ndarray:
+    """Shape (snapshots, columns), with NaN before a column's first value. A later value there would look ahead."""
     _check_columns(bearing, columns)
     ungrouped = _ungrouped(bearing)
     rows = np.column_stack([ungrouped[name] if name in ungrouped else bearing.trend(name) for name in columns])
-    rows = rows.astype(float)
-    return np.where(np.isnan(rows), fill, rows)
+    return rows.astype(float, copy=False)
+
+
+@once_per_life
+def rows_of_life(life: LabelledLife, columns: Sequence[str]) -> np.ndarray:
+    return rows_of(life.bearing, columns)
 
 
 def chosen_columns(bearings: Sequence[Bearing], wanted: Sequence[str] | None, labels: Sequence[str] = ()) -> list[str]:
@@ -163,21 +172,21 @@ def chosen_columns(bearings: Sequence[Bearing], wanted: Sequence[str] | None, la
         wanted = [name for name in usable if made_alike(bearings, name)]
     for name in wanted:
         if name in first.groups and name not in first:
-            shared = [column for column in first.groups[name].scalars if all(_has(b, column) for b in bearings)]
+            shared = [column for column in first.groups[name].scalars if all(_has(b, name, column) for b in bearings)]
             columns += [column for column in shared if column not in labels and not has_label_name(first, column)]
         else:
             columns.append(name)
     if not columns:
         raise RulcoreError("There is no column to read. Name some that all the bearings have in `columns`.")
-    for bearing in bearings:
+    for bearing in {_kind_of(bearing): bearing for bearing in bearings}.values():
         _check_columns(bearing, columns, labels)
     return list(dict.fromkeys(columns))
 
 
 def groups_of(bearings: Sequence[Bearing], columns: Sequence[str]) -> tuple[str, ...]:
     """The feature groups that hold these columns."""
-    tables = [item for bearing in bearings for item in bearing.groups.items()]
-    return tuple(dict.fromkeys(name for name, table in tables if not table.columns.keys().isdisjoint(columns)))
+    tables, wanted = [item for bearing in bearings for item in bearing.groups.items()], set(columns)
+    return tuple(dict.fromkeys(name for name, table in tables if not wanted.isdisjoint(table.columns)))
 
 
 def _ungrouped(bearing: Bearing) -> dict[str, np.ndarray]:
@@ -187,7 +196,17 @@ def _ungrouped(bearing: Bearing) -> dict[str, np.ndarray]:
     return {"age_minutes": bearing.age_minutes, "snapshot": bearing.snapshots} | known
 
 
-def _has(bearing: Bearing, column: str) -> bool:
+def _kind_of(bearing: Bearing) -> tuple[Any, ...]:
+    """All that decides which columns a model may read of it."""
+    facts, tables = bearing.facts, bearing.groups.values()
+    operation = bool(bearing.logged), bool(facts.speed_rpm), bool(facts.load_newtons)
+    return *facts.channels, operation, *((tuple(table.columns), tuple(table.frequencies)) for table in tables)
+
+
+def _has(bearing: Bearing, group: str, column: str) -> bool:
+    columns = bearing.groups[group].columns if group in bearing.groups else {}
+    if column in columns and math.isfinite(columns[column][-1]):
+        return True
     return column in bearing and bool(np.isfinite(bearing[column]).any())
 
 

@@ -41,6 +41,9 @@ GivenAxes = Axes | Sequence[Axes] | np.ndarray
 class OwnFigure(Figure):
     """A figure that pyplot does not know of, so it needs no display and no closing. It shows itself in a notebook."""
 
+    has_legends = True
+    """Not where `svg_of` sets them."""
+
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return render(self), {"width": round(100 * self.get_figwidth())}
 
@@ -55,7 +58,9 @@ def drawable(values: np.ndarray) -> np.ndarray:
     return np.clip(values, -LARGEST_DRAWN, LARGEST_DRAWN)
 
 
-def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **grid: Any) -> tuple[Figure, list[Axes]]:
+def new_figure(
+    width: float, height: float, rows: int = 1, columns: int = 1, **grid: Any
+) -> tuple[OwnFigure, list[Axes]]:
     """A figure of that size in inches, with its axes row by row."""
     figure = OwnFigure((width, height), dpi=DPI, layout="constrained", facecolor="white")
     panels = list(figure.subplots(rows, columns, squeeze=False, **grid).flat)
@@ -66,12 +71,18 @@ def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **g
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(GREY)
         axes.tick_params(which="both", labelsize=TEXT_SIZE - 1, color=GREY, labelcolor=INK, length=3)
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter("{x:z.6g}")  # A common factor would be written where the legend is.
+        plain_ticks(axes)
         axes.grid(axis="y", color=GRID, linewidth=0.7)
         axes.set_axisbelow(True)
         axes.margins(x=0.01)
     return figure, panels
+
+
+def plain_ticks(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(9, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter("{x:z.6g}")
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter("{x:z.6g}")  # A common factor would be written where the legend is.
 
 
 def given_panels(ax: GivenAxes) -> list[Axes]:
@@ -99,17 +110,18 @@ def _wrapped(axes: Axes, text: str) -> str:
 
 
 def label_axes(axes: Axes, x: str, y: str) -> None:
-    axes.set(xlabel=plain(x), ylabel=plain(y))
+    axes.set_xlabel(plain(x))
+    axes.set_ylabel(plain(y))
 
 
 def add_legend(axes: Axes) -> None:
     """A legend above our own axes, where it hides no data. A user's may be too narrow for that."""
     if not (labels := axes.get_legend_handles_labels()[1]):
         return
-    if isinstance(axes.figure, OwnFigure):
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=_columns(labels, axes.figure), **LEGEND_STYLE)
-    else:
+    if not isinstance(axes.figure, OwnFigure):
         axes.legend(fontsize="x-small")
+    elif axes.figure.has_legends:
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=_columns(labels, axes.figure), **LEGEND_STYLE)
 
 
 def add_shared_legend(figure: Figure, axes: Axes) -> None:

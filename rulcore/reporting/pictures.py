@@ -17,13 +17,12 @@ from rulcore.kernels.decomposition.mode_selection import select_modes
 from rulcore.monitoring.assessment import Assessment, Missing, attempt
 from rulcore.prognosis.prediction import Prediction
 from rulcore.reporting import life_panels as life
-from rulcore.reporting.canvas import new_figure, render
 from rulcore.reporting.snapshot_panels import SpectrumView, draw_envelope, draw_modes
+from rulcore.reporting.svg import svg_of
 
 THIRD, HALF = (4.0, 2.6), (4.8, 3.0)
 """In inches, for a third and a half of the page. Either can be read across a phone."""
 TRENDS, MODES, MODE_SAMPLES = 4, 8, 2048
-LEFT_OUT = Missing("Only the first bearings of a long ranking get this picture.")
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,16 @@ class Pictures:
     modes: Picture | Missing
 
 
-def draw_pictures(found: Assessment, *, in_full: bool) -> Pictures:
-    bearing = found.entry.bearing
-    assert bearing is not None
+def draw_pictures(found: Assessment) -> Pictures | None:
+    if (bearing := found.entry.bearing) is None:
+        return None
     health = None if isinstance(found.health, Missing) else found.health
     diagnosis = None if isinstance(found.diagnosis, Missing) else found.diagnosis
-    view = attempt(lambda: SpectrumView.of(bearing, diagnosis)) if in_full else LEFT_OUT
-    features = life.trend_features(bearing, TRENDS if in_full else 1)
+    view = attempt(lambda: SpectrumView.of(bearing, diagnosis))
+    features = life.trend_features(bearing, TRENDS)
     return Pictures(
         health=_health(bearing, found.health),
-        remaining_life=_remaining_life(bearing, found.prediction) if in_full else LEFT_OUT,
+        remaining_life=_remaining_life(bearing, found.prediction),
         trends=[_trend(bearing, feature, health) for feature in features],
         envelope=view if isinstance(view, Missing) else attempt(lambda: _envelope(bearing, view, diagnosis)),
         modes=view if isinstance(view, Missing) else attempt(lambda: _modes(bearing, view)),
@@ -97,6 +96,4 @@ def _modes(bearing: Bearing, view: SpectrumView) -> Picture:
 
 
 def _drawn(size: tuple[float, float], description: str, draw: Callable[[Axes], None]) -> Picture:
-    figure, (axes,) = new_figure(*size)
-    draw(axes)
-    return Picture(f"data:image/png;base64,{base64.b64encode(render(figure)).decode()}", description)
+    return Picture(f"data:image/svg+xml;base64,{base64.b64encode(svg_of(size, draw).encode()).decode()}", description)

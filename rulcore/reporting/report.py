@@ -1,18 +1,12 @@
 """One self-contained HTML page on every bearing in a cache."""
 
 import html
-import os
 import re
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from functools import partial
 from importlib import metadata
 from pathlib import Path
 
 import jinja2
 import numpy as np
-from tqdm import tqdm
 
 from rulcore.cache import Cache
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
@@ -21,20 +15,12 @@ from rulcore.core.durations import duration_text
 from rulcore.core.errors import RulcoreError
 from rulcore.core.files import replacing
 from rulcore.evaluation import rmse
-from rulcore.extraction.relay import relay
-from rulcore.kernels.parallel import worker_count
 from rulcore.monitoring.assessment import Assessment, Missing
 from rulcore.monitoring.fleet import ranked_fleet
 from rulcore.monitoring.status import headline, time_text
 from rulcore.prognosis.model import Model
-from rulcore.reporting.pictures import Pictures, draw_pictures
+from rulcore.reporting.pictures import draw_pictures
 from rulcore.simulation import DATASET
-
-BEARINGS_PER_PROCESS = 8
-"""Fewer are drawn in the time that a process takes to start."""
-MOST_PROCESSES = 16
-DRAWN_IN_FULL = 30
-"""Bearings further down the ranking get the health and the level alone. More would make the page too large to mail."""
 
 
 def write_report(
@@ -65,23 +51,8 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise RulcoreError(f"The report is a web page, so its name must end with .html, unlike {path}.")
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
-        fleet = ranked_fleet(cache, model, dataset, predict_ended=True)
-        with closing(_on_all_cores([found for _, found in fleet if found.entry.bearing is not None])) as pictures:
-            summary = headline([status for status, _ in fleet])
-            page.writelines(_template().generate(fleet=fleet, headline=summary, next_pictures=partial(next, pictures)))
-
-
-def _on_all_cores(assessments: Sequence[Assessment]) -> Generator[Pictures]:
-    """Each bearing's pictures in turn. Matplotlib draws on one thread of a process, so each core gets a process."""
-    count = min(worker_count(), len(assessments) // BEARINGS_PER_PROCESS, MOST_PROCESSES) if os.name == "posix" else 1
-    threads = ThreadPoolExecutor(count := max(count, 1))
-    try:
-        with relay(count, count) as lane:
-            drawings = [partial(draw_pictures, in_full=place < DRAWN_IN_FULL) for place in range(len(assessments))]
-            drawn = threads.map(lane, drawings, assessments)
-            yield from tqdm(drawn, "Drawing", len(assessments), unit="bearing", disable=None, leave=False)
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+        fleet = ranked_fleet(cache, model, dataset, draw_pictures, predict_ended=True)
+        page.writelines(_template().generate(fleet=fleet, headline=headline([status for status, *_ in fleet])))
 
 
 def _template() -> jinja2.Template:

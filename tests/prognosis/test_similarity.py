@@ -3,11 +3,12 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, special, stats
 
 import rulcore
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.metrics import coverage, rmse
+from rulcore.prognosis.estimators import ensemble
 from rulcore.prognosis.estimators.kernel_regression import kernel_regression
 from tests.lives import bearing_of, fleet, noisy, wearing_out, with_group, xjtu_sy_table
 
@@ -29,12 +30,35 @@ def mean_rmse(model, bearings):
     return np.mean([rmse(bearing.fraction, model.predict(bearing).fraction) for bearing in bearings])
 
 
-def test_kernel_regression_weighs_by_student_densities():
+@pytest.mark.parametrize(("dtype", "tolerance"), [(float, 1e-10), (np.float32, 1e-4)])
+def test_kernel_regression_weighs_by_student_densities(dtype, tolerance):
     random = np.random.default_rng(0)
-    queries, library, targets = random.normal(size=(3, 9)), random.normal(size=(3, 37)), random.random((2, 37))
-    queries[1, 4] = np.nan
-    weights = np.nanprod(stats.t.pdf(queries[:, :, None] - library[:, None], df=4), axis=0)
-    np.testing.assert_allclose(kernel_regression(queries, library, targets), targets @ weights.T / weights.sum(axis=1))
+    queries, library, targets = random.normal(size=(10, 9)), random.normal(size=(10, 137)), random.random((3, 137))
+    queries[1, 4] = queries[6:8, 5] = np.nan
+    queries[:, 6] = 900  # Its weights are too small for float32.
+    densities = stats.t.pdf(queries[:, :, None] - library[:, None], df=4)
+
+    def means(rows):
+        weights = np.nanprod(densities[rows], axis=0)
+        return targets @ weights.T / weights.sum(axis=1)
+
+    choices = [[row for row in range(10) if row < 4 or bits >> (row - 4) // 2 & 1] for bits in range(8)]
+    expected = [*means([0, 1, 2]), *(means(rows)[0] for rows in choices)]
+    np.testing.assert_allclose(kernel_regression(queries, library, targets, dtype), expected, rtol=tolerance)
+
+
+@pytest.mark.parametrize("slopes", [(-1, -2, -0.5), (-1, 2, -0.5), (3, 1, 2), (-30, 0, 0)])
+def test_the_logistic_regression_finds_the_optimum_under_its_bounds(slopes):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(3, 400)) + random.normal(size=400)
+    shares = special.expit(slopes @ features + random.normal(size=400)).clip(0.002, 0.998)
+
+    def loss(weights):
+        odds = weights[0] + weights[1:] @ features
+        return np.mean(np.logaddexp(0, odds) - shares * odds) + ensemble.RIDGE * np.sum(weights[1:] ** 2) / 2
+
+    best = optimize.minimize(loss, np.zeros(4), bounds=[(None, None)] + [(None, 0)] * 3, tol=1e-14).x
+    np.testing.assert_allclose(ensemble._logistic_regression(features, shares), best, atol=1e-4)
 
 
 def test_it_beats_age_and_covers_on_unseen_simulated_lives(model):

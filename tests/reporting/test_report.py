@@ -1,3 +1,4 @@
+import base64
 import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -12,7 +13,7 @@ import rulcore
 from rulcore.cli.main import main
 from rulcore.evaluation import held_out_prediction, rmse
 from rulcore.features import Entropy, Envelope
-from rulcore.reporting import plot_diagnosis, plot_features, report
+from rulcore.reporting import plot_diagnosis, plot_features
 from rulcore.reporting.snapshot_panels import SpectrumView
 from tests.lives import bearing_of, worn_bearing, write_table
 from tests.rigs import simulated, write_bearing
@@ -89,7 +90,7 @@ def test_scores_and_modes_are_folded_away(page, cache):
 
 
 def test_the_page_needs_no_other_file(page):
-    assert {image.get("src")[:22] for image in page.iter("img")} == {"data:image/png;base64,"}
+    assert {image.get("src").partition(",")[0] for image in page.iter("img")} == {"data:image/svg+xml;base64"}
     titles = {f"#{section.get('id')}": section.find("h2").text.strip() for section in page.iter("section")}
     assert all(titles[link.get("href")] == link.text for link in page.find("header").iter("a"))
 
@@ -109,18 +110,25 @@ def test_a_model_never_predicts_its_own_training_bearing(page, cache, tmp_path):
     assert rows["rig/B2"]["Model"] == "age"
 
 
-def test_several_processes_draw_the_same_page(page, cache, tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "BEARINGS_PER_PROCESS", 1)
-    monkeypatch.setattr(report, "worker_count", lambda: 2)
+def test_several_processes_draw_the_same_page(page, cache, tmp_path, with_helper):
     rulcore.write_report(tmp_path / "report.html", cache)
+    assert with_helper
     assert ElementTree.tostring(read(tmp_path / "report.html")) == ElementTree.tostring(page)
 
 
-def test_the_end_of_a_long_ranking_gets_two_pictures(cache, tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "DRAWN_IN_FULL", 1)
-    rulcore.write_report(tmp_path / "report.html", cache)
-    page = read(tmp_path / "report.html")
-    assert (shown(page, "rig/B3"), shown(page, "rig/B1")) == (PARTS, PARTS[:2])
+def test_a_model_of_the_users_own_class(cache, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "reported_model.py").write_text(
+        "from rulcore.prognosis.estimators.baselines import AgeOnly\nclass Mine(AgeOnly): pass\n"
+    )
+    rulcore.train([cache["B1"]], model="reported_model:Mine").save(file := tmp_path / "model.h5")
+    options = ["--model", str(file), "--cache", str(cache.folder)]
+    assert "--class MODULE:NAME" in CliRunner().invoke(main, ["status", *options]).stderr
+    options += ["--class", "reported_model:Mine"]
+    assert "by the Mine model" in CliRunner().invoke(main, ["status", *options]).stdout
+    CliRunner().invoke(main, ["report", str(tmp_path / "report.html"), *options])
+    models = {name: row["Model"] for name, row in fleet_rows(read(tmp_path / "report.html"), "scores").items()}
+    assert models == {"rig/B1": "held out, in the given model's training", "rig/B2": "Mine", "rig/B3": "Mine"}
 
 
 def test_missing_facts_and_hostile_names(tmp_path):
@@ -136,6 +144,8 @@ def test_missing_facts_and_hostile_names(tmp_path):
 
     page = read(tmp_path / "report.html")
     assert page.find(".//script") is None
+    pictures = [ElementTree.fromstring(base64.b64decode(one.get("src").partition(",")[2])) for one in page.iter("img")]
+    assert {"振动", f"RMS ({HOSTILE})"[:10]} <= {line[:10] for picture in pictures for line in picture.itertext()}
     assert {PARTS[0], PARTS[1], PARTS[3]} <= set(shown(page, facts.full_name))
     assert "No fault lines or verdict" in text(page)
     assert shown(page, "table/T") == ["Level"]

@@ -4,16 +4,19 @@ All three predict the share of life that is ahead, left / (left + clock), which 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from scipy.special import expit, logit
 
 from rulcore.prognosis.estimators.baselines import PRIOR_SPREAD
+from rulcore.prognosis.estimators.degradation import OPTIONAL_FEATURES
 from rulcore.prognosis.estimators.kernel_regression import kernel_regression
 
 CORE = ("rise", "surge")
 """The features that every bearing has. They come first in every list of features."""
+FEATURES = (*CORE, "impulsiveness", *chain(*OPTIONAL_FEATURES.values()))
 BANDWIDTHS = {"rise": 0.35, "surge": 0.2, "impulsiveness": 0.25}
 """The difference in a feature that starts to matter. For any other it is the standard deviation in training."""
 HEAD_START = 0.03
@@ -23,16 +26,21 @@ YOUTH = 0.5
 LEAST_SHARE = 0.002
 RIDGE = 1e-3
 LEAST_SCATTER = 0.5
+MOST_NEWTON_STEPS, LAST_STEP = 50, 1e-5
 
 
 @dataclass(frozen=True)
 class TrainingSamples:
-    """Training samples, evenly spaced over one life. Each life has equally many, so that each counts the same."""
+    """Each array has a row per life. A life has equally many evenly spaced samples, so that each counts the same."""
 
-    condition: str
-    life: float
+    condition: np.ndarray
+    life: np.ndarray
     age: np.ndarray
     features: Mapping[str, np.ndarray]
+
+    def __getitem__(self, lives: np.ndarray) -> "TrainingSamples":
+        features = {name: values[lives] for name, values in self.features.items()}
+        return TrainingSamples(self.condition[lives], self.life[lives], self.age[lives], features)
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,11 @@ class MemberPredictions:
     clock: np.ndarray
     shares: np.ndarray
     scatter: np.ndarray
+
+    def using(self, groups: Sequence[str]) -> "MemberPredictions":
+        """Of the third member's variants, keep the one that reads these optional groups."""
+        variant = sum(1 << bit for bit, group in enumerate(OPTIONAL_FEATURES) if group in groups)
+        return replace(self, shares=self.shares[[0, 1, 2 + variant]])
 
 
 @dataclass(frozen=True)
@@ -62,21 +75,22 @@ class Ensemble:
     coefficients: np.ndarray
 
     @classmethod
-    def fit(cls, lives: Sequence[TrainingSamples], features: Sequence[str]) -> "Ensemble":
-        log_lives = np.log([life.life for life in lives])
-        conditions, condition_of = np.unique([life.condition for life in lives], return_inverse=True)
+    def fit(cls, lives: TrainingSamples, features: Sequence[str]) -> "Ensemble":
+        log_lives, count = np.log(lives.life), len(lives.life)
+        conditions, condition_of = np.unique(lives.condition, return_inverse=True)
         offsets, own_offsets = _condition_offsets(log_lives, condition_of)
         typical_life = np.exp(log_lives.mean())
 
-        stretches = np.exp(own_offsets)[:, None]
-        age = np.array([life.age for life in lives])
+        stretches, age = np.exp(own_offsets)[:, None], lives.age
         clock, left = age / stretches + HEAD_START * typical_life, (np.exp(log_lives)[:, None] - age) / stretches
         shares = np.maximum(left / (left + clock), LEAST_SHARE).ravel()
-        values = [np.concatenate([life.features[name] for life in lives]) for name in features]
-        samples = np.array([np.log(clock).ravel(), *(np.nan_to_num(row, nan=np.nanmean(row)) for row in values)])
+        samples = np.array([np.log(clock), *(lives.features[name] for name in features)]).reshape(-1, len(shares))
+        for row in samples[1:]:
+            if (gaps := np.isnan(row)).any():
+                row[gaps] = np.nanmean(row)
 
         # The usual spread of lives counts as one more bearing. The power of the count is Scott's rule.
-        spread = np.sqrt((np.sum((log_lives - log_lives.mean() - own_offsets) ** 2) + PRIOR_SPREAD**2) / len(lives))
+        spread = np.sqrt((np.sum((log_lives - log_lives.mean() - own_offsets) ** 2) + PRIOR_SPREAD**2) / count)
         bandwidths = [BANDWIDTHS.get(name, row.std() or 1.0) for name, row in zip(features, samples[1:], strict=True)]
         return cls(
             features=np.array(features),
@@ -86,13 +100,19 @@ class Ensemble:
             spread=np.array(spread),
             samples=samples,
             shares=shares,
-            bandwidths=np.array([spread * len(lives) ** -0.2, *bandwidths]),
+            bandwidths=np.array([spread * count**-0.2, *bandwidths]),
             coefficients=_logistic_regression(samples[: 1 + len(CORE)], shares),
         )
 
-    def predict(self, condition: str, age: np.ndarray, features: Mapping[str, np.ndarray]) -> MemberPredictions:
-        """A logistic regression on clock, rise and surge; a kernel regression on those; and one on every feature."""
-        pace = dict(zip(self.conditions, self.paces, strict=True)).get(condition, 1.0)
+    def predict(
+        self, condition: np.ndarray | str, age: np.ndarray, features: Mapping[str, np.ndarray], dtype: type = float
+    ) -> MemberPredictions:
+        """A logistic regression on clock, rise and surge; a kernel regression on those; and one on every feature.
+
+        The last comes in a variant for each choice of the optional groups. `dtype` is that of the kernel's weights.
+        """
+        place = np.searchsorted(self.conditions[:-1], condition)
+        pace = np.where(self.conditions[place] == condition, self.paces[place], 1.0)
         life = self.typical_life / pace
         clock = age + HEAD_START * life
         unknown = np.full(len(age), np.nan)
@@ -103,11 +123,13 @@ class Ensemble:
         within_seen = inputs[core].clip(seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True))
         regression = expit(self.coefficients[0] + sum(self.coefficients[1:, None] * within_seen))
 
-        queries, samples = inputs / self.bandwidths[:, None], self.samples / self.bandwidths[:, None]
+        queries, samples = (np.full((1 + len(FEATURES), count), np.nan) for count in (len(age), len(self.shares)))
+        rows = [0, *(1 + FEATURES.index(name) for name in self.features)]
+        queries[rows], samples[rows] = inputs / self.bandwidths[:, None], self.samples / self.bandwidths[:, None]
         odds = logit(self.shares)
-        by_core, mean, square = kernel_regression(queries[core], samples[core], np.array([self.shares, odds, odds**2]))
-        (by_all,) = kernel_regression(queries, samples, self.shares[None])
-        members, scatter = logit([regression, by_core, by_all]), np.sqrt(square - mean**2 + LEAST_SCATTER**2)
+        targets = np.array([self.shares, odds, odds**2])
+        by_core, mean, square, *by_all = kernel_regression(queries, samples, targets, dtype)
+        members, scatter = logit([regression, by_core, *by_all]), np.sqrt(square - mean**2 + LEAST_SCATTER**2)
 
         # Every training sample is older than a new bearing, and has less left. So it starts from the typical life.
         newness = (1 - age / (YOUTH * life)).clip(0) / (1 + (features["rise"] / BANDWIDTHS["rise"]) ** 2)
@@ -137,18 +159,23 @@ def _condition_offsets(log_lives: np.ndarray, condition_of: np.ndarray) -> tuple
 
 def _logistic_regression(features: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The intercept, then a slope per feature. No slope is positive: neither age nor damage may lengthen a life."""
-    from scipy.optimize import minimize  # Slow to load, and predicting does without it.
+    from scipy.optimize import nnls  # Slow to load, and predicting does without it.
 
     centres, scales = features.mean(axis=1), np.sqrt(features.var(axis=1) + RIDGE)
     design = np.vstack([np.ones(len(shares)), (features - centres[:, None]) / scales[:, None]])
     penalty = np.append(0.0, RIDGE / scales**2)
 
-    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = weights @ design
-        loss = (np.log1p(np.exp(odds)).sum() - shares @ odds) / len(shares) + penalty @ weights**2 / 2
-        return loss, design @ (expit(odds) - shares) / len(shares) + penalty * weights
-
-    bounds = [(None, None), *[(None, 0.0)] * len(features)]
-    fitted = minimize(loss_and_gradient, np.zeros(len(design)), jac=True, bounds=bounds, method="SLSQP", tol=1e-12).x
-    slopes = fitted[1:] / scales
-    return np.append(fitted[0] - slopes @ centres, slopes)
+    weights = np.zeros(len(design))
+    for _ in range(MOST_NEWTON_STEPS):
+        fitted = expit(weights @ design)
+        gradient = design @ (fitted - shares) / len(shares) + penalty * weights
+        hessian = (design * (fitted * (1 - fitted))) @ design.T / len(shares) + np.diag(penalty)
+        # The step as least squares under the bounds. Only the first row of the root has the intercept.
+        root = np.linalg.cholesky(hessian, upper=True)
+        aim = np.linalg.solve(root.T, hessian @ weights - gradient)
+        slopes = -nnls(-root[1:, 1:], aim[1:])[0]
+        before, weights = weights, np.append((aim[0] - root[0, 1:] @ slopes) / root[0, 0], slopes)
+        if np.abs(weights - before).max() < LAST_STEP:
+            break
+    slopes = weights[1:] / scales
+    return np.append(weights[0] - slopes @ centres, slopes)

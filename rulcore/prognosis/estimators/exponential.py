@@ -11,6 +11,7 @@ from rulcore.health.trailing import running_mean
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.degradation import degradation_columns, degradation_features
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
+from rulcore.prognosis.memory import once_per_life
 
 PRIOR_RECORD = 0.5
 """The usual growth rate counts as much as a record of this share of the usual time from alarm to failure."""
@@ -38,7 +39,7 @@ class ExponentialModel(Estimator):
     """
 
     name = "exponential"
-    channels_by_name = False
+    channels_by_name = reads_spectra = False
 
     def groups(self) -> tuple[str, ...]:
         return ("statistics",)
@@ -47,14 +48,7 @@ class ExponentialModel(Estimator):
         return degradation_columns(bearings)
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
-        records = []
-        for life in lives:
-            age, rise = life.bearing.age_minutes, degradation_features(life.bearing)["rise"]
-            onset = min(_onset_row(life.bearing), len(age) - 1)
-            end, step = age[-1] + life.minutes_left[-1], life.bearing.facts.interval / 60
-            growth = max(rise.max() - rise[onset], LEAST_GAP)
-            records.append([rise.max(), growth, max(end - age[onset], step), end, origin_of(life)])
-        self.usual = _Usual(*np.median(records, axis=0))
+        self.usual = _Usual(*np.median(list(map(_record, lives)), axis=0))
 
     def predict(self, bearing: Bearing) -> Prediction:
         usual, age, onset = self.usual, bearing.age_minutes, _onset_row(bearing)
@@ -75,6 +69,15 @@ class ExponentialModel(Estimator):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.usual = _Usual(*(float(state[field.name]) for field in fields(_Usual)))
+
+
+@once_per_life
+def _record(life: LabelledLife) -> list[float]:
+    """One life's values of `_Usual`."""
+    age, rise = life.bearing.age_minutes, degradation_features(life.bearing)["rise"]
+    onset = min(_onset_row(life.bearing), len(age) - 1)
+    end, step = age[-1] + life.minutes_left[-1], life.bearing.facts.interval / 60
+    return [rise.max(), max(rise.max() - rise[onset], LEAST_GAP), max(end - age[onset], step), end, origin_of(life)]
 
 
 def _onset_row(bearing: Bearing) -> int:

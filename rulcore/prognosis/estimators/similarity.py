@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from itertools import chain
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -13,9 +12,10 @@ from rulcore.core.settings import Settings
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 from rulcore.prognosis.estimators.baselines import CALIBRATION_BEARINGS
 from rulcore.prognosis.estimators.degradation import OPTIONAL_FEATURES, degradation_columns, degradation_features
-from rulcore.prognosis.estimators.ensemble import CORE, LEAST_SHARE, Ensemble, MemberPredictions, TrainingSamples
+from rulcore.prognosis.estimators.ensemble import FEATURES, LEAST_SHARE, Ensemble, MemberPredictions, TrainingSamples
 from rulcore.prognosis.inputs import made_alike
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
+from rulcore.prognosis.memory import once_per_life
 
 SAMPLES_PER_LIFE = 50
 MOST_FOLDS = 20
@@ -51,7 +51,7 @@ class SimilarityModel(Estimator):
 
     name = "similarity"
     presets: ClassVar = {"compact": SimilaritySettings()}
-    channels_by_name = False
+    channels_by_name = reads_spectra = False
     ensemble: Ensemble | None = None
 
     def groups(self) -> tuple[str, ...]:
@@ -66,26 +66,27 @@ class SimilarityModel(Estimator):
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         groups = self._optional_groups([life.bearing for life in lives])
-        samples = [_training_samples(life, groups) for life in lives]
-        features = [*CORE, *_shown_by_all(samples, ["impulsiveness"])]
-        candidates = [_shown_by_all(samples, OPTIONAL_FEATURES[group]) for group in groups]
-        if self.settings.use_all:
-            features, candidates = [*features, *chain(*candidates)], []
+        samples = _training_samples(lives, tuple(groups))
         self.origin = min(map(origin_of, lives))
         self.calibrated = len(lives) >= CALIBRATION_BEARINGS
         self.weights, self.bounds = np.full(3, 1 / 3), np.array(UNCALIBRATED_BOUNDS)
         if self.calibrated:
-            validation = _CrossValidation(samples, features)
-            for candidate in candidates:
-                richer = _CrossValidation(samples, [*validation.features, *candidate])
+            held_out = _held_out_predictions(samples)
+            validation = _CrossValidation(samples, held_out, groups if self.settings.use_all else [])
+            for group in () if self.settings.use_all else groups:
+                richer = _CrossValidation(samples, held_out, [*validation.groups, group])
                 validation = richer if richer.clearly_beats(validation) else validation
-            features, self.weights, self.bounds = validation.features, validation.weights(), validation.bounds()
-        self.ensemble = Ensemble.fit(samples, features)
+            groups, self.weights, self.bounds = validation.groups, validation.weights(), validation.bounds()
+        elif not self.settings.use_all:
+            groups = []
+        unused = [name for group, names in OPTIONAL_FEATURES.items() if group not in groups for name in names]
+        self.ensemble = Ensemble.fit(samples, [name for name in samples.features if name not in unused])
 
     def predict(self, bearing: Bearing) -> Prediction:
         assert self.ensemble is not None, "fit or restore comes first"
-        age = bearing.age_minutes
-        members = self.ensemble.predict(bearing.facts.condition, age, degradation_features(bearing, self.groups()[1:]))
+        age, groups = bearing.age_minutes, self.groups()[1:]
+        members = self.ensemble.predict(bearing.facts.condition, age, degradation_features(bearing, groups))
+        members = members.using(groups)
         left = _minutes_left(members, self.weights)
         low, high = left * np.exp(self.bounds[:, None] * members.scatter)
         fraction = life_fraction(left, age, self.origin)
@@ -104,24 +105,26 @@ class SimilarityModel(Estimator):
         self.calibrated = bool(state["calibrated"])
 
 
-class _CrossValidation:
-    """The members' predictions of each training life when it was held out. `errors` is their RMSE, (lives, members)."""
+def _held_out_predictions(lives: TrainingSamples) -> MemberPredictions:
+    """The members' predictions of every sample, each by an ensemble that did not see its life."""
+    folds = np.arange(len(lives.life)) % MOST_FOLDS
+    parts, order = [], np.argsort(np.argsort(np.repeat(folds, SAMPLES_PER_LIFE), kind="stable"))
+    for fold in np.unique(folds):
+        ensemble, own = Ensemble.fit(lives[folds != fold], list(lives.features)), lives[folds == fold]
+        features = {name: values.ravel() for name, values in own.features.items()}
+        parts.append(ensemble.predict(own.condition.repeat(SAMPLES_PER_LIFE), own.age.ravel(), features, np.float32))
+    joined = (np.hstack([getattr(part, field.name) for part in parts]) for field in fields(MemberPredictions))
+    return MemberPredictions(*(values[..., order] for values in joined))
 
-    def __init__(self, lives: Sequence[TrainingSamples], features: list[str]) -> None:
-        self.lives, self.features = lives, features
-        folds = min(len(lives), MOST_FOLDS)
-        fitted = [
-            Ensemble.fit([life for index, life in enumerate(lives) if index % folds != fold], features)
-            for fold in range(folds)
-        ]
-        self.members = [
-            fitted[index % folds].predict(life.condition, life.age, life.features) for index, life in enumerate(lives)
-        ]
-        misses = [
-            members.shares - (life.life - life.age) / (life.life - life.age + members.clock)
-            for life, members in zip(lives, self.members, strict=True)
-        ]
-        self.errors = np.sqrt(np.mean(np.square(misses), axis=2))
+
+class _CrossValidation:
+    """The held-out predictions under one choice of optional groups. `errors` is their RMSE, (lives, members)."""
+
+    def __init__(self, lives: TrainingSamples, held_out: MemberPredictions, groups: list[str]) -> None:
+        self.groups, self.members = groups, held_out.using(groups)
+        self.left = (lives.life[:, None] - lives.age).ravel()
+        misses = self.members.shares - self.left / (self.left + self.members.clock)
+        self.errors = np.sqrt(np.mean(np.square(misses).reshape(-1, *lives.age.shape), axis=2)).T
 
     def clearly_beats(self, other: "_CrossValidation") -> bool:
         gains = other.errors[:, -1] - self.errors[:, -1]
@@ -133,13 +136,9 @@ class _CrossValidation:
 
     def bounds(self) -> np.ndarray:
         """The quantiles of the error in log minutes left, in units of the similar samples' scatter."""
-        weights = self.weights()
-        errors = [
-            np.log(np.maximum(life.life - life.age, LEAST_SHARE * members.clock) / _minutes_left(members, weights))
-            / members.scatter
-            for life, members in zip(self.lives, self.members, strict=True)
-        ]
-        low, high = np.quantile(errors, TAILS)
+        members = self.members
+        errors = np.log(np.maximum(self.left, LEAST_SHARE * members.clock) / _minutes_left(members, self.weights()))
+        low, high = np.quantile(errors / members.scatter, TAILS)
         return np.array([min(low, 0.0), max(high, 0.0)])
 
 
@@ -148,14 +147,20 @@ def _minutes_left(members: MemberPredictions, weights: np.ndarray) -> np.ndarray
     return members.clock * share / (1 - share)
 
 
-def _training_samples(life: LabelledLife, groups: Sequence[str]) -> TrainingSamples:
+def _training_samples(lives: Sequence[LabelledLife], groups: tuple[str, ...]) -> TrainingSamples:
+    """With the features that every life shows."""
+    minutes, ages, shown = zip(*(_sampled(life, groups) for life in lives), strict=True)
+    features = {name: np.array([own[name] for own in shown]) for name in FEATURES if all(name in own for own in shown)}
+    conditions = np.array([life.bearing.facts.condition for life in lives])
+    return TrainingSamples(conditions, np.array(minutes), np.array(ages), features)
+
+
+@once_per_life
+def _sampled(life: LabelledLife, groups: tuple[str, ...]) -> tuple[float, np.ndarray, dict[str, np.ndarray]]:
+    """The length of a life, the ages of its samples, and their features."""
     bearing, age = life.bearing, life.bearing.age_minutes
     times = np.interp((np.arange(SAMPLES_PER_LIFE) + 0.5) / SAMPLES_PER_LIFE, [0, 1], age[[life.first_row, -1]])
     rows = np.searchsorted(age, times, side="right") - 1
     features = {name: values[rows] for name, values in degradation_features(bearing, groups).items()}
     minutes = max(age[-1] + life.minutes_left[-1], bearing.facts.interval / 60)
-    return TrainingSamples(bearing.facts.condition, minutes, times, features)
-
-
-def _shown_by_all(lives: Sequence[TrainingSamples], features: Sequence[str]) -> list[str]:
-    return [name for name in features if all(np.isfinite(life.features.get(name, np.nan)).any() for life in lives)]
+    return minutes, times, {name: values for name, values in features.items() if np.isfinite(values).any()}

@@ -9,7 +9,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.estimator import Estimator, LabelledLife
-from rulcore.prognosis.windows import Windows, chosen_columns, filled_rows, groups_of, windows_of
+from rulcore.prognosis.windows import Windows, chosen_columns, groups_of, rows_of, rows_of_life, windows_of
 
 log = logging.getLogger("rulcore")
 
@@ -34,9 +34,8 @@ class WindowedEstimator(Estimator):
         return {}
 
     def _training_windows(self, lives: Sequence[LabelledLife], dtype: type) -> Windows:
-        bearings = [life.bearing for life in lives]
-        columns = chosen_columns(bearings, self.settings.columns)
-        tables = [filled_rows(bearing, columns, np.nan) for bearing in bearings]
+        columns = chosen_columns([life.bearing for life in lives], self.settings.columns)
+        tables = [rows_of_life(life, columns) for life in lives]
         firsts = np.array([rows[np.isnan(rows).argmin(axis=0), np.arange(len(columns))] for rows in tables])
         if (empty := np.isnan(firsts).all(axis=0)).any():
             raise RulcoreError(f"No training bearing has any value of {columns[empty.argmax()]}. Leave it out.")
@@ -46,7 +45,7 @@ class WindowedEstimator(Estimator):
     def _rows(self, bearing: Bearing) -> np.ndarray:
         if self.columns is None:
             raise RulcoreError(f"The {self.name} model is not fitted. Predict with what `rulcore.train` returns.")
-        rows = filled_rows(bearing, self.columns, np.nan)
+        rows = rows_of(bearing, self.columns)
         if empty := [column for column, last in zip(self.columns, rows[-1], strict=True) if np.isnan(last)]:
             log.warning(
                 f"{bearing.facts.full_name} has no value of {', '.join(empty)} up to snapshot {bearing.snapshots[-1]}, "

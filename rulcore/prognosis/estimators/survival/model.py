@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from functools import partial
 from typing import Annotated, ClassVar, Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from msgspec import Meta
@@ -21,6 +20,7 @@ from rulcore.prognosis.estimators.survival.damage import Damage, DamageTracker
 from rulcore.prognosis.estimators.survival.hazard import QUANTILES, Priors, TimeLeft
 from rulcore.prognosis.estimators.survival.lifetimes import Lifetimes
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
+from rulcore.prognosis.memory import once_per_life
 from rulcore.prognosis.prediction import Grounds, Prediction, counted
 from rulcore.prognosis.scope import Scope
 
@@ -42,8 +42,6 @@ LEAST_COVERAGE = 0.8
 _NOTHING = "neither a failure on this rig nor an expected life to go by"
 NO_ESTIMATE = f"the vibration level shows no growing damage, and there is {_NOTHING}"
 DAMAGE_ALONE = f"from the growth of damage alone, with {_NOTHING}"
-
-_samples: WeakKeyDictionary[Bearing, Damage] = WeakKeyDictionary()  # An evaluation trains on each life many times.
 
 
 class SurvivalSettings(Priors):
@@ -75,7 +73,7 @@ class SurvivalModel(Estimator):
 
     name = "default"
     presets: ClassVar = {"compact": SurvivalSettings()}
-    channels_by_name = False
+    channels_by_name = reads_spectra = False
     learns_from_running = True
 
     def groups(self) -> tuple[str, ...]:
@@ -106,11 +104,11 @@ class SurvivalModel(Estimator):
             coverage=np.full(len(facts), np.nan),
         )
         datasets = dict.fromkeys(known.dataset[known.failed])
-        self.scopes = [Scope.of([life for life in lives if life.facts.dataset == name]) for name in datasets]
+        self.scopes = [Scope.of([life for life in lives if life.bearing.facts.dataset == name]) for name in datasets]
         self.origin = min(map(origin_of, lives), default=0.0)
 
         numbers = np.linspace(0, len(lives) - 1, min(len(lives), MOST_LIVES_READ)).round().astype(int)
-        samples = {number: _sampled_damage(lives[number].bearing) for number in numbers}
+        samples = {number: _sampled_damage(lives[number]) for number in numbers}
         for number, damage in samples.items():
             if damage.growing[-1] and damage.age[-1] >= SEEN_TO_THE_END * minutes[number]:
                 known.last_rise[number] = damage.rise[-1]
@@ -209,12 +207,11 @@ class SurvivalModel(Estimator):
         self.origin = float(state["origin"])
 
 
-def _sampled_damage(bearing: Bearing) -> Damage:
+@once_per_life
+def _sampled_damage(life: LabelledLife) -> Damage:
     """At evenly spaced snapshots up to the last, so that every life counts the same."""
-    if bearing not in _samples:
-        rows = np.linspace(len(bearing) - 1, 0, SAMPLES_PER_LIFE, endpoint=False)[::-1].round().astype(int)
-        _samples[bearing] = DamageTracker(early=False).update(bearing)[rows]
-    return _samples[bearing]
+    rows = np.linspace(len(life) - 1, 0, SAMPLES_PER_LIFE, endpoint=False)[::-1].round().astype(int)
+    return DamageTracker(early=False).update(life.bearing)[rows]
 
 
 def _hours_text(hours: float) -> str:
