@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-import scipy.fft
 from msgspec import Meta
 
 from rulcore.core.errors import RulcoreError
@@ -14,6 +13,7 @@ from rulcore.features.group import FeatureGroup, Rig
 from rulcore.kernels.spectral.envelope import envelope_spectra
 from rulcore.kernels.spectral.kurtosis import most_impulsive_band
 from rulcore.kernels.spectral.modulation import BPFI_MULTIPLE, ModulationGrid, lines_up_to, modulation_spectrum
+from rulcore.kernels.spectral.transforms import real_spectra, squared_magnitudes
 
 DEFAULT_TOP_HZ = 1000.0
 _NARROWEST = 8
@@ -108,8 +108,8 @@ class Envelope(FeatureGroup):
                 return {}
         centred = signal - signal.mean()
         scale = max(centred.max(), -centred.min())  # At unit size, fourth powers fit in float32 whatever the units.
-        unit = (centred / scale).astype(np.float32)
-        lines = scipy.fft.rfft(unit, norm="forward")[1:]
+        unit = np.multiply(centred, 1 / scale, out=centred).astype(np.float32)
+        lines = real_spectra(unit)[1:]
 
         first, width, kurtosis = most_impulsive_band(lines[grid.searched], grid.band_widths)
         low, high = (first + 0.5) * grid.resolution, (first + width + 0.5) * grid.resolution
@@ -118,8 +118,10 @@ class Envelope(FeatureGroup):
         envelope, band_envelope = spectra.amplitudes[:, : grid.envelope_lines]
         strongest = envelope.argmax()
 
-        power = np.add.reduceat(np.square(np.abs(lines)), grid.pool_edges[:-1]).astype(np.float64)
-        parts = np.split(power, [int(share * len(power)) for share in self.level_edges])
+        squares = squared_magnitudes(lines) / np.float32(rig.length) ** 2
+        power = np.add.reduceat(squares, grid.pool_edges[:-1]).astype(np.float64)
+        low_edge, high_edge = (int(share * len(power)) for share in self.level_edges)
+        parts = power[:low_edge], power[low_edge:high_edge], power[high_edge:]
         return {
             "envelope": envelope * np.float32(scale),
             "band_envelope": band_envelope * np.float32(scale),
@@ -130,7 +132,7 @@ class Envelope(FeatureGroup):
             "envelope_line": scale * envelope[strongest],
             "envelope_line_frequency": strongest * grid.resolution,
             "envelope_line_share": envelope[strongest] ** 2 / (envelope @ envelope or 1),
-            "shaft_share": np.square(np.abs(lines[: grid.shaft_lines])).sum() / power.sum(),
+            "shaft_share": squares[: grid.shaft_lines].sum() / power.sum(),
             "spectral_centroid": power @ grid.pooled_axis / power.sum(),
             **{name: scale * np.sqrt(2 * part.sum()) for name, part in zip(_LEVELS, parts, strict=True)},
             **{f"modulation_{name}": row for name, row in vars(modulation_spectrum(unit, grid.modulation)).items()},

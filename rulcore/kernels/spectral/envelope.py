@@ -17,10 +17,10 @@ from rulcore.kernels.compilation import kernel
 from rulcore.kernels.parallel import spread
 from rulcore.kernels.signals import as_rows, check_positive
 from rulcore.kernels.simd.vectors import summing_kernel
+from rulcore.kernels.spectral.transforms import SCIPY_LANES, real_spectra
 
 SAMPLES_WORTH_A_THREAD = 1 << 17
 _BYTES_IN_CACHE = 1 << 17
-_SCIPY_LANES = 4  # scipy.fft transforms this many rows at once.
 
 _Lines = tuple[int, int]
 """The first and the last line of a band."""
@@ -108,15 +108,17 @@ def _lines_in_band(band: tuple[float, float], sample_rate: float, n: int) -> _Li
 def _analyse(rows: np.ndarray, part: slice, bands: tuple[_Lines, ...], amplitudes: np.ndarray) -> None:
     n = rows.shape[1]
     size, responses = _filters(n, bands, rows.dtype)
-    step = _SCIPY_LANES * max(1, _BYTES_IN_CACHE // (_SCIPY_LANES * size * rows.itemsize))
+    step = SCIPY_LANES * max(1, _BYTES_IN_CACHE // (SCIPY_LANES * size * rows.itemsize))
     for start in range(part.start, part.stop, step):
         few = slice(start, min(start + step, part.stop))
         centred, scales = centre_rows(rows[few])
-        filtered = fft.irfft(_products(responses, fft.rfft(centred, size)), size)
+        filtered = fft.irfft(
+            _products(responses, real_spectra(centred) if size == n else fft.rfft(centred, size)), size
+        )
         for band in range(len(bands)):
             in_phase = filtered[2 * band + 1] if len(filtered) > 1 else centred
             envelopes = _magnitudes(filtered[2 * band], in_phase, n)
-            _fill_amplitudes(fft.rfft(envelopes), scales, n, amplitudes[band, few])
+            _fill_amplitudes(real_spectra(envelopes), scales, n, amplitudes[band, few])
 
 
 @lru_cache(4)

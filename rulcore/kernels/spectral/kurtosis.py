@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft
 
 from rulcore.core.errors import RulcoreError
+from rulcore.kernels.compilation import kernel
 from rulcore.kernels.parallel import spread
 from rulcore.kernels.signals import as_rows, check_integer, check_positive
 from rulcore.kernels.spectral.envelope import centre_rows
+from rulcore.kernels.spectral.transforms import band_envelopes, real_spectra
 
 _FEWEST_LINES = 32
 _EMPTY = -2
@@ -72,7 +73,7 @@ def kurtogram(
 
     def fill(part: slice) -> None:
         for row in range(len(rows))[part]:
-            spectrum = fft.rfft(centre_rows(rows[row : row + 1])[0][0], norm="forward")[1:].astype(np.complex64)
+            spectrum = real_spectra(centre_rows(rows[row : row + 1])[0][0])[1:].astype(np.complex64)
             kurtosis[row] = np.concatenate([band_kurtosis(spectrum, width) for width in widths.values()])
 
     spread(fill, len(rows))
@@ -82,18 +83,24 @@ def kurtogram(
 
 
 def band_kurtosis(lines: np.ndarray, width: int) -> np.ndarray:
-    """The spectral kurtosis of each band of `width` lines, one every ``width // 2``. An empty band has -2.
+    """The spectral kurtosis of each band of `width` lines, one every ``width // 2``. An empty band has -2."""
+    count = (len(lines) - width) // (width // 2) + 1
+    return _kurtosis(band_envelopes(lines, width, count, fft.next_fast_len(width))[:count])
 
-    The inverse transform of a band's lines alone is its complex envelope z, already decimated. Spectral kurtosis is
-    mean(|z|^4) / mean(|z|^2)^2 - 2.
-    """
-    envelopes = fft.ifft(sliding_window_view(lines, width)[:: width // 2], fft.next_fast_len(width))
+
+@kernel(fastmath={"reassoc", "contract"})
+def _kurtosis(envelopes: np.ndarray) -> np.ndarray:
+    """For each complex envelope z, mean(|z|^4) / mean(|z|^2)^2 - 2."""
     # The jump from the last sample back to the first rings like an impact, so the ends are left out.
     edge = envelopes.shape[1] // 64 + 1
-    power = np.abs(envelopes[:, edge:-edge])
-    power /= power.max(axis=1, keepdims=True) + np.float32(1e-30)
-    power *= power
-    return power.shape[1] * np.vecdot(power, power) / np.maximum(power.sum(axis=1), 1e-15) ** 2 - 2
+    kurtosis = np.empty(len(envelopes))
+    for band in range(len(envelopes)):
+        z, second, fourth = envelopes[band][edge:-edge], 0.0, 0.0
+        for index in range(len(z)):
+            power = np.float64(z[index].real) ** 2 + np.float64(z[index].imag) ** 2
+            second, fourth = second + power, fourth + power * power
+        kurtosis[band] = len(z) * fourth / second**2 - 2 if second else _EMPTY
+    return kurtosis
 
 
 def most_impulsive_band(lines: np.ndarray, widths: Sequence[int]) -> tuple[int, int, float]:

@@ -1,11 +1,13 @@
 """How deeply a signal's power swings at each rate, in whichever frequency band shows that best."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
+
+from rulcore.kernels.compilation import kernel
+from rulcore.kernels.spectral.transforms import band_envelopes, real_spectra, squared_magnitudes
 
 BPFI_MULTIPLE = 5.25
 """Envelope spectra reach this far: five harmonics of the fastest fault, with room for a speed error."""
@@ -80,10 +82,12 @@ def modulation_spectrum(signal: np.ndarray, grid: ModulationGrid) -> Modulation:
     """`signal` is float32 with no mean and a peak near 1."""
     segments, lines = grid.segments, len(grid.frequencies)
     signal = _faded(signal)[: len(signal) // segments * segments]
-    tones = _mean_amplitudes(signal.reshape(segments, -1), len(grid.tone_frequencies))
-    spectrum = _flattened(fft.rfft(signal, norm="ortho")[1:], max(lines * segments // 4, 8))
+    whole = real_spectra(signal)
+    in_segments = whole[None] if segments == 1 else real_spectra(signal.reshape(segments, -1))
+    tones = _mean_amplitudes(in_segments[None], len(grid.tone_frequencies))[0]
+    spectrum = _flattened(whole[1:], max(lines * segments // 4, 8))
 
-    swings = np.vstack([_swings(spectrum, count, segments, lines) for count in grid.band_counts])
+    swings = np.concatenate([_swings(spectrum, count, segments, lines) for count in grid.band_counts])
     floors = noise_floor(swings)
     heights = swings / floors
     depths = swings - floors * np.float32(1 + segments**-0.5)  # Less a standard error, as the best band is picked.
@@ -96,52 +100,72 @@ def modulation_spectrum(signal: np.ndarray, grid: ModulationGrid) -> Modulation:
 
 def noise_floor(amplitudes: np.ndarray) -> np.ndarray:
     """The running median along the last axis."""
-    lines = amplitudes.shape[-1]
+    windows, below, shares = _floor_windows(amplitudes.shape[-1])
+    sorted_windows = amplitudes.take(windows, axis=-1)
+    sorted_windows.sort()
+    medians = sorted_windows[..., windows.shape[1] // 2]
+    low, high = medians.take(below, axis=-1), medians.take(below + 1, axis=-1, mode="clip")
+    return np.maximum(low + (high - low) * shares, 1e-20)
+
+
+@lru_cache(16)
+def _floor_windows(lines: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The lines of each window; and for each line the window below it, and its share of the way to the next."""
     width = min(FLOOR_LINES, lines - 1)
     step = max(width // 2, 1)
-    medians = np.sort(sliding_window_view(amplitudes[..., 1:], width, axis=-1)[..., ::step, :])[..., width // 2]
-    places = np.clip((np.arange(lines, dtype=np.float32) - 1 - width / 2) / step, 0, medians.shape[-1] - 1)
-    below = places.astype(np.intp)
-    slopes = np.diff(medians, append=medians[..., -1:])
-    return np.maximum(medians[..., below] + slopes[..., below] * (places % 1), 1e-20)
+    windows = np.arange(1, lines - width + 1, step)[:, None] + np.arange(width)
+    places = np.clip((np.arange(lines, dtype=np.float32) - 1 - width / 2) / step, 0, len(windows) - 1)
+    return windows, places.astype(np.intp), places % 1
 
 
 def _faded(signal: np.ndarray) -> np.ndarray:
     """Faded out at a stray knock, and at the ends, where a loud tone's jump would be one. Either drowns every band."""
-    edges = np.linspace(0, len(signal), _BLOCKS + 1).astype(np.intp)
+    edges = _even_edges(len(signal), _BLOCKS)
     peaks = np.maximum.reduceat(np.abs(signal), edges[:-1])
     is_usual = peaks <= 2 * np.sort(peaks)[-1 - _KNOCKED_BLOCKS]
     gains = np.concatenate([[0], is_usual[1:] & is_usual[:-1], [0]], dtype=np.float32)
     faded = signal.copy()
     for block in np.flatnonzero(gains[:-1] * gains[1:] == 0):
         part = faded[edges[block] : edges[block + 1]]
-        part *= np.linspace(gains[block], gains[block + 1], len(part), dtype=np.float32)
+        part *= gains[block] + (gains[block + 1] - gains[block]) / max(len(part) - 1, 1) * np.arange(len(part))
     return faded
+
+
+@lru_cache(16)
+def _even_edges(length: int, parts: int) -> np.ndarray:
+    return np.linspace(0, length, parts + 1).astype(np.intp)
 
 
 def _flattened(spectrum: np.ndarray, width: int) -> np.ndarray:
     """Pre-whitened by its mean power over `width` lines, which keeps the harmonics of strictly periodic impacts."""
-    starts = np.linspace(0, len(spectrum), max(len(spectrum) // width, 1), endpoint=False).astype(np.intp)
-    sizes = np.diff(starts, append=len(spectrum))
-    power = np.add.reduceat(np.square(np.abs(spectrum)), starts) / sizes
+    edges = _even_edges(len(spectrum), max(len(spectrum) // width, 1))
+    sizes = edges[1:] - edges[:-1]
+    power = np.add.reduceat(squared_magnitudes(spectrum), edges[:-1]) / sizes
     gains = np.maximum(power, _SILENCE * power.max() + 1e-30) ** -0.5
-    return spectrum * np.repeat(gains.astype(np.float32), sizes)
+    return spectrum * np.repeat(gains.astype(np.complex64), sizes)
 
 
 def _swings(spectrum: np.ndarray, count: int, segments: int, lines: int) -> np.ndarray:
     """The squared envelope spectrum over its mean, for each band that is one part in `count` of `spectrum`."""
     width = len(spectrum) // count
-    bands = sliding_window_view(spectrum, width)[:: width // 2][: 2 * count - 1]
+    bands = min(2 * count - 1, (len(spectrum) - width) // (width // 2) + 1)
     size = fft.next_fast_len(max(width // segments + lines, 2 * lines), real=True)  # Keeps aliases off the lines.
-    envelopes = fft.ifft(bands, size * segments, norm="ortho")
-    parts = envelopes.view(np.float32)
-    parts *= parts  # In place, as fresh memory would cost as much as the transform.
-    power = parts[:, ::2] + parts[:, 1::2]
-    amplitudes = _mean_amplitudes(power.reshape(len(bands), segments, size), lines)
-    return amplitudes * (segments / width)  # Flattened, each line has a power of 1, or less if it is silent.
+    power = squared_magnitudes(band_envelopes(spectrum, width, bands, size * segments).ravel())
+    amplitudes = _mean_amplitudes(real_spectra(power.reshape(-1, segments, size))[:bands], lines)
+    return amplitudes / np.float32(width * size)  # Flattened, each line has a power of 1, or less if it is silent.
 
 
-def _mean_amplitudes(segments: np.ndarray, lines: int) -> np.ndarray:
-    amplitudes = np.sqrt(np.square(np.abs(fft.rfft(segments)[..., :lines])).mean(axis=-2))
-    amplitudes[..., 0] = 0
+@kernel
+def _mean_amplitudes(spectra: np.ndarray, lines: int) -> np.ndarray:
+    """The RMS of the first `lines` of ``spectra[band, segment]`` over the segments, with 0 for the mean."""
+    bands, segments, _ = spectra.shape
+    amplitudes = np.zeros((bands, lines), np.float32)
+    for band in range(bands):
+        for segment in range(segments):
+            for line in range(1, lines):
+                amplitudes[band, line] += (
+                    spectra[band, segment, line].real ** 2 + spectra[band, segment, line].imag ** 2
+                )
+        for line in range(lines):
+            amplitudes[band, line] = np.sqrt(amplitudes[band, line] / np.float32(segments))
     return amplitudes

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from rulcore.kernels.compilation import kernel
+from rulcore.kernels.spectral.transforms import real_spectra
 
 LOW_HZ, HIGH_HZ = 10.0, 1000.0
 SHORTEST_SECONDS = 0.25
@@ -20,9 +21,7 @@ def velocity_rms(signal: np.ndarray, sample_rate: float, *, is_acceleration: boo
     """Of a finite signal that `covers_band`: in its own unit, times a second if it is an acceleration."""
     size = fft.next_fast_len(len(signal), real=True)
     tapered, scale = _tapered(np.ascontiguousarray(signal, np.float64), size)
-    return (
-        scale * _band_root(fft.rfft(tapered, overwrite_x=True), sample_rate / size, is_acceleration) / math.sqrt(size)
-    )
+    return scale * _band_root(real_spectra(tapered), sample_rate / size, is_acceleration) / math.sqrt(size)
 
 
 @kernel(fastmath={"reassoc", "contract"})
