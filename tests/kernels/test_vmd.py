@@ -27,12 +27,6 @@ def with_vmdpy(x, modes=5, tau=0):
     return imfs[order], centres[-1, order], len(centres)
 
 
-def without_nyquist(imfs):
-    """vmdpy copies its last line to half the sample rate, where a mirrored signal has nothing."""
-    wave = (-1.0) ** np.arange(imfs.shape[1])
-    return imfs - np.outer(imfs @ wave / len(wave), wave)
-
-
 @pytest.mark.parametrize(
     ("length", "options"),
     [
@@ -62,7 +56,7 @@ def test_agrees_with_vmdpy(modes, tau, error):
         with_vmdpy(noisy(400), modes, tau),
     )
     assert result.iterations >= min(iterations, 498)
-    assert_allclose(without_nyquist(result.imfs), without_nyquist(imfs), atol=error)
+    assert_allclose(result.imfs, imfs, atol=error)
     assert_allclose(result.frequencies, centres, atol=error / 10)
 
 
@@ -72,7 +66,7 @@ def test_agrees_with_vmdpy_on_a_recording(real_data, snapshot):
     x = np.loadtxt(file, delimiter=",", skiprows=1, usecols=1, max_rows=2048)
     result, (imfs, centres, iterations) = rulcore.vmd(x), with_vmdpy(x)
     assert result.iterations >= iterations
-    assert_allclose(result.imfs, imfs, atol=2e-3 * x.std())
+    assert_allclose(result.imfs, imfs, atol=2e-4 * x.std())
     assert_allclose(result.frequencies, centres, atol=1e-5)
 
 

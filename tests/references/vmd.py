@@ -18,5 +18,7 @@ def variational_modes(x, modes=5, alpha=2000, tau=0, tol=1e-7):
             centres[k] = np.average(frequencies, weights=np.abs(spectra[k]) ** 2)
         multiplier += tau * (spectrum - spectra.sum(axis=0))
         iterations, change = iterations + 1, np.sum(np.abs(spectra - before) ** 2) / (2 * n)
+    if n % 2 == 0:
+        spectra[:, n] = spectra[:, n - 1]  # Not in the paper, but in vmdpy.
     order = np.argsort(centres)
     return np.fft.irfft(spectra)[order, half : half + n], centres[order], iterations

@@ -62,8 +62,8 @@ def vmd(x: ArrayLike, *, modes: int = 5, alpha: float = 2000, tau: float = 0, to
     modes : int
         How many, up to 100.
     alpha : float
-        The larger, the narrower the modes. A mode's filter is ``1 / (1 + alpha * (f - centre) ** 2)``, as in the
-        authors' code and vmdpy; the paper writes 2 alpha there.
+        The larger, the narrower the modes. A mode's filter is ``1 / (1 + alpha * (f - centre) ** 2)``, as in
+        vmdpy; the paper writes 2 alpha there.
     tau : float
         The step, below 4, by which the modes are pushed to add up to the signal. At 0, noise stays in the residue.
     tol : float
@@ -90,8 +90,9 @@ def vmd(x: ArrayLike, *, modes: int = 5, alpha: float = 2000, tau: float = 0, to
         for start in range(part.start, part.stop, step):
             few = slice(start, min(start + step, part.stop))
             _decompose(fft.dct(rows[few]), alpha, tau, tol, imfs[few], centres[few], iterations[few])
+            last_lines = imfs[few, :, -1].copy()
             imfs[few] = fft.idct(imfs[few], overwrite_x=True)  # In place, so nothing is copied.
-            np.subtract(rows[few], imfs[few].sum(axis=1), out=residues[few])
+            _finish(rows[few], last_lines, imfs[few], residues[few])
 
     spread(fill, count, grain=step)
     return VariationalModes(
@@ -147,6 +148,22 @@ def _decompose(
             centre[mode] /= stretch
 
 
+@kernel
+def _finish(rows: np.ndarray, last_lines: np.ndarray, imfs: np.ndarray, residues: np.ndarray) -> None:
+    """Fill in the residues. First repeat each mode's last line at half the sample rate, as vmdpy and its ports do."""
+    length = rows.shape[1]
+    weight = 0.0 if length % 2 else np.cos(np.pi / (2 * length)) / (2 * length)
+    for row in range(len(rows)):
+        signal, residue = rows[row], residues[row]
+        for t in range(length):
+            residue[t] = signal[t]
+        for mode in range(imfs.shape[1]):
+            imf, tone = imfs[row, mode], weight * last_lines[row, mode]
+            for t in range(length):
+                imf[t] += tone if t & 1 else -tone
+                residue[t] -= imf[t]
+
+
 @inner_kernel
 def _iterate(
     axis: np.ndarray,
@@ -189,15 +206,14 @@ def _iterate(
 def _update(axis: Any, rest: Any, mode: Any, centre: float, size: int) -> tuple[float, float, float]:
     """Filter what the other modes leave. Returns the mode's power, its moment on the axis, and its squared change."""
     sums = broadcast(0.0), broadcast(0.0), broadcast(0.0)
-    others = sums
     for first in range(0, size, _STEP):
         second = first + DOUBLE_LANES
         near, far = load(axis, first) - centre, load(axis, second) - centre
         near, far = fma(near, near, 1.0), fma(far, far, 1.0)
         shared = 1.0 / (near * far)  # A division is the slowest step, so one serves two vectors.
         sums = _filter(axis, rest, mode, first, shared * far, sums)
-        others = _filter(axis, rest, mode, second, shared * near, others)
-    return sum(lanes(sums[0] + others[0])), sum(lanes(sums[1] + others[1])), sum(lanes(sums[2] + others[2]))
+        sums = _filter(axis, rest, mode, second, shared * near, sums)
+    return sum(lanes(sums[0])), sum(lanes(sums[1])), sum(lanes(sums[2]))
 
 
 @inner_kernel(forceinline=True)
