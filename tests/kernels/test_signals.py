@@ -10,11 +10,11 @@ from rulcore.kernels.signals import unmasked
 NOISE = np.random.default_rng(0).normal(size=64)
 MASKED = np.ma.array(NOISE, mask=np.arange(64) == 5)
 ON_SIGNALS = [
-    *(getattr(rulcore, name) for name in rulcore.__all__ if name.endswith(("emd", "emdan", "statistics"))),
+    *(getattr(rulcore, name) for name in rulcore.__all__ if name.endswith(("md", "emdan", "statistics"))),
     *(getattr(rulcore, name) for name in rulcore.__all__ if name.endswith("entropy") and name != "relative_entropy"),
     partial(rulcore.relative_entropy, reference=NOISE),
     partial(rulcore.relative_entropy, NOISE),
-    partial(rulcore.envelope_spectrum, sample_rate=100),
+    *(partial(getattr(rulcore, name), sample_rate=100) for name in rulcore.__all__ if name.endswith("spectrum")),
     partial(rulcore.select_modes, imfs=[NOISE]),
     partial(rulcore.select_modes, NOISE),
 ]
