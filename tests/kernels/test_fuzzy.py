@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from rulcore import RulcoreError, fuzzy_entropy
 from rulcore.kernels.entropy import fuzzy
-from rulcore.kernels.entropy.fuzzy_direct import log_direct_sum
-from rulcore.kernels.entropy.fuzzy_sweep import EXPONENTIALS, swept_sum
+from rulcore.kernels.entropy.fuzzy_boxes import log_boxed_sum
+from rulcore.kernels.entropy.fuzzy_factors import EXPONENTIALS
+from rulcore.kernels.entropy.fuzzy_octants import octant_sum
+from rulcore.kernels.entropy.fuzzy_sweep import swept_sum
 from tests.references import fuzzy as reference
 
 
@@ -40,17 +42,46 @@ def shapes(size):
     }
 
 
+def log_memberships(x, length, count, n):
+    return reference.log_memberships(np.lib.stride_tricks.sliding_window_view(x, length)[:count], n)
+
+
+def log_swept_sum(x, length, count, n):
+    return np.log(octant_sum(x, 1, count, n) if length == 4 else swept_sum(x, length, 1, count, n))
+
+
 @pytest.mark.parametrize("shape", shapes(10))
-@pytest.mark.parametrize("settings", [{}, {"n": 1}, {"r": 0.02}, {"r": 0.5, "delay": 3}, {"m": 3}, {"n": 1.5}], ids=str)
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"n": 1}, {"r": 0.02}, {"r": 0.5, "delay": 3}, {"m": 3}, {"m": 4, "delay": 2}, {"n": 1.5}, {"n": 10}],
+    ids=str,
+)
 def test_equals_the_definition(shape, settings):
-    x = shapes(1100)[shape]
+    x = shapes(1150)[shape]
     assert fuzzy_entropy(x, **settings) == pytest.approx(reference.fuzzy_entropy(x, **settings), abs=2e-6)
 
 
-@pytest.mark.parametrize("size", [4, 5, 17, 18, 19, 34, 35, 129, 130, 131, 257, 258, 259, 1026, 1027])
-def test_ties_on_both_sides_of_each_size_of_the_tree(size):
-    x = np.random.default_rng(size).integers(-3, 4, size)
-    assert fuzzy_entropy(x, r=1) == pytest.approx(reference.fuzzy_entropy(x, r=1), abs=1e-6)
+@pytest.mark.parametrize("count", [2, 3, 15, 16, 17, 32, 33, 64, 65, 127, 128, 129, 255, 256, 257, 1024, 1025])
+@pytest.mark.parametrize("length", [2, 3, 4])
+def test_ties_on_both_sides_of_each_size_of_the_trees(count, length):
+    x = np.random.default_rng(count).integers(-3, 4, count + 3) / 2
+    expected = pytest.approx(log_memberships(x, length, count, 2), abs=2e-6)
+    assert log_swept_sum(x, length, count, 2.0) == expected
+    assert log_boxed_sum(x, length, 1, count, 2.0, True) == expected
+    assert log_boxed_sum(x, length, 1, count, 2.0, False) == expected
+
+
+@given(
+    shape=st.sampled_from(list(shapes(10))),
+    count=st.integers(2, 400),
+    length=st.integers(2, 12),
+    r=st.sampled_from([1e-6, 1e-3, 0.03, 0.3]),
+    n=st.sampled_from([0.5, 2.0, 2.5, 16.0]),
+)
+def test_boxes_leave_out_nothing_that_matters(shape, count, length, r, n):
+    x = shapes(count + length)[shape] / r + noise(count + length, 2)
+    expected = log_memberships(x, length, count, n)
+    assert log_boxed_sum(x, length, 1, count, n, False) == pytest.approx(expected, abs=2e-6, rel=1e-6)
 
 
 @given(
@@ -78,10 +109,12 @@ def test_real_snapshots_equal_entropyhub(real_snapshots):
         assert fuzzy_entropy(x) == pytest.approx(expected, abs=1e-6)
 
 
-def test_whole_real_snapshots_equal_the_direct_sum(real_snapshots):
+@pytest.mark.parametrize("m", [2, 3])
+def test_whole_real_snapshots_equal_the_sum_in_float64(real_snapshots, m):
     for x in real_snapshots:
-        shorter, longer = (log_direct_sum(x / (0.2 * x.std()), length, 1, len(x) - 2, 2.0) for length in (2, 3))
-        assert fuzzy_entropy(x) == pytest.approx(shorter - longer, abs=1e-6)
+        scaled = x / (0.2 * x.std())
+        shorter, longer = (log_boxed_sum(scaled, length, 1, len(x) - m, 2.0, False) for length in (m, m + 1))
+        assert fuzzy_entropy(x, m=m) == pytest.approx(shorter - longer, abs=2e-6)
 
 
 def test_the_exponentials_fit_the_gaussian():
@@ -96,24 +129,24 @@ def test_a_tiny_entropy_keeps_its_digits(shape):
     assert fuzzy_entropy(x) == pytest.approx(reference.fuzzy_entropy(x), rel=1e-5, abs=0)
 
 
-@pytest.mark.parametrize("length", [2, 3])
+@pytest.mark.parametrize("length", [2, 3, 4])
 @pytest.mark.parametrize("n", [1.0, 2.0])
 def test_pairs_across_the_borders_of_slabs_count_once(length, n):
     x = np.resize([-1, 1], 3000) * np.linspace(0, 1000, 3000) + noise(3000)
-    expected = reference.log_memberships(np.lib.stride_tricks.sliding_window_view(x, length)[:2990], n)
-    assert np.log(swept_sum(x, length, 1, 2990, n)) == pytest.approx(expected, abs=1e-6)
+    assert log_swept_sum(x, length, 2990, n) == pytest.approx(log_memberships(x, length, 2990, n), abs=2e-6)
 
 
 @pytest.mark.parametrize("shape", shapes(10))
-def test_a_whole_snapshot_of_any_shape_avoids_the_quadratic_sum(shape, monkeypatch):
-    monkeypatch.delattr(fuzzy, "log_direct_sum")
-    assert -1e-9 < fuzzy_entropy(shapes(32_768)[shape]) < 3
-
-
 @pytest.mark.parametrize("m", [2, 3])
+def test_a_whole_snapshot_of_any_shape_avoids_the_quadratic_sum(shape, m, monkeypatch):
+    monkeypatch.delattr(fuzzy, "log_boxed_sum")
+    assert -1e-6 < fuzzy_entropy(shapes(32_768)[shape], m=m) < 3
+
+
+@pytest.mark.parametrize("m", [2, 3, 4])
 def test_a_whole_snapshot_takes_little_memory(m):
     x = noise(32_768)
-    fuzzy_entropy(x[:100], m=m)
+    fuzzy_entropy(x[:2000], m=m)
     tracemalloc.start()
     fuzzy_entropy(x, m=m)
     peak = tracemalloc.get_traced_memory()[1]

@@ -2,17 +2,23 @@ import numba
 import numpy as np
 import pytest
 
-from rulcore.kernels.simd.vector_math import DOUBLE_LANES, aligned_empty, exp, power
+from rulcore.kernels.simd.vector_math import aligned_empty, exp, lanes, power
 from rulcore.kernels.simd.vectors import load, store
 
 
 @numba.njit
 def exp_and_power(x, n):
-    results = np.empty((2, len(x)))
-    for i in range(0, len(x), DOUBLE_LANES):
+    results = np.empty((2, len(x)), x.dtype)
+    for i in range(0, len(x), len(lanes(load(x, 0)))):
         store(results, i, exp(load(x, i)))
         store(results, len(x) + i, power(load(x, i), n))
     return results
+
+
+def test_float32_has_five_digits_and_a_floor():
+    x = np.linspace(-100, 20, 8_000, dtype=np.float32)
+    np.testing.assert_allclose(exp_and_power(x, 1.0)[0], np.maximum(np.exp(x), 2.0**-104), rtol=1e-5)
+    np.testing.assert_allclose(exp_and_power(abs(x), 2.5)[1], abs(x) ** 2.5, rtol=1e-5)
 
 
 def test_exp_has_eight_digits_and_a_floor():

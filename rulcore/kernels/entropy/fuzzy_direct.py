@@ -1,59 +1,76 @@
-"""The sum of memberships pair by pair, for any template length and exponent, in O(N) memory."""
+"""Summing memberships pair by pair, for any template length and exponent, in float32 or float64."""
 
-import math
+from typing import Any
 
 import numpy as np
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.simd.vector_math import DOUBLE_LANES, exp, lanes, maximum, minimum, power
-from rulcore.kernels.simd.vectors import broadcast, load
+from rulcore.kernels.simd.vector_math import aligned_empty, as_doubles, exp, lanes, lanes_from, maximum, power
+from rulcore.kernels.simd.vectors import broadcast, inner_kernel, load, where
 
-_NEGLECTED_SHARE = 1e-7
-_HEADROOM = 500.0
-_NOWHERE = 1e150  # Pads the last vector with templates that match nothing.
-_PAIRS_BETWEEN_INTERRUPTS = 1 << 26  # Python sees Ctrl-C only between kernel calls.
-
-
-def log_direct_sum(signal: np.ndarray, length: int, delay: int, count: int, n: float) -> float:
-    """The log of the sum of ``exp(-distance ** n)`` over all pairs of the first `count` templates. Always finite."""
-    templates = np.array([signal[k * delay : k * delay + count] for k in range(length)])
-    templates -= templates.mean(axis=0)
-    padded = np.full((length, count + DOUBLE_LANES), _NOWHERE)
-    templates.take(templates[0].argsort(), axis=1, out=padded[:, :count])
-    total, shift = 0.0, np.inf
-    step = 1 + _PAIRS_BETWEEN_INTERRUPTS // count
-    for start in range(0, count - 1, step):
-        total, shift = _add_pairs(padded, start, min(start + step, count - 1), n, total, shift)
-    return math.log(total) - shift
+BLOCK = 16  # Templates that fill a whole number of vectors of either type, on any processor.
 
 
 @kernel
-def _add_pairs(templates: np.ndarray, i: int, stop: int, n: float, total: float, shift: float) -> tuple[float, float]:
-    """Pair columns `i` to `stop` with all later ones. The columns are sorted by their first sample.
+def mean_removed_templates(signal: np.ndarray, length: int, delay: int, count: int) -> np.ndarray:
+    """The first `count` templates, as the columns of an array of `length` rows."""
+    templates, sums = np.empty((length, count)), np.zeros(count)
+    for k in range(length):
+        samples = signal[k * delay :]
+        for i in range(count):
+            sums[i] += samples[i]
+    for k in range(length):
+        samples = signal[k * delay :]
+        for i in range(count):
+            templates[k, i] = samples[i] - sums[i] * (1 / length)
+    return templates
 
-    The sum is held as ``total * exp(-shift)``, with a shift near the smallest exponent so far, so it cannot underflow.
-    """
-    length, stride = templates.shape
-    first, count = templates[0], stride - DOUBLE_LANES
-    while i < stop:
-        # All the pairs farther apart than this cannot add more than the neglected share of the sum so far.
-        reach = (shift + np.log(count * count / (2 * _NEGLECTED_SHARE * total))) ** (1 / n)
-        end = first[i] + reach * (1 + 1e-6)
-        memberships, lowest = broadcast(0.0), broadcast(np.inf)
-        j = i + 1
-        while j < count and first[np.uint64(j)] <= end:
-            distance = load(first, j) - first[i]
-            for k in range(1, length):
-                distance = maximum(distance, abs(load(templates, k * stride + j) - templates[np.uint64(k), i]))
-            exponent = power(distance, n)
-            lowest = minimum(lowest, exponent)
-            memberships += exp(shift - exponent)
-            j += DOUBLE_LANES
-        nearest = min(lanes(lowest))
-        if shift - nearest > _HEADROOM:  # The row may have overflowed, so it is done again.
-            total *= np.exp(nearest - shift)
-            shift = nearest
-        else:
-            total += sum(lanes(memberships))
-            i += 1
-    return total, shift
+
+@kernel
+def in_blocks(templates: np.ndarray, order: np.ndarray, dtype: Any) -> np.ndarray:
+    """The templates in this `order` and type. NaN, which matches nothing, fills the last block."""
+    length, count = templates.shape
+    stride = -(-count // BLOCK) * BLOCK
+    blocks = aligned_empty(length * stride, dtype).reshape(length, stride)
+    for k in range(length):
+        for i in range(count):
+            blocks[k, i] = templates[k, np.uint64(order[i])]
+        for i in range(count, stride):
+            blocks[k, i] = np.nan
+    return blocks
+
+
+@inner_kernel(forceinline=True)
+def exponents(blocks: np.ndarray, i: int, j: int, n: float) -> Any:
+    """``distance ** n`` from template `i` to a vector of those from `j` on."""
+    length, stride = blocks.shape
+    distance = abs(load(blocks, j) - blocks[0, np.uint64(i)])
+    for k in range(1, length):
+        distance = maximum(distance, abs(load(blocks, k * stride + j) - blocks[np.uint64(k), np.uint64(i)]))
+    return power(distance, n)
+
+
+@kernel
+def partner_sum(blocks: np.ndarray, first_partners: np.ndarray, group: int, n: float) -> float:
+    """Pair each template with those from its first partner to the end of its group, a whole number of blocks."""
+    zeros, total = broadcast(blocks.dtype.type(0)), broadcast(0.0)
+    width = len(lanes(zeros))
+    for start in range(0, len(first_partners), group):
+        end = min(start + group, blocks.shape[1])
+        for i in range(start, min(end, len(first_partners))):
+            first = first_partners[np.uint64(i)]
+            j, memberships = first // width * width, zeros
+            if j < end:
+                memberships = where(lanes_from(zeros, first - j), exp(-exponents(blocks, i, j, n)), zeros)
+            while (j := j + width) < end:
+                memberships += exp(-exponents(blocks, i, j, n))
+            total += as_doubles(memberships)
+    return sum(lanes(total))
+
+
+@kernel
+def direct_sum(signal: np.ndarray, length: int, delay: int, count: int, n: float) -> float:
+    """The sum of ``exp(-distance ** n)`` over all pairs of the first `count` templates, in float32."""
+    numbers = np.arange(count + 1)
+    blocks = in_blocks(mean_removed_templates(signal, length, delay, count), numbers, np.float32)
+    return partner_sum(blocks, numbers[1:], blocks.shape[1], n)
