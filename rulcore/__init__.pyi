@@ -25,6 +25,7 @@ from .kernels.decomposition.vmd import vmd as vmd
 from .kernels.entropy.dispersion import dispersion_entropy as dispersion_entropy
 from .kernels.entropy.divergence import relative_entropy as relative_entropy
 from .kernels.entropy.fuzzy import fuzzy_entropy as fuzzy_entropy
+from .kernels.entropy.multiscale import multiscale_entropy as multiscale_entropy
 from .kernels.entropy.permutation import permutation_entropy as permutation_entropy
 from .kernels.entropy.regularity import approximate_entropy as approximate_entropy
 from .kernels.entropy.regularity import sample_entropy as sample_entropy

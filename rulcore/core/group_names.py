@@ -3,7 +3,7 @@
 DEFAULT_GROUPS = ("statistics", "entropy", "envelope", "ceemdan")
 """What a first extraction computes if it names no features."""
 
-OPTIONAL_GROUPS = ("hht", "vmd")
+OPTIONAL_GROUPS = ("hht", "multiscale", "vmd")
 """Computed only once a call or ``rulcore.toml`` names them."""
 
 BUILT_IN_GROUPS = (*DEFAULT_GROUPS, *OPTIONAL_GROUPS)

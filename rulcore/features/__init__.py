@@ -6,11 +6,12 @@ from rulcore.features.envelope import Envelope
 from rulcore.features.function import FunctionGroup, feature
 from rulcore.features.group import FeatureGroup, Rig
 from rulcore.features.hht import Hht
+from rulcore.features.multiscale import Multiscale
 from rulcore.features.statistics import Statistics
 from rulcore.features.vmd import Vmd
 
 GROUPS: dict[str, type[FeatureGroup]] = {
-    group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan, Hht, Vmd)
+    group.kind: group for group in (Statistics, Entropy, Envelope, Ceemdan, Hht, Multiscale, Vmd)
 }
 """In the order of `rulcore.core.group_names.BUILT_IN_GROUPS`."""
 
@@ -22,6 +23,7 @@ __all__ = [
     "FeatureGroup",
     "FunctionGroup",
     "Hht",
+    "Multiscale",
     "Rig",
     "Statistics",
     "Vmd",

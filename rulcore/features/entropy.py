@@ -14,8 +14,14 @@ from rulcore.kernels.entropy.regularity import approximate_entropy, regularity_e
 from rulcore.kernels.entropy.symbolic import symbolic_dynamic_entropy
 
 Measure = Literal["approximate", "sample", "fuzzy", "permutation", "dispersion", "symbolic_dynamic", "relative"]
-_Symbols = Annotated[int, Meta(ge=2, le=256)]
-_NORMALIZED = ("permutation", "dispersion", "symbolic_dynamic")
+TemplateLength = Annotated[int, Meta(ge=1, le=32)]
+Tolerance = Annotated[float, Meta(ge=1e-6, le=1e6)]
+Exponent = Annotated[float, Meta(ge=0.5, le=16)]
+Delay = Annotated[int, Meta(ge=1, le=2**20)]
+PatternLength = Annotated[int, Meta(ge=2, le=20)]
+WordLength = Annotated[int, Meta(ge=1, le=62)]
+Symbols = Annotated[int, Meta(ge=2, le=256)]
+NORMALIZED = ("permutation", "dispersion", "symbolic_dynamic")
 
 
 class Entropy(FeatureGroup):
@@ -43,15 +49,15 @@ class Entropy(FeatureGroup):
     version = 1
     uses_reference = True
 
-    m: Annotated[int, Meta(ge=1, le=32)] = 2
-    r: Annotated[float, Meta(ge=1e-6, le=1e6)] = 0.2
-    n: Annotated[float, Meta(ge=0.5, le=16)] = 2.0
-    delay: Annotated[int, Meta(ge=1, le=2**20)] = 1
-    permutation_m: Annotated[int, Meta(ge=2, le=20)] = 3
-    dispersion_m: Annotated[int, Meta(ge=1, le=62)] = 2
-    classes: _Symbols = 6
-    symbolic_m: Annotated[int, Meta(ge=1, le=62)] = 2
-    symbols: _Symbols = 6
+    m: TemplateLength = 2
+    r: Tolerance = 0.2
+    n: Exponent = 2.0
+    delay: Delay = 1
+    permutation_m: PatternLength = 3
+    dispersion_m: WordLength = 2
+    classes: Symbols = 6
+    symbolic_m: WordLength = 2
+    symbols: Symbols = 6
     weighted: bool = False
     normalize: bool = False
     bins: Annotated[int, Meta(ge=2, le=2**16)] = 64
@@ -62,7 +68,7 @@ class Entropy(FeatureGroup):
         return samples_within(self.samples, length)
 
     def units(self, rig: Rig) -> dict[str, str]:
-        return {f"{name}_entropy": "1" if self.normalize and name in _NORMALIZED else "nat" for name in self.measures}
+        return {f"{name}_entropy": "1" if self.normalize and name in NORMALIZED else "nat" for name in self.measures}
 
     def compute(self, signal: np.ndarray, reference: np.ndarray, rig: Rig) -> dict[str, Any]:
         values = {}

@@ -26,6 +26,18 @@ def mean_and_deviation(signal: np.ndarray) -> tuple[float, float]:
 
 
 @kernel
+def window_means(signal: np.ndarray, size: int, means: np.ndarray) -> None:
+    """Fill `means` with those of consecutive windows of `size` samples."""
+    finite = size <= _LEAF
+    for window in range(len(means) if finite else 0):
+        total = _leaf_sum(signal, window * size, (window + 1) * size, 1.0, 0.0, False)
+        means[window] = total / size
+        finite &= abs(total) < np.inf
+    for window in range(0 if finite else len(means)):
+        means[window] = mean_and_deviation(signal[window * size : (window + 1) * size])[0]
+
+
+@kernel
 def _pairwise_sum(signal: np.ndarray, scale: float, centre: float, squared: bool) -> float:
     """Walk NumPy's tree of halves with a stack, because Numba cannot cache a recursive function."""
     right_sizes = np.empty(64, np.int64)

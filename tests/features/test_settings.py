@@ -24,6 +24,8 @@ OTHER_VALUES = {
     "ceemdan": {"max_imfs": 3, "trials": 4, "noise": 0.1, "sifts": 3, "s_number": 2, "max_sifts": 2, "seed": 1}
     | {"variant": "colominas", "selection": "distance", "samples": 200},
     "hht": {"decomposition": "ceemdan", "max_imfs": 3, "lines": 64, "samples": 200},
+    "multiscale": {"measures": ["fuzzy"], "scales": 3, "method": "composite", "m": 3, "r": 0.3, "n": 3, "delay": 2}
+    | {"permutation_m": 4, "dispersion_m": 3, "classes": 4, "fixed_classes": True, "normalize": True, "samples": 200},
     "vmd": {"modes": 3, "alpha": 500, "tau": 0.1, "tol": 0.1, "samples": 200},
 }
 RUN = simulated(snapshots=2, samples=1024)

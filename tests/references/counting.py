@@ -15,7 +15,7 @@ def _matches(templates, tolerance):
     return np.array([(abs(columns - template[:, None]) <= tolerance).all(axis=0).sum() for template in templates])
 
 
-def _entropy(words):
+def word_entropy(words):
     return stats.entropy(list(Counter(map(tuple, words.tolist())).values()))
 
 
@@ -25,19 +25,31 @@ def approximate_entropy(x, m=2, r=0.2, delay=1):
     return shorter - longer
 
 
-def sample_entropy(x, m=2, r=0.2, delay=1):
+def matching_pairs(x, m, tolerance, delay):
     templates = _templates(x, m + 1, delay)
-    shorter, longer = ((_matches(templates[:, :length], r * np.std(x)) - 1).sum() for length in (m, m + 1))
+    return [(_matches(templates[:, :length], tolerance) - 1).sum() for length in (m, m + 1)]
+
+
+def sample_entropy(x, m=2, r=0.2, delay=1):
+    shorter, longer = matching_pairs(x, m, r * np.std(x), delay)
     return np.log(shorter / longer) if longer else np.nan
 
 
+def ordinal_patterns(x, m, delay):
+    return _templates(x, m, delay).argsort(axis=1, kind="stable")
+
+
 def permutation_entropy(x, m=3, delay=1):
-    return _entropy(_templates(x, m, delay).argsort(axis=1, kind="stable"))
+    return word_entropy(ordinal_patterns(x, m, delay))
+
+
+def dispersion_patterns(x, standard, m, classes, delay):
+    levels = special.ndtr((x - np.mean(standard)) / (np.std(standard) or 1))
+    return _templates(np.digitize(levels, np.arange(1, classes) / classes), m, delay)
 
 
 def dispersion_entropy(x, m=2, classes=6, delay=1):
-    levels = special.ndtr((x - np.mean(x)) / (np.std(x) or 1))
-    return _entropy(_templates(np.digitize(levels, np.arange(1, classes) / classes), m, delay))
+    return word_entropy(dispersion_patterns(x, x, m, classes, delay))
 
 
 def symbolic_dynamic_entropy(x, m=2, symbols=6, delay=1, weighted=False):

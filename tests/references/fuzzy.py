@@ -7,10 +7,12 @@ from scipy.special import logsumexp
 
 def fuzzy_entropy(x, m=2, r=0.2, n=2, delay=1):
     x = np.asarray(x, dtype=np.float64)
-    x = (x - x.mean()) / (r * x.std())
+    return np.subtract(*log_sums((x - x.mean()) / (r * x.std()), m, n, delay))
+
+
+def log_sums(x, m, n, delay):
     starts = np.arange(len(x) - m * delay)
-    shorter, longer = (x[starts[:, None] + delay * np.arange(length)] for length in (m, m + 1))
-    return log_memberships(shorter, n) - log_memberships(longer, n)
+    return [log_memberships(x[starts[:, None] + delay * np.arange(length)], n) for length in (m, m + 1)]
 
 
 def log_memberships(templates, n, block=128):

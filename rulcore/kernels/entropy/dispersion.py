@@ -38,12 +38,12 @@ def dispersion_entropy(x: ArrayLike, *, m: int = 2, classes: int = 6, delay: int
     m, delay = check_integer("m", m, 1, 62), check_delay(delay)
     classes = check_integer("classes", classes, 2, MOST_SYMBOLS)
     possible = count_words(classes, m)
-    entropy = measure_rows(_entropies, x, _boundaries(classes), m, delay, possible, shortest=(m - 1) * delay + 1)
+    entropy = measure_rows(_entropies, x, class_boundaries(classes), m, delay, possible, shortest=(m - 1) * delay + 1)
     return entropy / math.log(possible) if normalize else entropy
 
 
 @cache
-def _boundaries(classes: int) -> np.ndarray:
+def class_boundaries(classes: int) -> np.ndarray:
     """Where the classes meet, in standard deviations, so that no sample needs the distribution function."""
     rounds_to_half = 2**-55 * math.sqrt(math.tau)  # This far below the mean, that function still gives exactly 0.5.
     return np.array([NormalDist().inv_cdf(k / classes) or -rounds_to_half for k in range(1, classes)])
@@ -52,11 +52,18 @@ def _boundaries(classes: int) -> np.ndarray:
 @kernel
 def _entropies(rows: np.ndarray, boundaries: np.ndarray, m: int, delay: int, possible: int) -> np.ndarray:
     entropies = np.empty(len(rows))
-    thresholds = np.empty(boundaries.size)
     for row in range(len(rows)):
-        mean, deviation = mean_and_deviation(rows[row])
-        for k in range(boundaries.size):
-            thresholds[k] = boundaries[k] * deviation
-        codes = encode_words(symbolise(rows[row], mean, thresholds), boundaries.size + 1, m, delay)
+        codes = dispersion_patterns(rows[row], mean_and_deviation(rows[row]), boundaries, m, delay)
         entropies[row] = shannon(tally(codes, possible)[1], codes.size)
     return entropies
+
+
+@kernel
+def dispersion_patterns(
+    signal: np.ndarray, moments: tuple[float, float], boundaries: np.ndarray, m: int, delay: int
+) -> np.ndarray:
+    """The code of each word, with classes placed by `moments`, a mean and a standard deviation."""
+    thresholds = np.empty(boundaries.size)
+    for k in range(boundaries.size):
+        thresholds[k] = boundaries[k] * moments[1]
+    return encode_words(symbolise(signal, moments[0], thresholds), boundaries.size + 1, m, delay)

@@ -32,35 +32,44 @@ def permutation_entropy(x: ArrayLike, *, m: int = 3, delay: int = 1, normalize: 
     1.522 bits
     """
     m, delay = check_integer("m", m, 2, 20), check_delay(delay)
-    entropy = measure_rows(_triple_entropies if m == 3 else _entropies, x, m, delay, shortest=(m - 1) * delay + 1)
-    return entropy / math.log(math.factorial(m)) if normalize else entropy
+    possible, shortest = math.factorial(m), (m - 1) * delay + 1
+    if m == 3:
+        entropy = measure_rows(_triple_entropies, x, delay, shortest=shortest)
+    else:
+        entropy = measure_rows(_entropies, x, m, delay, possible, shortest=shortest)
+    return entropy / math.log(possible) if normalize else entropy
 
 
 @kernel
-def _entropies(rows: np.ndarray, m: int, delay: int) -> np.ndarray:
-    """An ordering's code is its Lehmer code: for each sample, how many later ones are smaller."""
+def _entropies(rows: np.ndarray, m: int, delay: int, possible: int) -> np.ndarray:
     entropies = np.empty(len(rows))
-    windows = rows.shape[1] - (m - 1) * delay
     for row in range(len(rows)):
-        codes = np.zeros(windows, np.int64)
-        weight = 1
-        for position in range(m - 2, -1, -1):
-            earlier = rows[row, position * delay :]
-            for following in range(position + 1, m):
-                later = rows[row, following * delay :]
-                for index in range(windows):
-                    codes[index] += weight if later[index] < earlier[index] else 0
-            weight *= m - position
-        entropies[row] = shannon(tally(codes, weight)[1], windows)
+        codes = ordinal_patterns(rows[row], m, delay)
+        entropies[row] = shannon(tally(codes, possible)[1], codes.size)
     return entropies
 
 
 @kernel
-def _triple_entropies(rows: np.ndarray, m: int, delay: int) -> np.ndarray:
+def ordinal_patterns(signal: np.ndarray, m: int, delay: int) -> np.ndarray:
+    """The Lehmer code of each pattern: for each of its samples, how many later ones are smaller."""
+    codes = np.zeros(signal.size - (m - 1) * delay, np.int64)
+    weight = 1
+    for position in range(m - 2, -1, -1):
+        earlier = signal[position * delay :]
+        for following in range(position + 1, m):
+            later = signal[following * delay :]
+            for index in range(codes.size):
+                codes[index] += weight if later[index] < earlier[index] else 0
+        weight *= m - position
+    return codes
+
+
+@kernel
+def _triple_entropies(rows: np.ndarray, delay: int) -> np.ndarray:
     """The six orderings of three samples are few enough to count in vector registers."""
     entropies = np.empty(len(rows))
     counts = np.empty(6, np.int64)
-    windows = rows.shape[1] - (m - 1) * delay
+    windows = rows.shape[1] - 2 * delay
     for row in range(len(rows)):
         first, second, third = rows[row], rows[row, delay:], rows[row, 2 * delay :]
         valleys = peaks = low_valleys = low_peaks = falls = 0

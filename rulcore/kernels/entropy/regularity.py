@@ -89,19 +89,35 @@ def _measure_rows(rows: np.ndarray, m: int, r: float, delay: int, wanted: int | 
 def _entropies(
     signal: np.ndarray, order: np.ndarray, ascending: np.ndarray, m: int, r: float, delay: int, sample_only: bool
 ) -> tuple[float, float]:
-    tolerance = min(r * mean_and_deviation(signal)[1], np.finfo(np.float64).max)
-    templates = rank_templates(order, ascending, tolerance, m, delay)
+    templates = rank_templates(order, ascending, tolerance_of(signal, r), m, delay)
     counts = count_matches(templates, sample_only)
     longer = signal.size - m * delay  # The number of templates of m + 1 samples.
-    shorter_pairs = longer_pairs = -longer
-    for rank in range(counts.size):
-        shorter_pairs += counts[rank] & _LOW_HALF
-        longer_pairs += counts[rank] >> 32
-    shorter_pairs -= _pairs_with_last_templates(templates)
+    shorter_pairs, longer_pairs = _pairs(templates, counts, longer)
     sample = np.log(shorter_pairs / longer_pairs) if longer_pairs else np.nan
     if sample_only:
         return np.nan, sample
     return _mean_log_share(counts, np.int64(0), longer + delay) - _mean_log_share(counts, np.int64(32), longer), sample
+
+
+@kernel
+def tolerance_of(signal: np.ndarray, r: float) -> float:
+    return min(r * mean_and_deviation(signal)[1], np.finfo(np.float64).max)
+
+
+@kernel
+def ranked_pairs(order: np.ndarray, ascending: np.ndarray, tolerance: float, m: int, delay: int) -> tuple[int, int]:
+    """Sample entropy's matching pairs at lengths `m` and ``m + 1``, from what `sort_samples` returns."""
+    templates = rank_templates(order, ascending, tolerance, m, delay)
+    return _pairs(templates, count_matches(templates, np.bool_(True)), order.size - m * delay)
+
+
+@kernel
+def _pairs(templates: np.ndarray, counts: np.ndarray, longer: int) -> tuple[int, int]:
+    shorter_pairs = longer_pairs = -longer
+    for rank in range(counts.size):
+        shorter_pairs += counts[rank] & _LOW_HALF
+        longer_pairs += counts[rank] >> 32
+    return (shorter_pairs - _pairs_with_last_templates(templates)) // 2, longer_pairs // 2
 
 
 @summing_kernel
@@ -121,13 +137,17 @@ def _mean_log_share(counts: np.ndarray, shift: int, templates: int) -> float:
 def _pairs_with_last_templates(templates: np.ndarray) -> int:
     """The matches, at length m, of templates with no next sample. Sample entropy leaves them out."""
     m, n = templates.shape[0] - 1, templates.shape[2]
-    pairs = 0
+    pairs, weights = 0, np.empty(n, np.uint32)
     for last in range(n):
         if templates[m, RANK, last] == n:
-            for other in range(templates[0, LOW, last], templates[0, HIGH, last]):
-                match = True
-                for k in range(1, m):
-                    rank = templates[k, RANK, other]
-                    match &= (templates[k, LOW, last] <= rank) & (rank < templates[k, HIGH, last])
-                pairs += match * (1 + (templates[m, RANK, other] < n))
+            first, stop = templates[0, LOW, last], templates[0, HIGH, last]
+            ranks = templates[m, RANK, first:stop]
+            for other in range(ranks.size):
+                weights[other] = 1 + (ranks[other] < n)
+            for k in range(1, m):
+                ranks, low, high = templates[k, RANK, first:stop], templates[k, LOW, last], templates[k, HIGH, last]
+                for other in range(ranks.size):
+                    weights[other] *= (low <= ranks[other]) & (ranks[other] < high)
+            for other in range(ranks.size):
+                pairs += weights[other]
     return pairs
