@@ -24,9 +24,8 @@ def kernel_regression(queries: np.ndarray, samples: np.ndarray, targets: np.ndar
     The first 3 rows of the result are the targets' means by the core. The other 8 are the first target's, by the four
     features and the pairs that the bits of 0 to 7 name.
     """
-    halves = [np.nan_to_num(array.clip(-FARTHEST, FARTHEST)) / 2 for array in (queries.T, samples)]
-    sums = np.empty((queries.shape[1], 20))
-    _weigh(*(np.ascontiguousarray(array, dtype) for array in (*halves, ~np.isnan(queries.T), targets)), sums)
+    inputs = _halved(queries.T), _halved(samples), ~np.isnan(queries.T), targets
+    _weigh(*(np.ascontiguousarray(array, dtype) for array in inputs), sums := np.empty((queries.shape[1], 20)))
     totals = sums[:, 4::2].T
     with np.errstate(all="ignore"):
         means = np.vstack([sums[:, 1:4].T / sums[:, 0], sums[:, 5::2].T / totals])
@@ -35,21 +34,30 @@ def kernel_regression(queries: np.ndarray, samples: np.ndarray, targets: np.ndar
     return means
 
 
+def _halved(values: np.ndarray) -> np.ndarray:
+    halves = 0.5 * values.clip(-FARTHEST, FARTHEST)
+    halves[np.isnan(halves)] = 0
+    return halves
+
+
 @kernel(fastmath=_FASTMATH)
 def _weigh(queries: np.ndarray, samples: np.ndarray, known: np.ndarray, targets: np.ndarray, sums: np.ndarray) -> None:
     zero, one = samples.dtype.type(0), samples.dtype.type(1)
     for row in range(len(queries)):
         query, used = queries[row], known[row]
+        has_pairs = used[4:].any()
         by_core = neither = first = second = both = (zero, zero, zero, zero)
         for at in range(samples.shape[1]):
 
             def distance(feature: int) -> float:
-                return one + used[feature] * (query[feature] - samples[feature, at]) ** 2  # noqa: B023
+                return one + (query[feature] - used[feature] * samples[feature, at]) ** 2  # noqa: B023
 
             core = _density(one, distance(0) * distance(1) * distance(2))
             base = core * _density(one, distance(3))
-            x, y = _density(one, distance(4) * distance(5)), _density(one, distance(6) * distance(7))
-            z, target = _density(one, distance(8) * distance(9)), targets[0, at]
+            target, x, y, z = targets[0, at], one, one, one
+            if has_pairs:
+                x, y = _density(one, distance(4) * distance(5)), _density(one, distance(6) * distance(7))
+                z = _density(one, distance(8) * distance(9))
             by_core = _added(by_core, core, target, targets[1, at], targets[2, at])
             neither = _added(neither, base, target, z, z * target)
             first = _added(first, base * x, target, z, z * target)
