@@ -77,6 +77,7 @@ def _undisturbed() -> Iterator[None]:
 
 def _line(reading: "Reading", bases: dict[str, str]) -> str:
     """What an estimate rests on is said only when it differs from the bearing's last in `bases`."""
+    from rulcore.core.fault_frequencies import fault_label
     from rulcore.prognosis.prediction import in_words
 
     basis, bases[reading.bearing] = "" if bases.get(reading.bearing) == reading.basis else reading.basis, reading.basis
@@ -84,7 +85,7 @@ def _line(reading: "Reading", bases: dict[str, str]) -> str:
     life = in_words(reading.fraction, *minutes, reading.calibrated, basis)
     clock = f"{reading.time[:19].replace('T', ' ')}  " if reading.time else ""
     state = reading.state.upper() if reading.state in ("watch", "alarm") else reading.state
-    fault = reading.fault.replace("_", " ") if reading.fault else reading.heard_from and f"hears {reading.heard_from}"
+    fault = fault_label(reading.fault) if reading.fault else reading.heard_from and f"hears {reading.heard_from}"
     return (
         f"{clock}{reading.bearing}  snapshot {reading.snapshot:<5} {state:<8} index {reading.index:<5.2f} "
         f"fault: {fault or '-':<11} {reading.reason} {life[0].upper()}{life[1:]}."

@@ -12,8 +12,8 @@ import numpy as np
 import rulcore
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.fault_frequencies import fault_label
 from rulcore.core.files import replacing
-from rulcore.diagnosis.verdict import fault_label
 from rulcore.evaluation import rmse
 from rulcore.reporting import save_prediction_plot, write_report
 

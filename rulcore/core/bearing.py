@@ -181,6 +181,14 @@ class Bearing:
             raise RulcoreError(f"{self.facts.full_name} has no {name} features. {self.extraction_advice(name)}")
         return self.groups[name]
 
+    @property
+    def has_spectra(self) -> bool:
+        return "envelope" in self.groups and bool(self.groups["envelope"].frequencies)
+
+    @property
+    def is_diagnosable(self) -> bool:
+        return bool(self.facts.geometry) and self.has_spectra
+
     def spectra(self) -> FeatureTable:
         """The envelope group, or an error if it lacks its spectra, as it does when it comes from an exported table."""
         if not (table := self.group("envelope")).frequencies:
@@ -255,6 +263,10 @@ class Bearing:
         for values in (table.columns[name] for name in table.scalars or table.columns):
             known |= np.isfinite(values if values.ndim == 1 else values[:, 0])
         return self.live_rows[known[self.live_rows]]
+
+    def rows_without(self, group: str) -> np.ndarray:
+        """The other live rows."""
+        return np.setdiff1d(self.live_rows, self.rows_with(group))
 
     def signal_notes(self) -> list[str]:
         """A sentence for each channel that is flat, silent or clipped anywhere, and for each group that starts late."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import FaultOrders, Geometry
 
+FAULTS = ("outer_race", "inner_race", "ball", "cage")
+
 
 @dataclass(frozen=True)
 class FaultFrequencies:
@@ -20,7 +22,7 @@ class FaultFrequencies:
     @property
     def impact_rates(self) -> dict[str, float]:
         """Impacts per second, by fault. A ball's defect strikes both races in each spin."""
-        return {"outer_race": self.bpfo, "inner_race": self.bpfi, "ball": 2 * self.bsf, "cage": self.ftf}
+        return dict(zip(FAULTS, (self.bpfo, self.bpfi, 2 * self.bsf, self.ftf), strict=True))
 
 
 def fault_frequencies(geometry: Geometry | FaultOrders, speed_rpm: float) -> FaultFrequencies:
@@ -60,3 +62,7 @@ def fault_frequencies(geometry: Geometry | FaultOrders, speed_rpm: float) -> Fau
         bsf=shaft * pitch / (2 * ball) * (1 - ratio**2),
         ftf=cage,
     )
+
+
+def fault_label(fault: str) -> str:
+    return fault.replace("_", " ")

@@ -11,14 +11,13 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import FaultOrders, Geometry
 from rulcore.core.fault_frequencies import FaultFrequencies, fault_frequencies
+from rulcore.diagnosis.history import FaultHistory, running_rows
 from rulcore.diagnosis.judgement import at_speed, judge, stated_speed
 from rulcore.diagnosis.neighbours import loudest_neighbour, neighbours_of
-from rulcore.diagnosis.shaft_speed import SLIP, SPEED_ERROR, ShaftSpeed
-from rulcore.diagnosis.stored import stored_depths, stored_spectrum
-from rulcore.diagnosis.verdict import FIRM_DEPTH, Diagnosis
+from rulcore.diagnosis.shaft_speed import ShaftSpeed
+from rulcore.diagnosis.stored import has_modulation, stored_spectrum
+from rulcore.diagnosis.verdict import Diagnosis
 
-FAINTEST_CHANNEL = 0.01
-"""Under this share of the loudest channel, a sensor has come off."""
 JUDGED_SECONDS = 3.0
 FEWEST_JUDGED, MOST_JUDGED = 3, 16
 
@@ -71,9 +70,9 @@ def diagnose(
     diagnosis = replace(found[row], snapshots=tuple(bearing.snapshots[list(found)].tolist()))
     if not diagnosis.finding or not (neighbours := neighbours_of(bearing, others)):
         return diagnosis
-    earlier = faults_by_snapshot(bearing.until(int(bearing.snapshots[row])))
+    history = FaultHistory(bearing) if bearing.is_diagnosable else None
     evidence = [
-        replace(one, heard_from=loudest_neighbour(bearing, neighbours, one.family, row, earlier))
+        replace(one, heard_from=loudest_neighbour(bearing, neighbours, one.family, row, history))
         if one.is_notable
         else one
         for one in diagnosis.evidence
@@ -81,58 +80,16 @@ def diagnose(
     return replace(diagnosis, evidence=tuple(evidence))
 
 
-def faults_by_snapshot(bearing: Bearing, rows: np.ndarray | None = None) -> np.ndarray:
-    """The fault that each snapshot names by itself, whichever bearing of the machine it comes from, or "".
-
-    Only `rows` are judged, which are by default those at which the machine ran.
-    """
-    faults = np.full(len(bearing), "", "U10")
-    table, speeds = bearing.groups.get("envelope"), bearing.operation.speed_rpm
-    if not (table and table.frequencies and bearing.facts.geometry):
-        return faults
-    orders, rows = fault_frequencies(bearing.facts.geometry, 60), _running_rows(bearing) if rows is None else rows
-    rows = rows[speeds[rows] > 0]
-    for row in rows[_may_be_deep(bearing, rows, orders)]:
-        # Not `has_signal`, which depends on earlier rows that a monitor does not have.
-        lines = {name: np.nan_to_num(bearing[f"{name}_envelope_line"][row]) for name in bearing.facts.channels}
-        if channels := [name for name, line in lines.items() if line > FAINTEST_CHANNEL * max(lines.values())]:
-            spectrum, _ = stored_spectrum(bearing, row, channels)
-            faults[row] = judge(spectrum, stated_speed(speeds[row]), orders).fault or ""
-    return faults
-
-
-def _may_be_deep(bearing: Bearing, rows: np.ndarray, orders: FaultFrequencies) -> np.ndarray:
-    """Whether a fault's whole range holds the power of a firm line. Most healthy rows are spared judging so."""
-    stored = [stored_depths(bearing, channel) for channel in bearing.facts.channels]
-    if not len(rows) or any(depths is None for depths in stored):
-        return np.ones(len(rows), bool)
-    resolution = bearing.spectra().frequencies[f"{bearing.facts.channels[0]}_modulation_depth"][1]
-    centres = np.outer(bearing.operation.speed_rpm[rows] / 60 / resolution, list(orders.impact_rates.values()))
-    deep = np.empty(len(rows), bool)
-    for part in np.array_split(np.arange(len(rows)), 1 + len(rows) // 1000):
-        depths = np.fmax.reduce([one[rows[part]].astype(np.float32) for one in stored if one is not None])
-        power = np.square(depths * (depths > FIRM_DEPTH / 3)).cumsum(axis=1)  # A line has at most seven bins.
-        edges = (centres[part] * (1 + side * (SPEED_ERROR + SLIP + 0.01)) + 3 * side for side in (-1, 1))
-        low, high = (np.take_along_axis(power, np.clip(edge, 0, power.shape[1] - 1).astype(int), 1) for edge in edges)
-        deep[part] = ~((high - low).max(axis=1) < (FIRM_DEPTH / 2) ** 2)
-    return deep
-
-
-def _running_rows(bearing: Bearing) -> np.ndarray:
-    rows = bearing.rows_with("envelope")
-    return rows[bearing.running[rows]]
-
-
 def _judged_rows(bearing: Bearing, snapshot: int | None) -> np.ndarray:
     resolution = bearing.spectra().frequencies[f"{bearing.facts.channels[0]}_envelope"][1]
-    rows = _running_rows(bearing)
+    rows = running_rows(bearing)
     if snapshot is None:
         return rows[-int(np.clip(math.ceil(JUDGED_SECONDS * resolution), FEWEST_JUDGED, MOST_JUDGED)) :]
     if snapshot not in bearing.snapshots:
         first, last = bearing.snapshots[[0, -1]]
         gaps = ", with gaps" if last - first >= len(bearing) else ""
         raise RulcoreError(f"{bearing.facts.full_name} has no snapshot {snapshot}. It has {first} to {last}{gaps}.")
-    if snapshot in bearing.snapshots[np.setdiff1d(bearing.live_rows, bearing.rows_with("envelope"))]:
+    if snapshot in bearing.snapshots[bearing.rows_without("envelope")]:
         raise RulcoreError(
             f"Snapshot {snapshot} of {bearing.facts.full_name} has no spectra, as its file was gone when they were "
             "computed. Choose a later snapshot."
@@ -143,6 +100,6 @@ def _judged_rows(bearing: Bearing, snapshot: int | None) -> np.ndarray:
 def _judge_row(bearing: Bearing, row: int, speed: ShaftSpeed, orders: FaultFrequencies) -> Diagnosis:
     spectrum, is_plain = stored_spectrum(bearing, row)
     notes = ["This rests on plain envelope spectra, which show less than the modulation spectra."] * is_plain
-    if stored_depths(bearing, bearing.facts.channels[0]) is None:
+    if not has_modulation(bearing):
         notes.append(bearing.extraction_advice("envelope"))
     return replace(judge(spectrum, speed, orders), snapshot=int(bearing.snapshots[row]), notes=tuple(notes))

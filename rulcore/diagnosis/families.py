@@ -61,10 +61,15 @@ class Family:
         return float(np.prod(heights[-FEWEST_HARMONICS:]) ** (1 / FEWEST_HARMONICS))
 
 
+def candidate_rates(lines: Lines) -> np.ndarray:
+    """The rates of which a line may be the first, second or third harmonic."""
+    return (lines.frequencies / ORDERS[:FEWEST_HARMONICS, None]).ravel()
+
+
 def find_family(lines: Lines, fault: str, speed: ShaftSpeed, orders: FaultFrequencies) -> Family | None:
     """The deepest family within the fault's range. `orders` are the fault frequencies at one turn a second."""
     order = orders.impact_rates[fault]
-    rates = (lines.frequencies / ORDERS[:FEWEST_HARMONICS, None]).ravel()
+    rates = candidate_rates(lines)
     rates = rates[(order * speed.low * (1 - SLIP) <= rates) & (rates <= order * speed.high * (1 + SLIP))]
     if not len(rates):
         return None

@@ -1,7 +1,7 @@
 """The lines of a recording's modulation spectrum: peaks that noise would seldom make."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -25,14 +25,17 @@ class Lines:
     heights: np.ndarray
     resolution: float
 
-    def at(self, targets: np.ndarray) -> np.ndarray:
-        """The frequencies, depths and heights of the lines at some frequencies, or zeros where there is none."""
+    def shifted(self, origins: np.ndarray) -> "Lines":
+        return replace(self, frequencies=self.frequencies + origins)
+
+    def at(self, targets: np.ndarray, origins: np.ndarray | float = 0.0) -> np.ndarray:
+        """The frequency, depth and height of the line at each of `targets` Hz above `origins`, or else zeros."""
         if not len(self.frequencies):
             return np.zeros((3, *targets.shape))
-        index = np.searchsorted((self.frequencies[1:] + self.frequencies[:-1]) / 2, targets)
+        index = np.searchsorted((self.frequencies[1:] + self.frequencies[:-1]) / 2, origins + targets)
         found = np.array([self.frequencies, self.depths, self.heights]).take(index, axis=1)
         # Slip and a wandering speed move a line in proportion to its frequency.
-        return found * (np.abs(found[0] - targets) <= 0.5 * self.resolution + 0.002 * targets)
+        return found * (np.abs(found[0] - origins - targets) <= 0.5 * self.resolution + 0.002 * targets)
 
 
 @dataclass(frozen=True)
@@ -47,18 +50,21 @@ class Spectrum:
     @property
     def margin(self) -> float:
         """The multiple of the noise floor from which a peak is a line."""
-        return _margin(self.segments, len(self.channels) * len(self.bands))
+        return noise_margin(self.segments, len(self.channels) * len(self.bands))
 
     def largest(self, quantity: str) -> np.ndarray:
         return np.max([getattr(one, quantity) for one in self.channels.values()], axis=0).astype(float)
 
     def lines(self) -> Lines:
-        return _peaks(self.largest("height"), self.largest("depth"), self.margin, self.frequencies[1])
+        return self._lines(self.largest("height"), self.largest("depth"))
 
     def tones(self) -> Lines:
         """The lines of the signal's own spectrum. They have no depth."""
         heights = self.largest("tone_height")
-        return _peaks(heights, np.zeros(len(heights)), self.margin, self.frequencies[1])
+        return self._lines(heights, np.zeros(len(heights)))
+
+    def _lines(self, heights: np.ndarray, depths: np.ndarray) -> Lines:
+        return find_lines(heights[None], depths[None], np.array([self.margin]), self.frequencies[1])[1]
 
     def place_of(self, frequency: float) -> tuple[str, tuple[float, float] | None]:
         """The channel and band (None for the whole range) in which a line is deepest."""
@@ -69,23 +75,27 @@ class Spectrum:
 
 
 @lru_cache
-def _margin(segments: int, spectra: int) -> float:
+def noise_margin(segments: int, spectra: int) -> float:
     """Noise power averaged over segments follows a gamma law, and each spectrum is one more chance."""
     chances = 3 * spectra  # The floor's own error adds to them.
     chance = (FALSE_ALARM_RATE / _FAMILIES_TRIED) ** (1 / FEWEST_HARMONICS) / chances
     return math.sqrt(gammainccinv(segments, chance) / gammainccinv(segments, 0.5))
 
 
-def _peaks(heights: np.ndarray, depths: np.ndarray, margin: float, resolution: float) -> Lines:
-    # Slip spreads a line over about a hundredth of its frequency either way. Bin 0 is the removed mean.
-    bins = np.flatnonzero(heights[2:-1] >= margin) + 2
-    steps = np.arange(-_WIDEST, _WIDEST + 1)
-    around = np.minimum(bins[:, None] + steps, len(heights) - 1)
-    spread = (np.abs(steps) <= 1 + bins[:, None] // 100) & (heights[around] >= margin)
-    is_peak = (heights[around] * spread).argmax(axis=1) == _WIDEST
-    bins, line_depths = bins[is_peak], np.linalg.norm(depths[around] * spread, axis=1)[is_peak]
+def find_lines(
+    heights: np.ndarray, depths: np.ndarray, margins: np.ndarray, resolution: float
+) -> tuple[np.ndarray, Lines]:
+    """The lines of several spectra, one after the other, and the row of each. `margins` has one for each row."""
+    rows, bins = np.nonzero(heights[:, 2:-1] >= margins[:, None])
+    bins, steps = bins + 2, np.arange(-_WIDEST, _WIDEST + 1)  # Bin 0 is the removed mean.
+    around = rows[:, None], np.minimum(bins[:, None] + steps, heights.shape[1] - 1)
+    near, margins = heights[around].astype(float), margins[rows]
+    # Slip spreads a line over about a hundredth of its frequency either way.
+    spread = (np.abs(steps) <= 1 + bins[:, None] // 100) & (near >= margins[:, None])
+    is_peak = (near * spread).argmax(axis=1) == _WIDEST
+    line_depths = np.linalg.norm(depths[around].astype(float) * spread, axis=1)[is_peak]
     # Without a window, a tone between two bins shares itself between them in inverse proportion to its distance.
-    peak, left, right = heights[bins], heights[bins - 1], heights[bins + 1]
-    neighbour = np.sqrt(np.maximum(np.maximum(left, right) ** 2 - (margin / 2) ** 2, 0))
+    left, peak, right = near[is_peak, _WIDEST - 1 : _WIDEST + 2].T
+    neighbour = np.sqrt(np.maximum(np.maximum(left, right) ** 2 - (margins[is_peak] / 2) ** 2, 0))
     offset = np.sign(right - left) * neighbour / (peak + neighbour)
-    return Lines((bins + offset) * resolution, np.minimum(line_depths, 1), peak, resolution)
+    return rows[is_peak], Lines((bins[is_peak] + offset) * resolution, np.minimum(line_depths, 1), peak, resolution)

@@ -12,6 +12,7 @@ from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.diagnosis.families import Family
+from rulcore.diagnosis.history import FaultHistory
 from rulcore.diagnosis.lines import FEWEST_HARMONICS
 from rulcore.diagnosis.shaft_speed import SLIP
 from rulcore.kernels.spectral.modulation import noise_floor
@@ -27,11 +28,7 @@ def neighbours_of(bearing: Bearing, others: Iterable[Bearing] | None) -> list[Be
         return []
     if others is None:
         others = _cached_with(bearing) if bearing.cache else []
-    return [
-        other
-        for other in as_bearings(others)
-        if _is_neighbour(other.facts, facts) and "envelope" in other.groups and other.groups["envelope"].frequencies
-    ]
+    return [other for other in as_bearings(others) if _is_neighbour(other.facts, facts) and other.has_spectra]
 
 
 def _is_neighbour(other: Facts, own: Facts) -> bool:
@@ -47,28 +44,24 @@ def _cached_with(bearing: Bearing) -> Iterator[Bearing]:
 
 
 def loudest_neighbour(
-    bearing: Bearing, neighbours: list[Bearing], family: Family, row: int, faults: np.ndarray
+    bearing: Bearing, neighbours: list[Bearing], family: Family, row: int, history: FaultHistory | None
 ) -> str | None:
-    """The one where a family of `row` is strongest, if it was also stronger there when the bearing first showed it.
-
-    `faults` are those of the bearing's rows up to this one.
-    """
-    first = np.append(np.flatnonzero(faults == family.fault), row)[0]
-    speeds = bearing.operation.speed_rpm
-    then = family.frequency * np.nan_to_num(speeds[first] / speeds[row], nan=1)
+    """The one where a family of `row` is strongest, if it was also stronger there when the bearing first showed it."""
 
     def ratio(other: Bearing, row: int, frequency: float, slip: float) -> float:
         theirs = row_at(other, bearing, row)
         own = _amplitude(bearing, row, frequency, slip)
         return np.nan if theirs is None else _amplitude(other, theirs, frequency, slip) / max(own, 1e-300)
 
-    now = {
-        other: np.nan_to_num(ratio(other, row, family.frequency, 0.002))
-        for other in neighbours
-        if not ratio(other, first, then, SLIP / 2) <= 1  # It may not have been fitted then.
-    }
-    loudest = max(now, key=now.__getitem__, default=None)
-    return loudest.facts.name if loudest is not None and now[loudest] > LOUDER else None
+    now = {other: ratio(other, row, family.frequency, 0.002) for other in neighbours}
+    if not (louder := [other for other in neighbours if now[other] > LOUDER]):
+        return None
+    first = history.first_row(family.fault, row) if history else None
+    first, speeds = row if first is None else first, bearing.operation.speed_rpm
+    then = family.frequency * np.nan_to_num(speeds[first] / speeds[row], nan=1)
+    # The ratio is NaN for a neighbour that had not been fitted then.
+    sources = [other for other in louder if not ratio(other, first, then, SLIP / 2) <= 1]
+    return max(sources, key=now.__getitem__).facts.name if sources else None
 
 
 def rounds_after(other: Bearing, bearing: Bearing, row: int) -> np.ndarray:

@@ -11,9 +11,35 @@ from rulcore.diagnosis.lines import Spectrum
 from rulcore.kernels.spectral.modulation import Modulation, ModulationGrid, noise_floor
 
 
-def stored_depths(bearing: Bearing, channel: str) -> np.ndarray | None:
-    """A row per snapshot. It is NaN, or there is none, where only the plain envelope spectra were extracted."""
-    return bearing.spectra().columns.get(f"{channel}_modulation_depth")
+def has_modulation(bearing: Bearing) -> bool:
+    return f"{bearing.facts.channels[0]}_modulation_depth" in bearing
+
+
+def plain_rows(bearing: Bearing, channel: str, rows: slice) -> np.ndarray:
+    """Which of these have only the plain envelope spectra, as they were extracted without the modulation spectra."""
+    if not has_modulation(bearing):
+        return np.ones(len(bearing.snapshots[rows]), bool)
+    return np.isnan(bearing[f"{channel}_modulation_depth"][rows, 0])
+
+
+def stored_grid(bearing: Bearing) -> ModulationGrid:
+    axes, channel, rate = bearing.spectra().frequencies, bearing.facts.channels[0], bearing.facts.sample_rate
+    assert rate is not None, "spectra come from raw recordings"
+    axis = axes[f"{channel}_envelope"]
+    segments = round(axes[f"{channel}_modulation_depth"][1] / axis[1])
+    return ModulationGrid(rate, round(rate / axis[1]), len(axis), segments)
+
+
+def for_diagnosis(bearing: Bearing) -> Bearing:
+    """The bearing less the spectra that no verdict on it reads. They make up most of its size."""
+    channels = bearing.facts.channels
+    if any(
+        (plain_rows(bearing, name, slice(None)) & (bearing[f"{name}_envelope_line"] > 0)).any() for name in channels
+    ):
+        return bearing
+    read = ("modulation_", "envelope") if bearing.facts.machine else ("modulation_",)
+    spectra = (column for table in bearing.groups.values() for column in table.frequencies)
+    return bearing.without({column for column in spectra if not bearing.feature_of(column).startswith(read)})
 
 
 def stored_spectrum(bearing: Bearing, row: int, channels: Sequence[str] = ()) -> tuple[Spectrum, bool]:
@@ -22,12 +48,11 @@ def stored_spectrum(bearing: Bearing, row: int, channels: Sequence[str] = ()) ->
     channels = channels or [channel for channel in bearing.facts.channels if bearing.has_signal[channel][row]]
     axis = table.frequencies[f"{channels[0]}_envelope"]
     assert rate is not None, "spectra come from raw recordings"
-    if not all((depths := stored_depths(bearing, name)) is not None and depths[row].max() < 2 for name in channels):
+    if any(plain_rows(bearing, name, slice(row, row + 1))[0] for name in channels):
         bands = [[bearing[f"{name}_band_{edge}"][row] for edge in ("low", "high")] for name in channels]
         made = {name: _from_envelopes(bearing, name, row, 1 + number) for number, name in enumerate(channels)}
         return Spectrum(axis, made, np.array([[0, rate / 2], *bands]), segments=1), True
-    segments = round(table.frequencies[f"{channels[0]}_modulation_depth"][1] / axis[1])
-    grid = ModulationGrid(rate, round(rate / axis[1]), len(axis), segments)
+    grid = stored_grid(bearing)
     stored = {
         name: Modulation(*(table.columns[f"{name}_modulation_{part.name}"][row] for part in fields(Modulation)))
         for name in channels

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from rulcore.core.fault_frequencies import FaultFrequencies
+from rulcore.core.fault_frequencies import FaultFrequencies, fault_label
 from rulcore.diagnosis.families import Family
 from rulcore.diagnosis.lines import Spectrum
 from rulcore.diagnosis.shaft_speed import ShaftSpeed
@@ -179,10 +179,6 @@ class Diagnosis:
                 for one in self.evidence
             ],
         }
-
-
-def fault_label(fault: str) -> str:
-    return fault.replace("_", " ")
 
 
 def span_of(snapshots: tuple[int, ...]) -> str:

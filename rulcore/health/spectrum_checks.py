@@ -49,7 +49,7 @@ def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
         return []
     frequencies, amplitudes = (bearing[f"{facts.channels[0]}_envelope_line{end}"] for end in ("_frequency", ""))
     rows = (earlier[-rise_rows], onset_row)
-    if np.isin(rows, np.setdiff1d(bearing.live_rows, bearing.rows_with("envelope"))).any():
+    if np.isin(rows, bearing.rows_without("envelope")).any():
         return []
     checks = []
     for row in rows:

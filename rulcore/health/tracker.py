@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.facts import Facts
+from rulcore.core.fault_frequencies import fault_label
 from rulcore.core.level_steps import MOST_DUTIES
 from rulcore.core.offsets import AMPLITUDES
 from rulcore.core.running import Duties, RunningTracker, logged_operation
 from rulcore.health.baselines import Baselines, Judgement
-from rulcore.health.envelope_lines import RaceLines, loud_races
-from rulcore.health.faults import FaultTracker, can_diagnose
+from rulcore.health.faults import FaultTracker, LoudLineTracker
 from rulcore.health.higher_duties import HigherDuties, shapes_of
 from rulcore.health.index import ALARM, LEARNING, OK, SMOOTHING, WATCH, Episode, HealthIndex, smooth
 from rulcore.health.levels import missing_statistics
@@ -37,7 +38,7 @@ class HealthTracker:
 
     def _begin(self) -> None:
         self._baselines, self._zones = Baselines(), ZoneTracker()
-        self._faults, self._lines, self._step = FaultTracker(), RaceLines(), 0.0
+        self._faults, self._lines, self._step = FaultTracker(), LoudLineTracker(), 0.0
         self._higher: defaultdict[int, HigherDuties] = defaultdict(HigherDuties)
         self._rows_run, self._known, self._has_learnt = 0, False, False
         self._latest = Judgement()
@@ -48,8 +49,12 @@ class HealthTracker:
         if not any(trend.kind.alarm < np.inf for trend in trends):
             raise missing_statistics(rows, (*AMPLITUDES, "kurtosis"))
         self._whose = ", of this bearing or another of its machine" if rows.facts.machine else ""
-        diagnoses = self._diagnoses and can_diagnose(rows)
-        races = loud_races(rows) if diagnoses else []
+        history = None
+        if self._diagnoses and rows.is_diagnosable:
+            from rulcore.diagnosis.history import FaultHistory  # These are slow to load, and tables never need them.
+            from rulcore.diagnosis.loud_lines import loud_races
+
+            history, races = FaultHistory(rows), loud_races(rows)
         velocities, snapshots = highest_velocities(rows), rows.snapshots.tolist()
         shapes, states, figures = shapes_of(rows, trends), [], []
         for part in np.split(np.arange(len(rows)), np.flatnonzero(duties.started)):
@@ -62,15 +67,15 @@ class HealthTracker:
                 if judged:
                     self._latest, self._step = Judgement(*next(judgements)), steps.get(row, 0.0)
                     self._zones.add(velocities[row], rows.facts.machine_class)
-                    if diagnoses and self._latest.heard:
-                        self._faults.add(rows, row)
+                    if history and self._latest.heard:
+                        self._faults.add(partial(history.at, row))
                         self._lines.add(races[row])
                 self._move(snapshots[row])
                 states.append(self._state)
                 figures.append(
                     (*self._latest[:2], self._latest.rise if judged else np.nan, judged and self._latest.heard)
                 )
-        self._faults.finish()
+        self._faults.settle()
         index, warning, rise, heard = np.array(figures).T
         smoothed = smooth(index, self._index)
         self._index = np.append(self._index, index)[-SMOOTHING:]
@@ -92,6 +97,11 @@ class HealthTracker:
             reason=self._reason_at_rest(rows, duties),
             zone=self._zones.zone,
         )
+
+    @property
+    def latest_fault(self) -> str:
+        """The fault that the last judged snapshot names by itself, or ""."""
+        return self._faults.latest
 
     def _find_higher_duties(
         self, duties: Duties, shapes: np.ndarray, chosen: np.ndarray, facts: Facts
@@ -151,8 +161,8 @@ class HealthTracker:
                 "as with more speed or load. Log those, or check the machine."
             )
         if fault:
-            sentences.append(f"The envelope spectrum shows a fault of the {fault.replace('_', ' ')}{self._whose}.")
-        elif race := self._lines.race.replace("_", " "):
+            sentences.append(f"The envelope spectrum shows a fault of the {fault_label(fault)}{self._whose}.")
+        elif race := fault_label(self._lines.race):
             sentences.append(f"A loud envelope line stays at the frequency of the {race}{self._whose}.")
         if self._state == WATCH and self._onset is not None and latest.alarm < 0.5 and not (fault or self._step):
             sentences.append("If the bearing was replaced after its alarm, mark that, so that the new one is learnt.")

@@ -7,7 +7,6 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.signal_quality import Amplitudes
-from rulcore.health.envelope_lines import is_shaft_line
 from rulcore.health.levels import GAUSSIAN_KURTOSIS
 
 GROUPS_READ = ("statistics", "envelope", "entropy")
@@ -60,6 +59,7 @@ class TrendReader:
 
     def __init__(self, early: bool) -> None:
         self._early, self._amplitudes = early, Amplitudes()
+        self._trends: dict[str, Trend | None] = {}
 
     def read(self, rows: Bearing) -> dict[Trend, np.ndarray]:
         found = {}
@@ -70,13 +70,27 @@ class TrendReader:
                 if self._early:
                     found[Trend(UNBALANCE, channel, "shaft_line")] = np.sqrt(share / (1 - share))
             found[Trend(AMPLITUDE, channel, "vibration_level")] = amplitude
-        early = (EARLY if "envelope" in rows.groups else (*EARLY, MODES)) if self._early else ()
         for column in rows.scalars:
-            channel, feature = rows.channel_of(column), rows.feature_of(column)
-            if channel and feature == KURTOSIS.pattern:
-                found[Trend(KURTOSIS, channel, feature)] = rows[column].astype(float) + GAUSSIAN_KURTOSIS
-            elif kind := next((kind for kind in early if re.fullmatch(kind.pattern, feature)), None):
-                is_no_symptom = feature == "envelope_line" and is_shaft_line(rows, channel)
-                found[Trend(kind, channel, feature)] = np.where(is_no_symptom, np.nan, rows[column].astype(float))
+            if column not in self._trends:
+                self._trends[column] = self._trend_of(rows, column)
+            if (trend := self._trends[column]) is None:
+                continue
+            found[trend] = rows[column].astype(float) + (GAUSSIAN_KURTOSIS if trend.kind is KURTOSIS else 0)
+            if trend.feature == "envelope_line":
+                found[trend][_is_shaft_line(rows, trend.channel)] = np.nan
         with np.errstate(divide="ignore", invalid="ignore"):
             return {trend: trend.kind.power * np.log(values) for trend, values in found.items()}
+
+    def _trend_of(self, rows: Bearing, column: str) -> Trend | None:
+        channel, feature = rows.channel_of(column), rows.feature_of(column)
+        if channel and feature == KURTOSIS.pattern:
+            return Trend(KURTOSIS, channel, feature)
+        early = (EARLY if "envelope" in rows.groups else (*EARLY, MODES)) if self._early else ()
+        return next((Trend(kind, channel, feature) for kind in early if re.fullmatch(kind.pattern, feature)), None)
+
+
+def _is_shaft_line(rows: Bearing, channel: str) -> np.ndarray:
+    """False where that is unknown. A swing once a turn comes from the rotor or the load, and is no impact."""
+    if (column := f"{channel}_envelope_line_frequency") not in rows:
+        return np.zeros(len(rows), bool)
+    return np.abs(rows[column] * 60 - rows.operation.speed_rpm) < rows.operation.speed_rpm / 5

@@ -28,7 +28,9 @@ MARGIN = 0.9
 
 def highest_velocities(rows: Bearing) -> list[float]:
     """The standard judges a machine by its worst direction. NaN without a velocity or a machine class."""
-    names = [name for name in rows.scalars if rows.facts.machine_class and rows.feature_of(name) == "velocity_rms"]
+    names = (
+        [name for name in rows.scalars if rows.feature_of(name) == "velocity_rms"] if rows.facts.machine_class else []
+    )
     return np.fmax.reduce([np.full(len(rows), np.nan), *(rows[name] for name in names)]).tolist()
 
 

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.fault_frequencies import FAULTS
 from rulcore.core.operation import Operation
-from rulcore.diagnosis import faults_by_snapshot
+from rulcore.diagnosis.history import FaultHistory
+from rulcore.diagnosis.stored import for_diagnosis
 from rulcore.extraction.arrays import as_recording
 from rulcore.extraction.choices import FeatureChoice, Features, as_recorded
 from rulcore.extraction.growing import RowMaker, joined, row_of
@@ -95,13 +97,14 @@ class Monitor:
         bearing = replace(bearing, facts=self.facts, groups=groups, end_minutes=None, cache="")
         self.model.check(bearing)
         self.rows.resume(bearing, length, references)
-        known = int(np.searchsorted(bearing.snapshots, after, side="right"))
-        if known:
-            self._state = self._health.update(reported := bearing.part(slice(known))).state
-            if self.facts.machine:
-                self._note_faults(reported)
         prediction = (self._predict or self.model.predict)(bearing)
         self._history = bearing if self._keeps_history(len(bearing)) else None
+        known = int(np.searchsorted(bearing.snapshots, after, side="right"))
+        bearing = for_diagnosis(bearing)
+        if known:
+            self._state = self._health.update(bearing.part(slice(known))).state
+            if self.facts.machine and bearing.is_diagnosable:
+                self._find_first_faults(bearing, known)
         rows = ((row_of(bearing, row), prediction.at(row)) for row in range(known, len(bearing)))
         return ((self._read(row, estimate), row) for row, estimate in rows)
 
@@ -158,23 +161,24 @@ class Monitor:
     def _keeps_history(self, count: int) -> bool:
         return self._predict is None or count <= _CHECKED_AT[-1]
 
-    def _note_faults(self, rows: Bearing) -> list[str]:
-        faults = faults_by_snapshot(rows).tolist()
-        for fault in dict.fromkeys(faults) if self.facts.machine else ():
-            if fault and fault not in self.first_faults:
-                self.first_faults[fault] = deepcopy(row_of(rows, faults.index(fault)))
-        return faults
+    def _find_first_faults(self, bearing: Bearing, stop: int) -> None:
+        history = FaultHistory(bearing)
+        rows = {row: fault for fault in FAULTS if (row := history.first_row(fault, stop)) is not None}
+        self.first_faults.update({rows[row]: deepcopy(row_of(bearing, row)) for row in sorted(rows)})
 
     def _read(self, row: Bearing, estimate: Estimate) -> Reading:
         health, clock = self._health.update(row), row.operation.time[0]
         previous, self._state = self._state, health.state
+        fault = self._health.latest_fault if health.judged[0] and len(row.live_rows) else ""
+        if fault and self.facts.machine and fault not in self.first_faults:
+            self.first_faults[fault] = deepcopy(row)
         return Reading(
             snapshot=int(row.snapshots[0]),
             age_minutes=float(row.age_minutes[0]),
             index=float(health.index[0]),
             alarm=health.state == "alarm",
             onset=health.onset,
-            fault=(self._note_faults(row)[0] or None) if health.judged[0] else None,
+            fault=fault or None,
             **asdict(estimate),
             bearing=self.facts.full_name,
             time=None if np.isnat(clock) else clock.item().isoformat(),

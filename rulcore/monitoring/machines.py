@@ -16,6 +16,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.diagnosis import diagnose
 from rulcore.diagnosis.neighbours import rounds_after, row_at
+from rulcore.diagnosis.stored import for_diagnosis
 from rulcore.extraction.growing import joined, knowing, row_of
 from rulcore.monitoring import arrivals
 from rulcore.monitoring.live import Reading
@@ -31,7 +32,7 @@ class Member:
 
     def __init__(self, folder: Path, bearing: Bearing, first_faults: Mapping[str, Bearing]) -> None:
         self._folder, self.first_faults = folder, first_faults
-        self.recent = deque([deepcopy(row_of(bearing, len(bearing) - 1))], _RECENT_ROWS)
+        self.recent = deque([deepcopy(row_of(for_diagnosis(bearing), len(bearing) - 1))], _RECENT_ROWS)
         self.whole: Bearing | None = None
         self._kept: dict[tuple[str, int], Bearing | None] = {}
 
@@ -44,7 +45,7 @@ class Member:
                 default=None,
             )
         with suppress(RulcoreError, OSError):  # A neighbour that cannot be read costs no other its line.
-            self.whole = self.whole or past_writers(partial(load_bearing, self._folder))
+            self.whole = self.whole or for_diagnosis(past_writers(partial(load_bearing, self._folder)))
             return None if (place := row_at(self.whole, row, 0)) is None else row_of(self.whole, place)
         return None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 
 from rulcore.core.durations import duration_text
-from rulcore.diagnosis.verdict import fault_label
+from rulcore.core.fault_frequencies import fault_label
 
 EXIT_STATUSES = {
     "alarm": 5,

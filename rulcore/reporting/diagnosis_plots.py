@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.fault_frequencies import fault_label
 from rulcore.diagnosis import Diagnosis
-from rulcore.diagnosis.verdict import FIRM_DEPTH, fault_label
+from rulcore.diagnosis.verdict import FIRM_DEPTH
 from rulcore.reporting import canvas
 
 FAULT_STYLES = {
