@@ -12,9 +12,17 @@ import numpy as np
 from natsort import natsorted
 
 from rulcore.cache.adoption import adopt
-from rulcore.cache.housekeeping import remove_bearing, remove_groups, rename_bearing
+from rulcore.cache.housekeeping import remove_bearings, remove_groups, rename_bearing
 from rulcore.cache.journal import fold_journals
-from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, bearing_folders, monitor_caches
+from rulcore.cache.layout import (
+    DEFAULT_FOLDER,
+    Location,
+    bearing_folder,
+    bearing_folders,
+    folders_called,
+    full_name,
+    monitor_caches,
+)
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
 from rulcore.cache.manifest import Manifest
 from rulcore.cache.marks import write_marks
@@ -59,7 +67,7 @@ class Cache:
         return f"Cache({str(self.folder)!r})"
 
     def _repr_html_(self) -> str:
-        folders = list(self._folders().values())
+        folders = list(_named_folders(self.folder).values())
         rows = [_overview(past_writers(partial(summarise, folder))) for folder in folders[:ROWS_SHOWN]]
         more = f", of which the first {ROWS_SHOWN} are shown" if len(folders) > ROWS_SHOWN else ""
         header = ("dataset", "bearing", "condition", "snapshots", "outcome", "features")
@@ -69,22 +77,24 @@ class Cache:
         return str(self.folder)
 
     def __iter__(self) -> Iterator[Bearing]:
-        is_empty = self.folder.is_dir() and not self._folders()  # A mistyped folder is an error, not an empty loop.
+        is_empty = self.folder.is_dir() and not _named_folders(
+            self.folder
+        )  # A mistyped folder is an error, not an empty loop.
         return iter([] if is_empty else self.bearings())
 
     def __len__(self) -> int:
-        return len(self._folders())
+        return len(_named_folders(self.folder))
 
     def __contains__(self, bearing: str | Bearing) -> bool:
-        return bool(_matches(bearing.facts.full_name if isinstance(bearing, Bearing) else bearing, self._folders()))
+        return bool(folders_called(self.folder, bearing.facts.full_name if isinstance(bearing, Bearing) else bearing))
 
     def names(self) -> list[str]:
         """Every bearing's ``dataset/name``, in natural order: Bearing2 comes before Bearing10."""
-        return list(self._folders())
+        return list(_named_folders(self.folder))
 
     def __getitem__(self, name: str) -> Bearing:
         """The bearing called ``dataset/name``, or just ``name`` where that is unique."""
-        return past_writers(partial(load_bearing, self._folder_of(name)))
+        return past_writers(partial(load_bearing, find_folder(self.folder, name)))
 
     def bearings(self, dataset: str | None = None, *, unfinished: bool = False) -> list[Bearing]:
         """The bearings as a list. A note names any that is left out as damaged or unfinished.
@@ -96,17 +106,12 @@ class Cache:
         unfinished : bool
             Also give what there is of those whose extraction was cut short.
         """
-        folders = self._some_folders().values()
-        datasets = dict.fromkeys(unquote(folder.parent.name) for folder in folders)
-        if dataset is not None and dataset not in datasets:
-            raise RulcoreError(f"{self.folder} holds no data set {dataset!r}. It holds: {', '.join(datasets)}.")
         bearings, left_out = [], []
-        for folder in folders:
-            if dataset in (None, unquote(folder.parent.name)):
-                try:
-                    bearings.append(past_writers(partial(load_bearing, folder, unfinished=unfinished)))
-                except (UnfinishedError, DamagedFileError) as error:
-                    left_out.append(error)
+        for folder in dataset_folders(self.folder, dataset):
+            try:
+                bearings.append(past_writers(partial(load_bearing, folder, unfinished=unfinished)))
+            except (UnfinishedError, DamagedFileError) as error:
+                left_out.append(error)
         if not bearings:
             raise left_out[0]
         for reason in left_out:
@@ -133,7 +138,7 @@ class Cache:
 
     def summary(self) -> list[dict[str, Any]]:
         """Per bearing: its facts, the rows and settings of each group, and anything that is wrong with it."""
-        return [past_writers(partial(summarise, folder)) for folder in self._folders().values()]
+        return [past_writers(partial(summarise, folder)) for folder in _named_folders(self.folder).values()]
 
     def signal(self, bearing: Bearing, snapshot: int) -> np.ndarray:
         """A snapshot's samples, of shape ``(channels, n)``, read again from the source.
@@ -178,19 +183,23 @@ class Cache:
         if replaced is not None:
             from rulcore.cache.replacements import end_life, resume_life
 
-            folder = end_life(self._folder_of(name), at, failed) if replaced else resume_life(self._folder_of(name))
-            name = _full_name(folder)
+            folder = find_folder(self.folder, name)
+            name = full_name(end_life(folder, at, failed) if replaced else resume_life(folder))
         if failed is None:
             return [name]
-        members = [folder for folder in self._some_folders().values() if unquote(folder.parent.name) == name]
-        folders = {_full_name(folder): folder for folder in members or [self._folder_of(name)]}
+        is_dataset = name in (unquote(path.name) for path in self.folder.glob("[!.]*/"))
+        members = (
+            [one for one in _named_folders(self.folder).values() if unquote(one.parent.name) == name]
+            if is_dataset
+            else []
+        )
+        folders = {full_name(folder): folder for folder in members or [find_folder(self.folder, name)]}
         return write_marks(folders, failed=failed, by_name=not members)
 
     def _take_from_monitors(self, name: str) -> None:
         """A word on a bearing needs its folder here, though only a monitor may have seen it."""
         for state in () if name in self else monitor_caches(self.folder):
-            folders = Cache(state)._folders()
-            for origin in map(folders.__getitem__, _matches(name, folders)):
+            for origin in folders_called(state, name):
                 fold_journals(state)
                 theirs = Manifest.read(origin)
                 adopt(bearing_folder(self.folder, theirs.facts), origin, theirs)
@@ -207,7 +216,7 @@ class Cache:
         >>> rulcore.Cache("data_cache").rename("Bearing5", "Pump")
         'simulated/Pump'
         """
-        return _full_name(rename_bearing(self._folder_of(name), new_name))
+        return full_name(rename_bearing(find_folder(self.folder, name), new_name))
 
     def remove(self, *names: str, groups: Iterable[str] = ()) -> list[str]:
         """Delete bearings with their features and outcomes, and return the full names. Recordings are not touched.
@@ -227,31 +236,39 @@ class Cache:
         >>> "ceemdan" in cache["Bearing5"].groups
         False
         """
-        folders = dict.fromkeys(map(self._folder_of, names))  # A wrong name stops it before anything has gone.
+        folders = dict.fromkeys(
+            find_folder(self.folder, name) for name in names
+        )  # A wrong name stops it before anything has gone.
         if groups == ():  # A list that came out empty must not cost the bearings.
-            for folder in folders:
-                remove_bearing(folder)
+            remove_bearings(list(folders))
         else:
             _remove_groups(list(folders), [groups] if isinstance(groups, str) else list(groups))
-        return list(map(_full_name, folders))
+        return list(map(full_name, folders))
 
-    def _folders(self) -> dict[str, Path]:
-        named = {_full_name(folder): folder for folder in sorted(bearing_folders(self.folder))}
-        return {name: named[name] for name in natsorted(named, key=lambda name: name.split("/"))}
 
-    def _some_folders(self) -> dict[str, Path]:
-        if folders := self._folders():
-            return folders
-        raise RulcoreError(f"{self.folder} holds no bearings. Run `rulcore extract DATA`, or name another --cache.")
+def _named_folders(cache: Path) -> dict[str, Path]:
+    named = {full_name(folder): folder for folder in sorted(bearing_folders(cache))}
+    return {name: named[name] for name in natsorted(named, key=lambda name: name.split("/"))}
 
-    def _folder_of(self, name: str) -> Path:
-        folders = self._some_folders()
-        matches = _matches(name, folders)
-        if not matches:
-            raise RulcoreError(f"{self.folder} holds no bearing {name!r}. It holds: {', '.join(folders)}.")
-        if len(matches) > 1:
-            raise RulcoreError(f"Several bearings are called {name!r}. Name one of: {', '.join(matches)}.")
-        return folders[matches[0]]
+
+def dataset_folders(cache: Path, dataset: str | None = None) -> list[Path]:
+    """The bearings of a data set, or of all, in natural order. There is at least one."""
+    if not (folders := _named_folders(cache).values()):
+        raise RulcoreError(f"{cache} holds no bearings. Run `rulcore extract DATA`, or name another --cache.")
+    if not (members := [folder for folder in folders if dataset in (None, unquote(folder.parent.name))]):
+        datasets = dict.fromkeys(unquote(folder.parent.name) for folder in folders)
+        raise RulcoreError(f"{cache} holds no data set {dataset!r}. It holds: {', '.join(datasets)}.")
+    return members
+
+
+def find_folder(cache: Path, name: str) -> Path:
+    """That of the bearing ``dataset/name``, or of ``name`` where that is unique."""
+    if not (matches := folders_called(cache, name)):
+        names = ", ".join(map(full_name, dataset_folders(cache)))
+        raise RulcoreError(f"{cache} holds no bearing {name!r}. It holds: {names}.")
+    if len(matches) > 1:
+        raise RulcoreError(f"Several bearings are called {name!r}. Name one of: {', '.join(map(full_name, matches))}.")
+    return matches[0]
 
 
 def _remove_groups(folders: list[Path], groups: list[str]) -> None:
@@ -260,19 +277,11 @@ def _remove_groups(folders: list[Path], groups: list[str]) -> None:
     for folder in folders:
         held = summarise(folder)["groups"]
         if lacking := [name for name in groups if name not in held]:
-            raise RulcoreError(f"{_full_name(folder)} has no group {lacking[0]!r}. It has: {', '.join(held)}.")
+            raise RulcoreError(f"{full_name(folder)} has no group {lacking[0]!r}. It has: {', '.join(held)}.")
     for folder in folders:
         remove_groups(folder, groups)
-
-
-def _matches(name: str, folders: dict[str, Path]) -> list[str]:
-    return [name] if name in folders else [key for key, path in folders.items() if unquote(path.name) == name]
 
 
 def _overview(summary: dict[str, Any]) -> list[object]:
     outcome = summary["error"] or summary["outcome"]
     return [*map(summary.get, ("dataset", "name", "condition", "snapshots")), outcome, ", ".join(summary["groups"])]
-
-
-def _full_name(folder: Path) -> str:
-    return f"{unquote(folder.parent.name)}/{unquote(folder.name)}"

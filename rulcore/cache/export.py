@@ -7,7 +7,7 @@ import numpy as np
 
 from rulcore.cache.catalogue import Cache
 from rulcore.cache.layout import DEFAULT_FOLDER, Location
-from rulcore.cache.loading import UnfinishedError
+from rulcore.cache.loading import unfinished_groups
 from rulcore.core.bearing import Bearing
 from rulcore.core.bearing_tables import Column, snapshot_columns
 from rulcore.core.errors import RulcoreError
@@ -33,21 +33,21 @@ def export_table(out: Location, *, cache: Location = DEFAULT_FOLDER, dataset: st
     >>> rulcore.export_table("features.csv", cache="data_cache") == sum(map(len, rulcore.Cache("data_cache")))
     True
     """
-    out, store = Path(out), Cache(cache)
+    out = Path(out)
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise RulcoreError(f"Cannot export to {out}: the name must end in .csv or .parquet.")
-    bearings = store.bearings(dataset, unfinished=True)
+    bearings = Cache(cache).bearings(dataset, unfinished=True)
     for source in {Path(bearing.source) for bearing in bearings if bearing.source}:
         if source in (out.resolve(), out.resolve().parent):
             raise RulcoreError(f"Cannot export to {out}: the cache was filled from {source}. Choose another place.")
-    _write(out, _columns(bearings, store))
+    _write(out, _columns(bearings))
     return sum(map(len, bearings))
 
 
-def _columns(bearings: list[Bearing], store: Cache) -> dict[str, Column]:
+def _columns(bearings: list[Bearing]) -> dict[str, Column]:
     from rulcore.recordings.feature_table.provenance import HEADING, Provenance
 
-    provenances = [Provenance.of(bearing, _unfinished_groups(bearing, store)).as_text() for bearing in bearings]
+    provenances = [Provenance.of(bearing, unfinished_groups(bearing)).as_text() for bearing in bearings]
     return {
         **snapshot_columns(bearings, with_facts=False),
         "failed": np.repeat([b.facts.failed for b in bearings], list(map(len, bearings))),
@@ -56,14 +56,6 @@ def _columns(bearings: list[Bearing], store: Cache) -> dict[str, Column]:
             None if row else text for b, text in zip(bearings, provenances, strict=True) for row in range(len(b))
         ],
     }
-
-
-def _unfinished_groups(bearing: Bearing, store: Cache) -> list[str]:
-    try:
-        finished = store[bearing.facts.full_name].groups
-    except UnfinishedError:
-        finished = {}
-    return [group for group in bearing.groups if group not in finished]
 
 
 @uses_polars

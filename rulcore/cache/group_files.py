@@ -17,6 +17,7 @@ import h5py
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rulcore.cache.datasets import open_dataset, read_dataset, read_floats, read_text, write_dataset
 from rulcore.cache.layout import CACHE_FORMAT, escape
 from rulcore.cache.manifest import UNREAD, Manifest, report_rebuild
 from rulcore.core.bearing import FeatureTable
@@ -26,7 +27,6 @@ from rulcore.core.hdf5 import DamagedFileError
 from rulcore.core.released import completed_settings
 
 _BLOCK_ROWS = 1024
-_CHUNK_ROWS = 16
 _PARTS = ("settings", "inputs")
 
 
@@ -73,10 +73,13 @@ class GroupFiles:
     def _open(self, path: Path) -> Iterator[tuple[h5py.File, np.ndarray, np.ndarray]]:
         """The file, the manifest's rows that it holds, and where it holds them. Under an old key it holds none."""
         with CACHE_FORMAT.reading(path) as file:
-            yield file, *_locate(self._identities, file["digest"][: None if self._is_current(file) else 0])
+            yield (
+                file,
+                *_locate(self._identities, read_dataset(file, "digest")[: None if self._is_current(file) else 0]),
+            )
 
     def _is_current(self, file: h5py.File) -> bool:
-        key = {part: json.loads(file.attrs[part]) for part in _PARTS}
+        key = {part: json.loads(read_text(file.id, part)) for part in _PARTS}
         if file.attrs["format_version"] == 1:
             key["settings"] = completed_settings(self.group, key["settings"])
         return same_values(key, self.manifest.keys[self.group])
@@ -87,11 +90,11 @@ class GroupFiles:
 
     def _columns_in(self, file: h5py.File) -> dict[str, np.ndarray]:
         """The file's current columns, each with the mask of the file's rows that have its values."""
-        added, whole = json.loads(file.attrs.get("added", "{}")), np.ones(len(file["digest"]), bool)
-        absent = file.get("absent", ())
+        added, whole = _added_in(file), np.ones(open_dataset(file, "digest").shape, bool)
+        absent = file.get("absent", ()) if added else ()
         return {
-            name: ~absent[escape(name)][()] if name in added and escape(name) in absent else whole
-            for name in json.loads(file.attrs["columns"])
+            name: ~read_dataset(absent, escape(name)) if name in added and escape(name) in absent else whole
+            for name in json.loads(read_text(file.id, "columns"))
             if added.get(name) == self._added.get(name)
         }
 
@@ -103,7 +106,7 @@ class GroupFiles:
                 held[rows] = True
         return held
 
-    def inspect(self) -> "Inspection":
+    def inspect(self) -> Inspection:
         """All that a writer needs to know, from one look at each file."""
         manifest, paths = self.manifest, self._paths()
         found = Inspection(np.full(len(manifest.snapshot), UNREAD, np.uint64), [], not paths, set(), {})
@@ -116,12 +119,12 @@ class GroupFiles:
                         for dataset in file["features"].values():
                             deque(map(dataset.__getitem__, dataset.iter_chunks()), maxlen=0)
                     if self._is_current(file):
-                        digests, columns = file["digest"][()], self._columns_in(file)
+                        digests, columns = read_dataset(file, "digest"), self._columns_in(file)
                         found.columns.update(columns)
                         for name in having.keys() & columns.keys():
                             having[name].append(digests[columns[name]])
                         _, numbered, positions = np.intersect1d(
-                            manifest.snapshot, file["snapshot"][()], assume_unique=True, return_indices=True
+                            manifest.snapshot, read_dataset(file, "snapshot"), assume_unique=True, return_indices=True
                         )
                         found.digests[numbered] = digests[positions]
                     held[rows] = True
@@ -136,9 +139,9 @@ class GroupFiles:
         """Whether the file has today's format, no stale column, and just these rows under today's numbers."""
         return (
             file.attrs["format_version"] == CACHE_FORMAT.version
-            and json.loads(file.attrs.get("added", "{}")) == self._added
-            and np.array_equal(file["snapshot"][()], self.manifest.snapshot[rows])
-            and np.array_equal(file["digest"][()], self._identities[rows])
+            and _added_in(file) == self._added
+            and np.array_equal(read_dataset(file, "snapshot"), self.manifest.snapshot[rows])
+            and np.array_equal(read_dataset(file, "digest"), self._identities[rows])
         )
 
     def read_scalars(self, wanted: np.ndarray) -> tuple[FeatureTable, np.ndarray]:
@@ -152,17 +155,20 @@ class GroupFiles:
                 held[rows] = True
                 features = file["features"]
                 for name in self._columns_in(file) if len(rows) else ():
-                    dataset = features[escape(name)]
-                    if name not in units:
-                        units[name] = dataset.attrs["units"]
-                        if dataset.ndim == 1:
-                            columns[name] = np.full(len(wanted), np.nan)
-                        else:
-                            frequencies[name] = file["frequencies"][escape(name)][()]
-                            columns[name] = np.empty((0, dataset.shape[1]), dataset.dtype)
-                    if name not in frequencies:
+                    if name in frequencies:
+                        continue
+                    dataset = open_dataset(features, escape(name))
+                    if name in units:
                         earlier = columns[name][rows]
-                        columns[name][rows] = np.where(np.isnan(earlier), dataset[()][positions], earlier)
+                        columns[name][rows] = np.where(np.isnan(earlier), read_floats(dataset)[positions], earlier)
+                        continue
+                    units[name] = read_text(dataset, "units")
+                    if dataset.rank == 1:
+                        columns[name] = np.full(len(wanted), np.nan)
+                        columns[name][rows] = read_floats(dataset)[positions]
+                    else:
+                        frequencies[name] = read_dataset(file, f"frequencies/{escape(name)}")
+                        columns[name] = np.empty((0, dataset.shape[1]), dataset.dtype)
         columns = {name: values if name in frequencies else values[wanted] for name, values in columns.items()}
         return FeatureTable(columns, self.manifest.keys[self.group]["settings"], units, frequencies), held
 
@@ -227,24 +233,22 @@ class GroupFiles:
         file.attrs.update({part: json.dumps(value) for part, value in self.manifest.keys[self.group].items()})
         file.attrs.update(source=self.manifest.source, columns=json.dumps(list(table.units)))
         file["snapshot"], file["digest"] = self.manifest.snapshot[rows], self._identities[rows]
-        features = file.create_group("features")
-        spectra = {}
+        features, spectra = file.create_group("features"), {}
         for name, units in table.units.items():
             if name in table.frequencies:
-                axis = file.create_dataset(f"frequencies/{escape(name)}", data=table.frequencies[name])
-                axis.attrs["units"] = "Hz"
-                shape, chunks = (len(rows), len(axis)), (min(len(rows), _CHUNK_ROWS), len(axis))
-                fill = blank((), table.columns[name].dtype)
-                dataset = features.create_dataset(
-                    escape(name), shape, fill.dtype, chunks=chunks, fletcher32=True, fillvalue=fill
+                axis, fill = table.frequencies[name], blank((), table.columns[name].dtype)
+                write_dataset(file.require_group("frequencies"), escape(name), axis, "Hz")
+                spectra[name] = features.create_dataset(
+                    escape(name), (len(rows), len(axis)), fill.dtype, fillvalue=fill
                 )
-                spectra[name] = dataset
+                spectra[name].attrs["units"] = units
             else:
-                dataset = features.create_dataset(
-                    escape(name), data=table.columns[name], chunks=len(rows), fletcher32=True
-                )
-            dataset.attrs["units"] = units
+                write_dataset(features, escape(name), table.columns[name], units)
         return spectra
+
+
+def _added_in(file: h5py.File) -> dict[str, Any]:
+    return json.loads(read_text(file.id, "added", "{}"))
 
 
 def blank(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -271,6 +275,8 @@ def refuse_shared_columns(columns: Mapping[str, Iterable[str]]) -> None:
 
 def _locate(wanted: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `wanted` that are among `stored`, and their positions there."""
+    if np.array_equal(wanted, stored):
+        return (rows := np.flatnonzero(wanted != UNREAD)), rows
     rows = np.flatnonzero(np.isin(wanted, stored) & (wanted != UNREAD))
     order = np.argsort(stored, kind="stable")
     return rows, order[np.searchsorted(stored, wanted[rows], sorter=order)]

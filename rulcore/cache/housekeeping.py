@@ -1,7 +1,7 @@
 """Renaming and removing bearings and their groups, which only ever happens on the user's word."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -55,13 +55,13 @@ def set_aside(folder: Path) -> Path:
     return rename_bearing(folder, free, replaced=True)
 
 
-def monitored_twins(folder: Path) -> list[Path]:
-    """Where monitors are following this run."""
-    states = monitor_caches(folder.parent.parent)
-    if not (states and (manifest := Manifest.read_either(folder))):
+def monitored_twins(*folders: Path) -> list[Path]:
+    """Where monitors are following these runs of one cache."""
+    if not (states := monitor_caches(folders[0].parent.parent) if folders else []):
         return []
+    ours = {manifest.run_identity for manifest in map(Manifest.read_either, folders) if manifest} - {None}
     runs = [(state, run) for state in states for run in read_manifests(state) if not run.renamed_from]
-    return [bearing_folder(state, run.facts) for state, run in runs if run.is_run_of(manifest)]
+    return [bearing_folder(state, run.facts) for state, run in runs if run.run_identity in ours]
 
 
 def remove_groups(folder: Path, groups: Iterable[str]) -> None:
@@ -79,16 +79,15 @@ def remove_groups(folder: Path, groups: Iterable[str]) -> None:
         manifest.write(folder)
 
 
-def remove_bearing(folder: Path) -> None:
+def remove_bearings(folders: Sequence[Path]) -> None:
     """With the last life of a record, its replacements are forgotten too."""
-    for twin in monitored_twins(folder):
-        remove_bearing(twin)
-    ledger = Ledger.of(folder)
-    with bearing_access(folder):
-        discard(folder)
-        names = [ledger.name, *(one.name for one in ledger.read() if one.name)]
-        if not any(folder.with_name(escape(name)).exists() for name in names):
-            ledger.write([])
+    for folder in [*monitored_twins(*folders), *folders]:
+        ledger = Ledger.of(folder)
+        with bearing_access(folder):
+            discard(folder)
+            names = [ledger.name, *(one.name for one in ledger.read() if one.name)]
+            if not any(folder.with_name(escape(name)).exists() for name in names):
+                ledger.write([])
 
 
 def discard(folder: Path) -> None:

@@ -3,12 +3,13 @@
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import numpy as np
 
-from rulcore.cache.catalogue import Cache
+from rulcore.cache.catalogue import dataset_folders, find_folder
 from rulcore.cache.group_files import GroupFiles, refuse_shared_columns
-from rulcore.cache.layout import DEFAULT_FOLDER, RESERVED_NAMES, Location, folder_of, write_access
+from rulcore.cache.layout import DEFAULT_FOLDER, RESERVED_NAMES, Location, write_access
 from rulcore.cache.loading import load_bearing
 from rulcore.cache.manifest import Manifest, digest_of
 from rulcore.core.bearing import Bearing, FeatureTable
@@ -51,15 +52,17 @@ def join_table(
         raise RulcoreError(
             f"{group!r} cannot name a joined group. Use letters, digits and _, and no name that is taken."
         )
-    store = Cache(cache)
-    interval = store.bearings(dataset)[0].facts.interval
-    runs = read_feature_table(table, interval=interval, dataset=dataset, time_format=time_format, is_extra=True)
-    targets = []
-    for facts in (run.bearing.facts for run in runs):
-        has_dataset = any(name.startswith(f"{facts.dataset}/") for name in store.names())
-        targets.append(store[facts.full_name if has_dataset or dataset else facts.name].facts)
-    folders = [folder_of(Path(cache), facts.dataset, facts.name) for facts in targets]
-    with write_access(Path(cache), (facts.dataset for facts in targets)):
+    cache = Path(cache)
+    datasets = {unquote(folder.parent.name) for folder in dataset_folders(cache)}
+    first = next(filter(None, map(Manifest.read_either, dataset_folders(cache, dataset))), None)
+    runs = read_feature_table(
+        table, interval=first and first.facts.interval, dataset=dataset, time_format=time_format, is_extra=True
+    )
+    folders = [
+        find_folder(cache, facts.full_name if dataset or facts.dataset in datasets else facts.name)
+        for facts in (run.bearing.facts for run in runs)
+    ]
+    with write_access(cache, (unquote(folder.parent.name) for folder in folders)):
         joins = [_joined(run, folder, group) for run, folder in zip(runs, folders, strict=True)]
         for files, columns in joins:
             files.write_shard(np.arange(len(files.manifest.snapshot)), columns)
@@ -70,6 +73,7 @@ def join_table(
 
 def _joined(run: "TableRun", folder: Path, group: str) -> tuple[GroupFiles, FeatureTable]:
     """The group as it is to be, with a row for each of the manifest's."""
+    load_bearing(folder, only="statistics")  # It refuses one that is unfinished.
     manifest = Manifest.read(folder)
     name, files = manifest.facts.full_name, GroupFiles(folder, manifest, group)
     if group in manifest.keys and not manifest.is_joined(group):

@@ -1,10 +1,11 @@
 """Where things lie in a cache folder, and who may write there."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from os import PathLike
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -22,9 +23,10 @@ RESERVED_NAMES = ("bearing", "reference")
 CACHE_FORMAT = FileFormat("rulcore cache", 2, "Repeat the `rulcore extract` or `import` that made it.")
 _LONGEST_NAME = 255  # In bytes, on all common file systems.
 
-Location = str | PathLike[str]
+Location = str | os.PathLike[str]
 
 
+@lru_cache(4096)
 def escape(name: str) -> str:
     """Percent-encode whatever in a user's name a file system or HDF5 would not take as plain text."""
     return re.sub(r"^\.|\.$|[^\w.+-]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), name)
@@ -49,6 +51,24 @@ def monitor_caches(cache: Path) -> list[Path]:
 
 def bearing_folders(cache: Path) -> list[Path]:
     return [path.parent for path in cache.glob(f"[!.]*/*/{MANIFEST_FILE}")]
+
+
+def folders_called(cache: Path, name: str) -> list[Path]:
+    """That of the bearing ``dataset/name``, or else those with this name in any data set."""
+    name, datasets = str(name), sorted(cache.glob("[!.]*/"))
+    prefixes = {dataset: f"{unquote(dataset.name)}/" for dataset in datasets}
+    exact = [one / escape(name.removeprefix(prefix)) for one, prefix in prefixes.items() if name.startswith(prefix)]
+    for folders in (exact, [dataset / escape(name) for dataset in datasets]):
+        # Unlike Path.exists, this does not fail on a name that is too long.
+        if found := [folder for folder in folders if os.path.exists(folder / MANIFEST_FILE)]:  # noqa: PTH110
+            return found
+    return sorted(
+        one for one in bearing_folders(cache) if name in (full_name(one), unquote(one.name))
+    )  # Named by hand.
+
+
+def full_name(folder: Path) -> str:
+    return f"{unquote(folder.parent.name)}/{unquote(folder.name)}"
 
 
 @contextmanager

@@ -48,7 +48,8 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
     manifest = journal.extended(read_marked_manifest(folder))
     wanted = ~manifest.skipped
     statistics, finished = journal.files(manifest, "statistics").read_scalars(wanted)
-    if not finished.any() or not (unfinished or finished[wanted].all()):
+    is_whole = bool(finished[wanted].all())
+    if not finished.any() or not (unfinished or is_whole):
         raise UnfinishedError(
             f"{manifest.facts.full_name} is unfinished: the cache holds {finished.sum()} of its {wanted.sum()} "
             f"snapshots. Extract or import {manifest.source or 'it'} again; --skip-bad records bad files as missing."
@@ -58,9 +59,10 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
         files = journal.files(manifest, name)
         is_read = name == "statistics" and np.array_equal(finished, wanted)
         table, held = (statistics, finished) if is_read else files.read_scalars(finished)
-        may_lack_rows = unfinished or manifest.is_joined(name) or manifest.choices.get(name, {}).get("absent")
-        if held.any() and (may_lack_rows or held[finished & ~manifest.archived].all()):
-            groups[name] = replace(table, columns=_Columns(table, files, held & finished, held[finished]))
+        may_lack_rows = manifest.is_joined(name) or manifest.choices.get(name, {}).get("absent")
+        is_finished = is_whole and bool(may_lack_rows or held[finished & ~manifest.archived].all())
+        if held.any() and (unfinished or is_finished):
+            groups[name] = replace(table, columns=_Columns(table, files, held & finished, held[finished], is_finished))
     logged = manifest.operation.each(lambda values: values[finished])
     for table in groups.values():
         if columns := {name: np.abs(table.columns[key]) for key, name in _AS_FEATURES.items() if key in table.columns}:
@@ -95,6 +97,12 @@ def _aged(bearing: Bearing, manifest: Manifest, finished: np.ndarray) -> Bearing
     return aged
 
 
+def unfinished_groups(bearing: Bearing) -> list[str]:
+    """Those that a bearing has only because it was loaded with `unfinished`."""
+    tables = bearing.groups.items()
+    return [name for name, table in tables if isinstance(table.columns, _Columns) and not table.columns.is_finished]
+
+
 def release_spectra(bearing: Bearing) -> None:
     """Free the memory of the spectra that have been read. They are read again when next asked for."""
     for table in bearing.groups.values():
@@ -108,7 +116,10 @@ class _Columns(Mapping[str, np.ndarray]):
     `rows` marks the stored rows among the manifest's, and `places` among the bearing's.
     """
 
-    def __init__(self, scalars: FeatureTable, files: GroupFiles, rows: np.ndarray, places: np.ndarray) -> None:
+    def __init__(
+        self, scalars: FeatureTable, files: GroupFiles, rows: np.ndarray, places: np.ndarray, is_finished: bool
+    ) -> None:
+        self.is_finished = is_finished
         self._loaded = {name: scalars.columns[name] for name in scalars.scalars}
         self._table, self._files, self._rows, self._places = scalars, files, rows, places
 

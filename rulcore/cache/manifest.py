@@ -11,6 +11,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from rulcore.cache.datasets import read_dataset, read_text, write_dataset
 from rulcore.cache.layout import CACHE_FORMAT, MANIFEST_FILE, bearing_folders
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts, restored_facts
@@ -132,10 +133,14 @@ class Manifest:
     def only(self, rows: np.ndarray) -> "Manifest":
         return replace(self, **{name: values[rows] for name, values in self.row_fields.items()})
 
+    @property
+    def run_identity(self) -> tuple[str, int] | None:
+        """What the records of one run in one folder share: that folder, and the first snapshot that was read."""
+        read = self.digest[self.digest != UNREAD]
+        return (self.source, int(read[0])) if len(read) else None
+
     def is_run_of(self, other: "Manifest") -> bool:
-        """Whether both record one run in one folder, by their first snapshots that were read."""
-        ours, theirs = (one.digest[one.digest != UNREAD][:1].tolist() for one in (self, other))
-        return self.source == other.source and bool(ours) and ours == theirs
+        return self.run_identity is not None and self.run_identity == other.run_identity
 
     def is_joined(self, group: str) -> bool:
         return "joined" in self.keys[group]["inputs"]
@@ -166,7 +171,7 @@ class Manifest:
                 file.attrs["known_running"] = True
             known = {name: unit for name, unit in OPERATION_FIELDS.items() if not np.isnan(getattr(self, name)).all()}
             for name, units in (_NUMBER_FIELDS | known).items():
-                file.create_dataset(name, data=getattr(self, name)).attrs["units"] = units
+                write_dataset(file, name, getattr(self, name), units)
             for name in _TEXT_FIELDS:
                 file.create_dataset(name, data=getattr(self, name), dtype=h5py.string_dtype())
         copy_file(folder / MANIFEST_FILE, folder / SPARE_FILE)
@@ -174,21 +179,16 @@ class Manifest:
     @classmethod
     def read(cls, folder: Path, name: str = MANIFEST_FILE) -> "Manifest":
         with CACHE_FORMAT.reading(folder / name) as file:
-            fields = {name: json.loads(file.attrs[name]) for name in _JSON_FIELDS if name in file.attrs}
-            fields |= {name: file[name][()] for name in (*_NUMBER_FIELDS, *OPERATION_FIELDS) if name in file}
+            attributes, datasets = set(file.attrs), set(file)
+            fields = {name: json.loads(read_text(file.id, name)) for name in _JSON_FIELDS if name in attributes}
+            fields |= {name: read_dataset(file, name) for name in datasets & {*_NUMBER_FIELDS, *OPERATION_FIELDS}}
             fields |= {name: file[name].asstr()[()] for name in _TEXT_FIELDS}
             if (version := int(file.attrs["format_version"])) == 1:
                 _upgrade(fields)
-            if "prior_hours" not in (facts := json.loads(file.attrs["facts"])):
+            if "prior_hours" not in (facts := json.loads(read_text(file.id, "facts"))):
                 _add_operation(fields, facts["interval"])
-            known_running = "known_running" in file.attrs
-            return cls(
-                facts=restored_facts(facts),
-                source=file.attrs["source"],
-                known_running=known_running,
-                version=version,
-                **fields,
-            )
+            fields |= {"source": read_text(file.id, "source"), "known_running": "known_running" in attributes}
+            return cls(facts=restored_facts(facts), version=version, **fields)
 
     @classmethod
     def read_either(cls, folder: Path) -> "Manifest | None":

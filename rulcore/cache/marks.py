@@ -47,9 +47,10 @@ def settle_outcomes(cache: Path, is_stated: Mapping[Facts, bool], failed: bool |
     ]
     if unknown:
         logging.getLogger("rulcore").warning(
-            "Nothing says whether %s ran to failure, and models train only on bearings that did. If so, run again "
-            "with --failed. For one bearing, run `rulcore mark %s --failed`.",
+            "Nothing says whether %s ran to failure, so %s as still running. To record a failure, run `rulcore mark %s "
+            "--failed`. To say it of all, repeat this with --failed or --running.",
             unknown[0].full_name + (f" and {len(unknown) - 1} more" if len(unknown) > 1 else ""),
+            "they count" if len(unknown) > 1 else "it counts",
             shlex.quote(unknown[0].full_name),
         )
 

@@ -41,7 +41,7 @@ class Job(Plan):
         self.is_light = max(group.cost(rig.length) for group in self.groups) <= _LIGHT_COST
         self._unsaved = previous is None or not self.manifest.same_as(previous)
         self._waiting: list[tuple[int, Outcome]] = []
-        self._saved_at = time.monotonic()
+        self._saved_at = 0.0
         values = len(facts.channels) * sum(
             len(axis) for group in self.groups for axis in group.frequencies(rig).values()
         )
@@ -66,6 +66,7 @@ class Job(Plan):
 
     def record(self, rows: np.ndarray, outcomes: Sequence[Outcome]) -> None:
         manifest = self.manifest
+        self._saved_at = self._saved_at or time.monotonic()  # Its wait for earlier bearings does not count.
         for row, outcome in zip(rows, outcomes, strict=True):
             before = (manifest.digest[row], manifest.problem[row], manifest.stamp[row])
             if not outcome.problem:

@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from rulcore.cache.manifest import NO_STAMP, UNREAD, Manifest
+from rulcore.core.errors import UnavailableError
 from rulcore.extraction.listing import file_stamp, sample_digest
 from rulcore.recordings.recording import Recording, Snapshot
 
@@ -37,13 +40,29 @@ class OtherRuns:
     def _archived_from(self, recording: Recording, data: Path) -> str | None:
         """The cached bearing, still under `data`, from whose folder this one's first file was moved."""
         first = recording.snapshots[0]
-        for run in () if recording.facts.full_name in self._names else self._runs:
+        is_new = recording.facts.full_name not in self._names
+        for run in self._runs if is_new and self._may_be_cached(recording, first) else ():
             source = Path(run.source)
             if run.request and first.file in run.file and source.is_relative_to(data) and source.is_dir():
                 is_moved = source != recording.folder.resolve() and not (source / first.file).exists()
                 if is_moved and self._holds(run, int(np.argmax(run.file == first.file)), recording, first):
                     return run.facts.full_name
         return None
+
+    def _may_be_cached(self, recording: Recording, snapshot: Snapshot) -> bool:
+        """Spares each new bearing a look into the folder of every cached one."""
+        if not self._runs or (stamp := file_stamp(recording.folder, snapshot)) == NO_STAMP:
+            return False
+        with suppress(UnavailableError):  # The extraction will name the cause.
+            return (
+                stamp in self._stamps_and_digests
+                or self._digest(recording, snapshot, stamp) in self._stamps_and_digests
+            )
+        return False
+
+    @cached_property
+    def _stamps_and_digests(self) -> np.ndarray:
+        return np.concatenate([values for run in self._runs for values in (run.stamp, run.digest)])
 
     def _after(self, recording: Recording, replaced: Sequence[Manifest]) -> Recording:
         """A new life starts at its first file, however the logger goes on counting."""
@@ -69,8 +88,9 @@ class OtherRuns:
     def _holds(self, run: Manifest, row: int, recording: Recording, snapshot: Snapshot) -> bool:
         if (stamp := file_stamp(recording.folder, snapshot)) == NO_STAMP:
             return False
-        if stamp == run.stamp[row]:
-            return True
+        return stamp == run.stamp[row] or UNREAD != self._digest(recording, snapshot, stamp) == run.digest[row]
+
+    def _digest(self, recording: Recording, snapshot: Snapshot, stamp: int) -> int:
         if (key := (recording.folder / snapshot.file, stamp)) not in self._digests:
             self._digests[key] = sample_digest(recording, snapshot)
-        return UNREAD != self._digests[key] == run.digest[row]
+        return self._digests[key]

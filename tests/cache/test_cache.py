@@ -98,7 +98,7 @@ def test_a_table_replaces_its_own_rows_but_no_recordings(cache, tmp_path):
 def test_a_garbled_value_is_never_served(cache, column):
     path = cache / "rig" / "B1" / "envelope.h5"
     with h5py.File(path) as file:
-        offset = file["features"][column].id.get_chunk_info(0).byte_offset
+        offset = file["features"][column].id.get_offset()
     content = bytearray(path.read_bytes())
     content[offset + 9] ^= 1
     path.write_bytes(content)
