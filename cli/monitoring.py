@@ -16,7 +16,7 @@ from rulcore.cli.options import cache_option, json_option, recording_options
 from rulcore.cli.output import print_json
 
 if TYPE_CHECKING:
-    from rulcore.monitoring import Reading
+    from rulcore.monitoring.live import Reading
 
 
 @click.command("monitor")

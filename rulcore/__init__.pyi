@@ -36,9 +36,9 @@ from .kernels.spectral.kurtosis import kurtogram as kurtogram
 from .kernels.spectral.order_tracking import resample_by_angle as resample_by_angle
 from .kernels.spectral.whitening import prewhiten as prewhiten
 from .kernels.statistics import time_statistics as time_statistics
-from .monitoring import Monitor as Monitor
-from .monitoring import follow as follow
 from .monitoring.fleet import fleet_status as fleet_status
+from .monitoring.following import follow as follow
+from .monitoring.live import Monitor as Monitor
 from .prognosis import Estimator as Estimator
 from .prognosis import Prediction as Prediction
 from .prognosis import load_model as load_model

@@ -42,3 +42,25 @@ def test_a_forked_child_reads_and_writes_csv_after_its_parent_has(rig, tmp_path,
         np.testing.assert_array_equal(
             rulcore.Cache(tmp_path / folder / "data_cache")["back/B2"]["vertical_rms"], expected
         )
+
+
+LOG_SCRIPT = """
+import multiprocessing, polars
+from rulcore.recordings import discover
+
+def speeds(folder):
+    return discover(folder)[0].operation().speed_rpm.tolist()
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(speeds, ["."]).get(120))
+"""
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_forked_child_reads_an_operation_log(tmp_path):
+    (tmp_path / "rulcore.toml").write_text('sample_rate = 1000\ninterval = 60\noperation = "log.csv"')
+    (tmp_path / "log.csv").write_text("snapshot,speed_rpm\n1,1400\n2,1500\n")
+    for number in (1, 2):
+        np.save(tmp_path / f"{number}.npy", np.random.default_rng(number).normal(size=512))
+    run = subprocess.run([sys.executable, "-c", LOG_SCRIPT], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout == "[1400.0, 1500.0]\n", run.stderr

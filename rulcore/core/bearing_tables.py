@@ -1,6 +1,5 @@
 """Bearings as tables: a row per snapshot for frames and exports, and a row per group for a notebook."""
 
-import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.frames import html_table, to_frame
 from rulcore.core.labels import has_label_name
+from rulcore.core.notes import logger
 from rulcore.core.operation import CONDITIONS, Operation
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def snapshot_frame(bearings: Sequence[Bearing], labels: bool) -> "pd.DataFrame":
                 columns[f"imported_{name}"] = columns.pop(name)
             columns[name] = np.concatenate([getattr(b, name) if b.facts.failed else _unknown(b) for b in bearings])
     elif imported := {name: None for b in bearings for name in b.scalars if has_label_name(b, name)}:
-        logging.getLogger("rulcore").warning("Left out as labels, unless labels=True: %s.", ", ".join(imported))
+        logger.warning("Left out as labels, unless labels=True: %s.", ", ".join(imported))
         columns = {name: values for name, values in columns.items() if name not in imported}
     return to_frame(columns)
 

@@ -1,6 +1,5 @@
 """Cutting the record of one place in a machine into the lives of the bearings that have run there."""
 
-import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.notes import logger
 from rulcore.core.timekeeping import GIVE_ZONE, Timekeeping
 
 
@@ -55,7 +55,7 @@ class Replacement:
             if clock.zone:
                 return replace(self, time=clock.adopted(self.time), has_offset=None)
             if not quiet:
-                logging.getLogger("rulcore").warning(
+                logger.warning(
                     f"Of the snapshots of {bearing} and its replacement, only one side has a UTC offset. The other is "
                     f"taken as UTC, which may be hours off. {GIVE_ZONE}, or write both alike."
                 )

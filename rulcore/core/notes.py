@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+logger = logging.getLogger("rulcore")
+
 
 @contextmanager
 def each_note_once() -> Iterator[None]:
@@ -15,9 +17,8 @@ def each_note_once() -> Iterator[None]:
         said.add(record.getMessage())
         return len(said) > count
 
-    log = logging.getLogger("rulcore")
-    log.addFilter(is_new)
+    logger.addFilter(is_new)
     try:
         yield
     finally:
-        log.removeFilter(is_new)
+        logger.removeFilter(is_new)

@@ -1,6 +1,5 @@
 """Telling a whole snapshot from one that is still being written."""
 
-import logging
 import os
 import time
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.notes import logger
 from rulcore.extraction.reference_snapshots import read_reference_snapshots
 from rulcore.recordings import Recording, Snapshot
 from rulcore.recordings.reader import BINARY_FORMATS, check_length, read_with_speed
@@ -56,7 +56,7 @@ def read_arrival(
     is_final = not patient or is_settled(recording, snapshot)
     is_last = row == len(recording.snapshots) - 1
     if is_last and row and _is_misdated(snapshot, recording.snapshots[row - 1]):
-        logging.getLogger("rulcore").warning("Holding back %s, which is dated in the future. Check the clock.", path)
+        logger.warning("Holding back %s, which is dated in the future. Check the clock.", path)
         raise NotYetError
     follows_gap = snapshot.number > 1 + (recording.snapshots[row - 1].number if row else 0)
     # A log that has fallen behind, or that only lists changes, is not waited for.
@@ -70,7 +70,7 @@ def read_arrival(
     except RulcoreError as error:
         if is_last or not is_final:
             if is_final:
-                logging.getLogger("rulcore").warning("Waiting. %s", error)
+                logger.warning("Waiting. %s", error)
             raise NotYetError from None
         raise LeftBehindError(str(error)) from error
     if is_last and not is_final and not all(_shows_its_end(one, length) for one in paths):

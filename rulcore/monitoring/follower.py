@@ -1,6 +1,5 @@
 """Keeping a monitor in step with one bearing's files, at a cost per file that does not grow with their number."""
 
-import logging
 import math
 import re
 import time
@@ -25,6 +24,7 @@ from rulcore.cache.marks import MARK_FILE
 from rulcore.cache.references import read_references
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.notes import logger
 from rulcore.core.operation import Operation, as_unix_seconds, filled
 from rulcore.extraction.listing import file_stamp
 from rulcore.extraction.reference_snapshots import REFERENCE_COUNT
@@ -171,7 +171,7 @@ class Follower:
             except NotYetError:
                 return
             except LeftBehindError as problem:
-                logging.getLogger("rulcore").warning("Passing over a bad file. %s", problem)
+                logger.warning("Passing over a bad file. %s", problem)
                 append_snapshot(self._folder, _entry(snapshot, stamp) | {"digest": UNREAD, "problem": str(problem)}, {})
                 deliveries: Iterable[Delivery] = ()
             else:

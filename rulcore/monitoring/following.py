@@ -1,6 +1,5 @@
 """Following a folder of bearings, into which loggers write snapshots."""
 
-import logging
 import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -13,7 +12,7 @@ from rulcore.cache.journal import Journal
 from rulcore.cache.layout import DEFAULT_FOLDER, Location, bearing_folder, monitor_caches
 from rulcore.cache.manifest import read_manifests
 from rulcore.core.errors import RulcoreError, UnavailableError
-from rulcore.core.notes import each_note_once
+from rulcore.core.notes import each_note_once, logger
 from rulcore.extraction.choices import Features
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.other_runs import OtherRuns
@@ -32,8 +31,6 @@ from rulcore.recordings.names.series import is_one_series
 from rulcore.recordings.recording import Options
 
 _PASSING = (NoRecordingsError, UnavailableError, FileNotFoundError)
-
-_log = logging.getLogger("rulcore")
 
 
 def follow(
@@ -176,7 +173,7 @@ class _Fleet:
         if not (found or self._places or survey.unreadable):
             self._problems += survey.strays[:1] or [NoRecordingsError(f"There are no recordings in {job.root}.")]
         for stray in survey.strays if found or self._places else ():
-            _log.warning("Passed over: %s", stray)
+            logger.warning("Passed over: %s", stray)
         folders, firsts = {one.folder for one in found}, {one.folder: one.snapshots[0].file for one in found}
         is_new = (not state_folder(job.cache, one).exists() for one in folders - self._places.keys() - {job.root})
         others = self._other_runs() if any(is_new) else OtherRuns([])
@@ -221,7 +218,7 @@ class _Fleet:
             followers = self._places[above].followers.values() if above in self._places else ()
             names = [firsts[above]] if above in firsts else [follower.files[0] for follower in followers]
             if any(is_one_series([name, recording.snapshots[0].file]) for name in names):
-                _log.info("Passing over %s, as an archive of %s.", recording.folder, above)
+                logger.info("Passing over %s, as an archive of %s.", recording.folder, above)
                 return True
         nameless = replace(recording, facts=replace(recording.facts, name=""))  # It may bear its bearing's name.
         return others.own_part(nameless, self._job.root) is None
@@ -250,6 +247,6 @@ class _Fleet:
 def _tell(problems: Iterable[Exception]) -> None:
     for problem in problems:
         if isinstance(problem, _PASSING):
-            _log.info("Waiting for snapshots. %s", problem)
+            logger.info("Waiting for snapshots. %s", problem)
         else:
-            _log.warning("%s", problem)
+            logger.warning("%s", problem)

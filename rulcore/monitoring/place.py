@@ -1,6 +1,5 @@
 """A folder that holds snapshots: mostly of one bearing, but of four at IMS."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -11,6 +10,7 @@ from typing import Any
 
 from rulcore.cache.layout import bearing_folder
 from rulcore.core.errors import RulcoreError
+from rulcore.core.notes import logger
 from rulcore.extraction.choices import FeatureChoice, Features, Request
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.listing import file_stamp
@@ -28,8 +28,6 @@ from rulcore.recordings.discovery import Survey
 
 _LONGEST_REST = 60.0
 """In seconds. A folder that cannot be read is tried again ever more rarely, and whenever it changes."""
-
-_log = logging.getLogger("rulcore")
 
 
 @dataclass(frozen=True)
@@ -166,16 +164,16 @@ class Place:
         except RulcoreError as error:
             if not job.model or self.folder == job.root:
                 raise
-            _log.warning("%s is followed without the model. %s", name, error)
+            logger.warning("%s is followed without the model. %s", name, error)
             monitor = Monitor(None, recording.facts, features=monitor.rows.groups)
             follower = Follower(monitor, recording, folder, extracted, job.machines)
             backlog = follower.resume(replay=job.replay and is_first)
         if is_first and not recording.facts.geometry:
-            _log.info("No fault of %s will be named, as no rulcore.toml gives its [geometry].", name)
+            logger.info("No fault of %s will be named, as no rulcore.toml gives its [geometry].", name)
         elif is_first and not follower.has_speed:
-            _log.info("No fault of %s will be named without its speed. Give speed_rpm in a rulcore.toml.", name)
+            logger.info("No fault of %s will be named without its speed. Give speed_rpm in a rulcore.toml.", name)
         if is_first and follower.progress.last:
-            _log.info("%s goes on after snapshot %d. --replay starts from the first.", name, follower.progress.last)
+            logger.info("%s goes on after snapshot %d. --replay starts from the first.", name, follower.progress.last)
         self._started.add(name)
         yield from backlog
         follower.waiting, self.followers[name] = waiting, follower

@@ -1,6 +1,5 @@
 """What a monitor keeps on disk of one folder: a cache of its own, which outlasts the files."""
 
-import logging
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from rulcore.cache.layout import MONITORS, bearing_folder
 from rulcore.cache.manifest import Manifest, digest_of
 from rulcore.cache.marks import copy_mark, read_mark
 from rulcore.cache.succession import OtherRunError
+from rulcore.core.notes import logger
 from rulcore.extraction.choices import Choices, Request
 from rulcore.extraction.earlier import Earlier
 from rulcore.extraction.lives import lives_of
@@ -19,8 +19,6 @@ from rulcore.extraction.other_runs import OtherRuns
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
 from rulcore.recordings.recording import Options, Recording
-
-_log = logging.getLogger("rulcore")
 
 
 class NewLifeError(Exception):
@@ -66,13 +64,13 @@ class State:
             try:
                 extraction = update_cache([recording], self.folder, request, pool)
             except OtherRunError as error:
-                _log.warning(
+                logger.warning(
                     f"Starting a new life, as {self._source} seems to hold another run than before: {error.reason}. "
                     f"The old features are in {set_aside(folder)}. With --same-run a life always goes on."
                 )
                 raise NewLifeError from error
         for problem in extraction.skipped:
-            _log.warning("Passing over a bad file. %s", problem)
+            logger.warning("Passing over a bad file. %s", problem)
         extraction.checked()
         return folder
 

@@ -1,6 +1,5 @@
 """Learning of new files without listing the old ones."""
 
-import logging
 import os
 import time
 from collections import deque
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rulcore.core.notes import logger
 from rulcore.recordings.description import FILE_NAME
 
 POLL_SECONDS = 1.0
@@ -33,7 +33,7 @@ def notifications(root: Path) -> Generator[set[str]]:
         ):
             yield {path for _, path in changes}
     except (OSError, RuntimeError) as error:  # Such as the system's limit on watched folders.
-        logging.getLogger("rulcore").warning("Looking at %s once a second, as it cannot be watched: %s", root, error)
+        logger.warning("Looking at %s once a second, as it cannot be watched: %s", root, error)
     while True:
         yield set()
         time.sleep(POLL_SECONDS / 4)

@@ -1,16 +1,5 @@
-"""Finding and reading recordings and feature tables."""
+"""Finding and reading recordings and feature tables. The names in ``__init__.pyi`` load on first use."""
 
-from rulcore.recordings.discovery import discover
-from rulcore.recordings.feature_table import TableRun, read_feature_table
-from rulcore.recordings.recording import MAX_CHANNELS, MAX_SAMPLES, NoRecordingsError, Recording, Snapshot
+import lazy_loader
 
-__all__ = [
-    "MAX_CHANNELS",
-    "MAX_SAMPLES",
-    "NoRecordingsError",
-    "Recording",
-    "Snapshot",
-    "TableRun",
-    "discover",
-    "read_feature_table",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -16,7 +16,7 @@ from rulcore.core.geometry import geometry_from
 from rulcore.core.lives import Replacement
 from rulcore.core.settings import check_keys, converted
 from rulcore.recordings.dates.spellings import is_time_format
-from rulcore.recordings.formats.delimited import read_decoded
+from rulcore.recordings.formats.files import read_decoded
 from rulcore.recordings.recording import MAX_SAMPLES
 
 FILE_NAME = "rulcore.toml"
@@ -76,8 +76,8 @@ class Description:
         bearings = table.pop("bearings", {})
         if not isinstance(bearings, dict) or not all(isinstance(facts, dict) for facts in bearings.values()):
             raise RulcoreError(f"{path}: give each bearing a table of its own, headed [bearings.NAME].")
-        common = checked_facts(table, str(path))
-        own = {name: checked_facts(facts, f"{path}, [bearings.{name}]") for name, facts in bearings.items()}
+        common = checked_table(table, str(path))
+        own = {name: checked_table(facts, f"{path}, [bearings.{name}]") for name, facts in bearings.items()}
         for facts in (common, *own.values()):
             if "operation" in facts:
                 facts["operation"] = Path(os.path.abspath(path.parent / facts["operation"]))  # noqa: PTH100 - links stay
@@ -118,7 +118,7 @@ def check_facts(facts: Facts) -> None:
     for key, unit in (("interval", "seconds"), ("sample_rate", "Hz")):
         if table[key] is None:
             raise RulcoreError(f"The facts of {facts.full_name} lack {key}. Give it in {unit}.")
-    checked_facts({key: value for key, value in table.items() if value is not None}, f"The facts of {facts.full_name}")
+    checked_table({key: value for key, value in table.items() if value is not None}, f"The facts of {facts.full_name}")
 
 
 def checked_options(**options: Any) -> dict[str, Any]:
@@ -126,7 +126,7 @@ def checked_options(**options: Any) -> dict[str, Any]:
     return _checked({key: value for key, value in options.items() if value is not None}, _KEYS, "Options")
 
 
-def checked_facts(table: dict[str, Any], where: str) -> dict[str, Any]:
+def checked_table(table: dict[str, Any], where: str) -> dict[str, Any]:
     facts = _checked(table, _KEYS, where)
     if "geometry" in facts:
         if misplaced := [key for key in facts["geometry"] if key in _KEYS]:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.core.notes import logger
 from rulcore.recordings.channels.files import is_channel_folder
 from rulcore.recordings.datasets.ims import find_ims
 from rulcore.recordings.datasets.pronostia import find_pronostia
 from rulcore.recordings.datasets.xjtu_sy import find_xjtu_sy
 from rulcore.recordings.description import FILE_NAME, Description, checked_options, descriptions_above
-from rulcore.recordings.folder import Folder, logger
-from rulcore.recordings.formats.delimited import reading
+from rulcore.recordings.folder import Folder
+from rulcore.recordings.formats.files import reading
 from rulcore.recordings.names.days import find_days, is_day, is_one_run
 from rulcore.recordings.names.parts import channel_folders, snapshot_folders
 from rulcore.recordings.own_data import StrayFilesError, find_long_recording, find_own_data

@@ -1,6 +1,5 @@
 """A folder as a data set's reader sees it, and what the readers of public data sets share."""
 
-import logging
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,13 +11,12 @@ from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.notes import logger
 from rulcore.core.timekeeping import Timekeeping
 from rulcore.recordings.description import FILE_NAME, Description, described
 from rulcore.recordings.names.numbering import numbered_snapshots
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Options, Reader, Recording, Snapshot
-
-logger = logging.getLogger("rulcore")
 
 _FACT_NAMES = {fact.name for fact in fields(Facts)}
 
@@ -73,12 +71,12 @@ class Folder:
         """The files whose names match, each with the number in the pattern's group, in order."""
         return sorted((int(match[1]), match.string) for match in map(pattern.fullmatch, self.files) if match)
 
-    def openings(self, files: Sequence[str]) -> Iterator[bytes]:
+    def first_bytes(self, files: Sequence[str]) -> Iterator[bytes]:
         """The first bytes of the first few files that have any. Files are opened only as they are asked for."""
         for name in islice((name for name in files if name not in self.archived), 5):
             with suppress(OSError), (self.path / name).open("rb") as file:
-                if opening := file.read(512):
-                    yield opening
+                if head := file.read(512):
+                    yield head
 
     def recording(
         self,

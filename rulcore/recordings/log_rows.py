@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, reduce
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.forks import uses_polars
+from rulcore.core.notes import logger
 from rulcore.core.operation import CONDITIONS
 from rulcore.recordings.dates.series import GIVE_FORMAT
-from rulcore.recordings.feature_table.ages import Clock, Kind, find_clocks, read_snapshots
+from rulcore.recordings.feature_table.clocks import Clock, Kind, find_clocks, read_snapshots
 from rulcore.recordings.feature_table.columns import condition_values
 from rulcore.recordings.feature_table.headings import (
     TimeHeading,
@@ -23,8 +24,7 @@ from rulcore.recordings.feature_table.headings import (
     words,
 )
 from rulcore.recordings.feature_table.sheets import NoRowsError, Sheet, read_csv, read_sheets
-from rulcore.recordings.folder import logger
-from rulcore.recordings.formats.delimited import decode, reading
+from rulcore.recordings.formats.files import decode, once_per_file, reading
 
 _START_BYTES = 2**12
 _GIVE_FORMAT = 'as `operation_time_format` in rulcore.toml, in strptime codes such as "%d-%m-%Y %H:%M"'
@@ -45,18 +45,28 @@ class LogRows:
     values: dict[str, np.ndarray]
     filled: dict[str, np.ndarray]
 
-    def only(self, rows: np.ndarray) -> "LogRows":
+    def only(self, rows: np.ndarray | slice) -> "LogRows":
         times, numbers = (None if column is None else column[rows] for column in (self.times, self.numbers))
         tables = ({key: one[key][rows] for key in one} for one in (self.owners, self.values, self.filled))
         return LogRows(self.path, self.lines[rows], times, self.has_offset, numbers, *tables)
 
-    def of_bearing(self, facts: Facts) -> "LogRows":
-        """Its rows, with its columns under the names ``speed_rpm`` and ``load_newtons``."""
-        own = np.ones(len(self.lines), bool)
+    @cached_property
+    def _rows_by_owner(self) -> dict[str, dict[str, np.ndarray]]:
+        found = {}
         for key, names in self.owners.items():
+            order = np.argsort(names, kind="stable")
+            distinct, starts = np.unique(names[order], return_index=True)
+            found[key] = dict(zip(distinct.tolist(), np.split(order, starts)[1:], strict=True))
+        return found
+
+    def of_bearing(self, facts: Facts) -> "LogRows":
+        """Its rows and those that name nobody, with its columns under the names ``speed_rpm`` and ``load_newtons``."""
+        chosen, none = [], np.empty(0, int)
+        for key, rows in self._rows_by_owner.items():
             name = facts.name if key == "bearing" else facts.machine
-            if name or ("bearing" not in self.owners and (names != names[:1]).any()):
-                own &= (names == (name or facts.name).casefold()) | (names == "")
+            if name or ("bearing" not in self.owners and len(rows) > 1):
+                chosen.append(np.union1d(rows.get((name or facts.name).casefold(), none), rows.get("", none)))
+        own = reduce(np.intersect1d, chosen) if chosen else slice(None)
         headings = {name: heading for name in CONDITIONS if (heading := self._heading(name, facts))}
         values, filled = ({name: one[key] for name, key in headings.items()} for one in (self.values, self.filled))
         return replace(self, values=values, filled=filled).only(own)
@@ -84,13 +94,11 @@ def read_log(path: Path, time_format: str | None, end_bytes: int | None = None) 
         return None
     if end_bytes and (status.st_size <= 2 * end_bytes or path.suffix.lower() not in (".csv", ".txt", ".tsv")):
         return None
-    return _read(path, time_format, end_bytes, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _read_once(path, time_format, end_bytes)
 
 
-@lru_cache(maxsize=64)
 @uses_polars
-def _read(path: Path, time_format: str | None, end_bytes: int | None, stamp: tuple[int, ...]) -> LogRows | None:
-    """The bearings of a machine share a log, and `stamp` lets them share its reading."""
+def _read(path: Path, time_format: str | None, end_bytes: int | None) -> LogRows | None:
     if end_bytes:
         return _read_end(path, time_format, end_bytes)
     try:
@@ -105,6 +113,9 @@ def _read(path: Path, time_format: str | None, end_bytes: int | None, stamp: tup
         for heading in (one for one in first.headings if name.partition("_")[0] in words(one).split("_")):
             logger.warning("Passing over %s in %s. If it is in that unit, head it %s.", heading, path, name)
     return rows
+
+
+_read_once = once_per_file(_read, files=64)  # The bearings of a machine share a log.
 
 
 def _read_end(path: Path, time_format: str | None, end_bytes: int) -> LogRows | None:

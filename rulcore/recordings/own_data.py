@@ -7,10 +7,11 @@ from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
+from rulcore.core.notes import logger
 from rulcore.recordings.channels.files import Channels
 from rulcore.recordings.channels.probe import Contents
 from rulcore.recordings.description import FILE_NAME
-from rulcore.recordings.folder import Folder, logger
+from rulcore.recordings.folder import Folder
 from rulcore.recordings.names.numbering import DIGITS
 from rulcore.recordings.names.series import find_series, is_one_series
 from rulcore.recordings.names.timeline import lay_out

@@ -3,38 +3,33 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.lengths import LENGTH_TOLERANCE, similar_length
-from rulcore.recordings.formats.delimited import read_decoded
-from rulcore.recordings.formats.lvm import open_lvm
-from rulcore.recordings.formats.mat import open_mat
-from rulcore.recordings.formats.npy import open_npy, open_npz
+from rulcore.recordings.formats.files import read_decoded
 from rulcore.recordings.formats.rates import check_rates
 from rulcore.recordings.formats.roles import channel_places, other_quantity
 from rulcore.recordings.formats.samples import Samples, plain_name
 from rulcore.recordings.formats.shaft import stated_speed, tachometer_speed
-from rulcore.recordings.formats.tdms import open_tdms
 from rulcore.recordings.formats.text import open_text
 from rulcore.recordings.formats.text_layout import TextLayout
 from rulcore.recordings.formats.time_columns import stated_rates
-from rulcore.recordings.formats.uff import open_uff
-from rulcore.recordings.formats.wav import open_wav
 from rulcore.recordings.recording import Reader, check_size
 
 BINARY_FORMATS = {
-    ".npy": open_npy,
-    ".npz": open_npz,
-    ".mat": open_mat,
-    ".wav": open_wav,
-    ".tdms": open_tdms,
-    ".uff": open_uff,
-    ".unv": open_uff,
+    ".npy": "npy:open_npy",
+    ".npz": "npy:open_npz",
+    ".mat": "mat:open_mat",
+    ".wav": "wav:open_wav",
+    ".tdms": "tdms:open_tdms",
+    ".uff": "uff:open_uff",
+    ".unv": "uff:open_uff",
 }
-"""The formats that do not hold a line per sample."""
-_FORMATS = {".lvm": open_lvm, **BINARY_FORMATS}
+"""The formats that do not hold a line per sample, each with the function in ``formats/`` that opens it."""
+_FORMATS = {".lvm": "lvm:open_lvm", **BINARY_FORMATS}
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", *_FORMATS)
 
 
@@ -42,8 +37,8 @@ def open_samples(
     path: Path, start: int = 0, count: int | None = None, usual: TextLayout | None = None
 ) -> AbstractContextManager[Samples]:
     """Every numeric column of a file: `count` samples from `start`, or else all."""
-    if open_format := _FORMATS.get(path.suffix.lower()):
-        return open_format(path, start, count)
+    if opener := _FORMATS.get(path.suffix.lower()):
+        return resolve_name(f"rulcore.recordings.formats.{opener}")(path, start, count)
     return open_text(path, start, count, usual)
 
 
@@ -52,8 +47,8 @@ def vibration_places(samples: Samples) -> list[int]:
     places = channel_places(samples)
     length = len(samples.columns[places[0]]) if places else -1
     for place, column in enumerate(samples.columns):
-        if column.fault and len(column) > length:
-            samples.values(place)  # Raises the fault.
+        if column.problem and len(column) > length:
+            samples.values(place)  # Raises the problem.
     if not places:
         check_enough(samples, max(map(len, samples.columns), default=0))
     return places

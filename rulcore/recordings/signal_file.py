@@ -1,6 +1,5 @@
 """One file by itself, with no description and no cache."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -10,6 +9,7 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import UNKNOWN_UNITS
+from rulcore.core.notes import logger
 from rulcore.recordings.channels.choice import choose_channels
 from rulcore.recordings.channels.probe import settled_rate
 from rulcore.recordings.description import checked_options
@@ -54,7 +54,7 @@ def read_signal_file(
         with open_samples(path) as samples:
             return _signal_file(samples, rate, columns, tachometer)
     except TooLongError:
-        logging.getLogger("rulcore").warning(f"Only the first {MAX_SAMPLES:,} samples of {path} are used.")
+        logger.warning(f"Only the first {MAX_SAMPLES:,} samples of {path} are used.")
         with open_samples(path, 0, MAX_SAMPLES) as samples:
             return _signal_file(samples, rate, columns, tachometer)
 
@@ -74,12 +74,12 @@ def _signal_file(
     if not (rate := settled_rate(path, stated_rates(samples, places, given_rate), given_rate)):
         raise RulcoreError(f"{path} does not state its sample rate. Give it with --sample-rate HZ.")
     for note in samples.notes:
-        logging.getLogger("rulcore").warning(f"In {path}, {note}.")
+        logger.warning(f"In {path}, {note}.")
 
     pulses, speeds = named.places[0] if named else tachometer_place(samples, places), speed_column(samples, places)
     used = (pulses, speeds and speeds[0])
     if left_out := [reason for place, reason in choice.left_out.items() if place not in used]:
-        logging.getLogger("rulcore").warning(f"Left out of {path}: {', '.join(left_out)}. `--columns` picks channels.")
+        logger.warning(f"Left out of {path}: {', '.join(left_out)}. `--columns` picks channels.")
     units = {samples.columns[place].stated_unit for place in places}
     kept = slice(values.shape[1])
     return SignalFile(

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.delimited import decode
+from rulcore.recordings.formats.files import decode
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

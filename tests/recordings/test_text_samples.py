@@ -3,7 +3,7 @@ import pytest
 
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings import MAX_CHANNELS, MAX_SAMPLES, discover
-from rulcore.recordings.formats import text
+from rulcore.recordings.formats import text_pieces
 from rulcore.recordings.reader import SnapshotReader
 from rulcore.recordings.recording import Snapshot
 
@@ -91,7 +91,7 @@ def test_files_as_people_save_them(write, rows, signal, style):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_encodings_whole_and_in_pieces(tmp_path, rows, signal, monkeypatch, encoding):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 333)
+    monkeypatch.setattr(text_pieces, "_BLOCK_BYTES", 333)
     lines = ["\ufeff" * (encoding == "utf-16-be") + "Prüfstand", "außen [µm],innen [µm]", *rows, "Grüße"]
     for name in ("1.csv", "2.csv"):
         (tmp_path / name).write_bytes("\r\n".join(lines).encode(encoding))
@@ -258,7 +258,7 @@ def test_too_many_channels_are_refused(write, columns):
 
 
 def test_a_bad_line_in_a_long_file_spoils_only_its_snapshot(write, rows, signal, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 333)
+    monkeypatch.setattr(text_pieces, "_BLOCK_BYTES", 333)
     lines = ["x,y", *rows[:10], "", *rows[10:70], "0.5,oops", *rows[71:]]
     (recording,) = discover(write("a", "run.csv", lines), snapshot_samples=60, sample_rate=100)
     first, second, third = recording.snapshots

@@ -133,9 +133,9 @@ def _passed_over(samples: Samples, channels: list[int]) -> Iterator[tuple[int, s
     for place, column in enumerate(samples.columns):
         if place in channels or is_named_time(column):
             continue
-        if column.fault and not 0 < len(column) < SHORTEST_SIGNAL:
-            yield place, f"{samples.title(place)} (which {column.fault.partition('. ')[0]})"
-        elif not column.fault and similar_length(len(column), length):
+        if column.problem and not 0 < len(column) < SHORTEST_SIGNAL:
+            yield place, f"{samples.title(place)} (which {column.problem.partition('. ')[0]})"
+        elif not column.problem and similar_length(len(column), length):
             if place not in times or (column.name and not pace_of(samples.values(place))):
                 yield place, f"{samples.title(place)} (which only rises or stands still)"
         elif len(column) >= min(SHORTEST_SIGNAL, length / 2):

@@ -14,12 +14,12 @@ import numpy as np
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.core.lengths import similar_length
+from rulcore.core.notes import logger
 from rulcore.recordings.channels.probe import Contents, read_as
 from rulcore.recordings.description import FILE_NAME
-from rulcore.recordings.folder import logger
-from rulcore.recordings.formats.delimited import reading
+from rulcore.recordings.formats.files import reading
 from rulcore.recordings.formats.speeds import agreed_speed
-from rulcore.recordings.names.numbering import CHOOSE_FILES, DIGITS
+from rulcore.recordings.names.numbering import CHOOSE_FILES, DIGITS, name_shapes
 from rulcore.recordings.names.times import REMEMBERED_NAMES
 from rulcore.recordings.reader import read_with_speed
 from rulcore.recordings.recording import Reader, check_size, natural_order
@@ -56,6 +56,8 @@ class Channels:
     @classmethod
     def of(cls, folder: Path, names: Sequence[str]) -> "Channels":
         """Labels are channels if they differ between files that are otherwise named alike. A rare one is a stray."""
+        if not any(_split(shape)[1] for shape in name_shapes(names)):
+            return cls()
         counts = Counter(_split(name)[1] for name in names)
         unlabelled = counts.pop((), 0)
         if len(counts) < 2:

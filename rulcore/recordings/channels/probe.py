@@ -1,6 +1,5 @@
 """What a series' first files say about the rest: its channels, their rate and units, and how to read them."""
 
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -12,16 +11,16 @@ from typing import Any
 from rulcore.core.errors import RulcoreError, UnavailableError
 from rulcore.core.facts import UNKNOWN_UNITS
 from rulcore.core.lengths import similar_length
+from rulcore.core.notes import logger
 from rulcore.core.units import quantity_of, unit_named
 from rulcore.recordings.channels.choice import Choice, UnknownColumnError, choose_channels
 from rulcore.recordings.description import FILE_NAME
-from rulcore.recordings.formats.rates import Rate, believed, check_rates
-from rulcore.recordings.formats.samples import once_per_file, plain_name
+from rulcore.recordings.formats.files import once_per_file
+from rulcore.recordings.formats.rates import Rate, check_rates, most_exact_rate
+from rulcore.recordings.formats.samples import plain_name
 from rulcore.recordings.formats.time_columns import pace_of, stated_rates, time_columns
 from rulcore.recordings.reader import SnapshotReader, TachometerReader, open_samples, stacked
 from rulcore.recordings.recording import NoRecordingsError, Reader
-
-logger = logging.getLogger("rulcore")
 
 _MOST_PROBES = 20
 
@@ -49,7 +48,7 @@ class _Probe:
 
     def agrees_with(self, other: "_Probe") -> bool:
         own, others = self.choice.reader, other.choice.reader
-        hertz = believed(self.rates)
+        hertz = most_exact_rate(self.rates)
         return (
             (own.channels, own.keep) == (others.channels, others.keep)
             and all(a == b or not (a and b) for a, b in zip(own.units, others.units, strict=False))
@@ -83,7 +82,7 @@ def read_as(folder: Path, files: list[str], stated: Mapping[str, Any], cached_ra
 def settled_rate(path: Path, rates: Sequence[Rate], given: float | None, cached: float | None = None) -> float | None:
     """The sample rate, or an error if the file's `rates` contradict the `given` one or each other."""
     is_confirmed = cached and rates and all(rate.allows(cached) for rate in rates)
-    if sample_rate := given or (cached if is_confirmed else believed(rates)):
+    if sample_rate := given or (cached if is_confirmed else most_exact_rate(rates)):
         whose = "the sample rate is given as" if given else "it also states"
         remedy = "Give the file's rate, or none. If the file is wrong, correct" if given else "Correct"
         check_rates(path, rates, sample_rate, whose, f"{remedy} or remove what it states.")
@@ -108,9 +107,9 @@ def _agreed_probe(folder: Path, files: list[str], stated: Mapping[str, Any]) -> 
         probes.append(probe)
     if probes:
         return probes[0]
-    for fault in errors:
-        if isinstance(fault, UnavailableError | UnknownColumnError):
-            raise fault
+    for problem in errors:
+        if isinstance(problem, UnavailableError | UnknownColumnError):
+            raise problem
     raise NoRecordingsError(str(errors[0])) from errors[0]
 
 

@@ -22,7 +22,7 @@ def find_pronostia(folder: Folder) -> list[Recording]:
     name = folder.path.name.capitalize()
     if name not in RUNS or not (files := folder.numbered(_FILE)):
         return []
-    separator = next(filter(None, map(_separator, folder.openings([file for _, file in files]))), None)
+    separator = next(filter(None, map(_separator, folder.first_bytes([file for _, file in files]))), None)
     if separator is None:
         return []
     whole, cut_at, _ = RUNS[name]
@@ -51,9 +51,9 @@ def find_pronostia(folder: Folder) -> list[Recording]:
     return [folder.numbered_run(facts, files, SnapshotReader(channels=2, clock_columns=4, usual=usual), whole)]
 
 
-def _separator(opening: bytes) -> str | None:
+def _separator(head: bytes) -> str | None:
     """The separator, which differs between bearings, if a row has six cells and starts with a time of day."""
-    for line, separator in product(opening.decode(errors="replace").splitlines(), ",;\t"):
+    for line, separator in product(head.decode(errors="replace").splitlines(), ",;\t"):
         cells = split(line, separator)
         with suppress(ValueError):
             if len(cells) == 6 and all(float(cell).is_integer() and float(cell) >= 0 for cell in cells[:3]):

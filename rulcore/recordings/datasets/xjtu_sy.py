@@ -33,8 +33,8 @@ def find_xjtu_sy(folder: Folder) -> list[Recording]:
         return []
     condition, speed, load, lives = _CONDITIONS[bearing[1]]
     if folder.path.parent.name.lower() != condition.lower():
-        openings = folder.openings([name for _, name in files])
-        if not any(all(heading.encode() in opening.lower() for heading in CHANNELS) for opening in openings):
+        heads = folder.first_bytes([name for _, name in files])
+        if not any(all(heading.encode() in head.lower() for heading in CHANNELS) for head in heads):
             return []
         folder.note_recognised("XJTU-SY")
     facts = Facts(

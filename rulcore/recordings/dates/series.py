@@ -8,17 +8,23 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
-from dateutil import parser
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.dates.spellings import MONTHS, SPELLINGS, UNIX_TIME, ZONE_HOURS, Clock, Spelling, spelling_of
+from rulcore.recordings.dates.spellings import (
+    MONTHS,
+    SPELLINGS,
+    UNIX_TIME,
+    ZONE_HOURS,
+    Spelling,
+    TimeOfDay,
+    spelling_of,
+)
 
-DAY = 86_400
+DAY_SECONDS = 86_400
 GIVE_FORMAT = 'with --time-format or `time_format` in rulcore.toml, in strptime codes such as "%d-%m-%Y %H:%M"'
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII)
-_WORDS = type("Words", (parser.parserinfo,), {"MONTHS": MONTHS})()
-_ZONES = {name: hours * 3600 for name, hours in ZONE_HOURS.items()}
+_MONTH_NUMBERS = {name: number for number, names in enumerate(MONTHS, 1) for name in names}
 _YEARS_FOR_DAYS = 35
 """Taking days for months stretches a series about 31-fold. What stretches it more has taken days for years."""
 
@@ -45,7 +51,7 @@ def read_times(
         clocks = []
         for text in texts:
             stamps = spelling.stamps(text)
-            clock = stamps and (stamps[0].clocks or [Clock(0, rest=stamps[0].rest)])[0]
+            clock = stamps and (stamps[0].clocks or [TimeOfDay(0, rest=stamps[0].rest)])[0]
             if not clock or math.isnan(clock.seconds) or re.search(r"\d", clock.rest):
                 unfit = max(unfit, len(dates))
                 break
@@ -85,7 +91,7 @@ def unix_time(text: str) -> float:
 def possible_times(
     spelling: Spelling,
     dates: Sequence[tuple[str, ...]],
-    clocks: Sequence[Clock],
+    clocks: Sequence[TimeOfDay],
     interval: float | None,
     texts: Sequence[str],
     where: str,
@@ -107,7 +113,7 @@ def possible_times(
         row = max(int(np.isnan(midnights[day]).argmax()) for midnights in orders)
         raise RulcoreError(f"{where}: {texts[row]!r} is no date of the calendar, read like the others. Correct it.")
     if len(orders) > 1:  # What rises by a year at a time is a day or a count.
-        readings = [times for times in readings if not usual_step(times) >= 360 * DAY]
+        readings = [times for times in readings if not usual_step(times) >= 360 * DAY_SECONDS]
     if spelling.time_format:
         _refuse_wrapping(readings[0], spelling.time_format, where)
     return _likely(readings, day, interval) if len(readings) > 1 else readings
@@ -115,20 +121,27 @@ def possible_times(
 
 @lru_cache(maxsize=2**14)
 def midnight(date: tuple[str, ...], order: str, zone: str = "") -> float:
-    """When a day starts, or NaN if there is no such day. dateutil would swap a day and month that do not fit."""
+    """When a day starts, or NaN if there is no such day."""
     year, month, day = (date[order.index(field)] for field in "ymd")
     if len(year) < 2:
         return math.nan
+    number = int(month) if month.isdecimal() else _MONTH_NUMBERS.get(month.lower(), 0)
     try:
-        text = f"{_WORDS.convertyear(int(year), len(year) > 2):04}-{month}-{day} 00:00 {zone or 'UTC'}"
-        return parser.parse(text, _WORDS, tzinfos=lambda name, offset: _ZONES.get(name, offset)).timestamp()
+        offset = zone if zone.startswith(("+", "-")) else f"{ZONE_HOURS[zone or 'UTC']:+03}"
+        return datetime.fromisoformat(f"{_full_year(year):04}-{number:02}-{int(day):02}T00{offset}").timestamp()
     except ValueError:
         return math.nan
 
 
+def _full_year(year: str) -> int:
+    """Two digits stand for the nearest such year."""
+    earliest = datetime.now().year - 50
+    return int(year) if len(year) > 2 else earliest + (int(year) - earliest) % 100
+
+
 def _likely(readings: list[np.ndarray], day: np.ndarray, interval: float | None) -> list[np.ndarray]:
     """A run does not leap by years, and one that keeps its pace across midnight has its days in the right place."""
-    shortest = max(DAY, min(np.ptp(times) for times in readings))
+    shortest = max(DAY_SECONDS, min(np.ptp(times) for times in readings))
     readings = [times for times in readings if np.ptp(times) <= _YEARS_FOR_DAYS * shortest]
     steady = []
     for times in readings:
@@ -150,8 +163,8 @@ def _refuse_wrapping(times: np.ndarray, time_format: str, where: str) -> None:
     """Without a year, or a date, the start of a series is known only if its longest pause spans the turn."""
     if re.search("%[YyG]", time_format) or len(times) < 2:
         return
-    cycle, lacking = (365 * DAY, "year") if re.search("%[mbBj]", time_format) else (DAY, "date")
-    cycle = 28 * DAY if lacking == "date" and "%d" in time_format else cycle
+    cycle, lacking = (365 * DAY_SECONDS, "year") if re.search("%[mbBj]", time_format) else (DAY_SECONDS, "date")
+    cycle = 28 * DAY_SECONDS if lacking == "date" and "%d" in time_format else cycle
     if cycle - np.ptp(times) <= 1.5 * np.diff(np.sort(times)).max():
         raise RulcoreError(f"{where}: the times have no {lacking}, so it is unclear which comes first. Add it to them.")
 

@@ -1,4 +1,4 @@
-"""Where a date and a time of day stand in a text. dateutil cannot find them among a file name's other numbers."""
+"""Where a date and a time of day stand in a text. Date parsers cannot find them among a file name's other numbers."""
 
 import math
 import re
@@ -57,7 +57,7 @@ _CODES = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{1,3}", "f": r"\d{1,6}", "z": r"
 _CODES |= dict.fromkeys("mdHIMSUWVwu", r"\d\d?") | dict.fromkeys("aAbBpZ", "[a-z]+") | {"G": r"\d{4}"}
 
 
-class Clock(NamedTuple):
+class TimeOfDay(NamedTuple):
     """A possible time of day. `seconds` is NaN if no clock shows it. `rest` is the text less its date and this.
 
     `fields` counts hours, minutes and seconds. `bare` holds the digits if nothing but their place calls them a time,
@@ -81,7 +81,7 @@ class Stamp(NamedTuple):
 
     date: tuple[str, ...]
     rest: str
-    clocks: tuple[Clock, ...]
+    clocks: tuple[TimeOfDay, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +114,7 @@ class Spelling:
             except ValueError:
                 continue
             seconds = time.hour * 3600 + time.minute * 60 + time.second
-            clock = Clock(seconds, time.microsecond / 1e6, time.strftime("%z"), rest)
+            clock = TimeOfDay(seconds, time.microsecond / 1e6, time.strftime("%z"), rest)
             clocks = (clock,) if re.search("%[HIM]", self.time_format) else _clocks(before, after)
             stamps.append(Stamp((f"{time.year:04}", str(time.month), str(time.day)), rest, clocks))
         return tuple(stamps)
@@ -171,13 +171,14 @@ def is_time_format(text: str) -> bool:
     return 0 < len(codes) == len(set(codes)) and set(codes) <= _CODES.keys()
 
 
-def _clocks(before: str, after: str) -> tuple[Clock, ...]:
+@lru_cache(maxsize=2**12)  # Most series have the same times of day again each day.
+def _clocks(before: str, after: str) -> tuple[TimeOfDay, ...]:
     text = f"{after}||{before}"
     clocks = [_clock(match, follows=match.start() < len(after)) for match in _CLOCK.finditer(text)]
     return tuple(sorted(clocks, key=lambda clock: (-clock.fields, bool(clock.bare))))
 
 
-def _clock(match: re.Match[str], follows: bool) -> Clock:
+def _clock(match: re.Match[str], follows: bool) -> TimeOfDay:
     written = match["long"] or match["worded"] or match["short"] or match["packed"] or match["hour"]
     is_unpadded = bool(re.fullmatch(r"\d(?:\d\d)+|\d[_ ]\d\d", written))
     fields = [int(field) for field in re.findall(r"\d\d?", "0" * is_unpadded + written)]
@@ -188,7 +189,7 @@ def _clock(match: re.Match[str], follows: bool) -> Clock:
     fraction, start = match["fraction"] or "", match.string[: match.start()]
     # Only seconds have a fraction. Such digits after the minutes are a count.
     count, fraction = ("", fraction) if len(fields) == 3 else (fraction, "")
-    return Clock(
+    return TimeOfDay(
         seconds=hour * 3600 + minute * 60 + second if is_valid else math.nan,
         fraction=float("0." + fraction.lstrip(".,-_:")),
         zone=_offset(match["offset"]) if match["offset"] else match["zone"] or "",

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.description import checked_facts
-from rulcore.recordings.feature_table.ages import Clock, find_clocks, read_snapshots
+from rulcore.recordings.description import checked_table
+from rulcore.recordings.feature_table.clocks import Clock, find_clocks, read_snapshots
 from rulcore.recordings.feature_table.headings import (
     TimeHeading,
     condition_columns,
@@ -102,7 +102,7 @@ class Columns:
         for key in found.keys() & _FACTS[2:]:
             place = list(map(key_of, self.sheet.headings)).index(key)
             found[key] = self.sheet.cells.numbers([place], allow_missing=True)[0, self._filled(key, rows)[0]]
-        return checked_facts(
+        return checked_table(
             {key: value for key, value in found.items() if value == value}, f"{self.sheet.cells.path}, {name}"
         )
 

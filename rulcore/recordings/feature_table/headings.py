@@ -12,9 +12,9 @@ from rulcore.recordings.formats.samples import TIME_NAME
 from rulcore.recordings.formats.speeds import column_speed_unit, rpm_per, speed_unit
 
 ONLY_CHANNEL = "channel1"
-AMPLITUDES = ("peak_to_peak", "rms", "peak", "std")
+IN_SIGNAL_UNITS = ("peak_to_peak", "rms", "peak", "std")
 _STATISTICS = (
-    *AMPLITUDES, "crest_factor", "shape_factor", "impulse_factor",
+    *IN_SIGNAL_UNITS, "crest_factor", "shape_factor", "impulse_factor",
     "kurtosis", "skewness", "mean", "variance", "clipped",
 )  # fmt: skip
 _ANY_STATISTIC = "|".join(_STATISTICS).replace("_", "[ _-]?")

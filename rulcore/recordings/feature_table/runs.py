@@ -14,16 +14,17 @@ from rulcore.core.facts import UNKNOWN_UNITS, Facts
 from rulcore.core.forks import uses_polars
 from rulcore.core.labels import label_columns
 from rulcore.core.lives import Replacement, cut_into_lives, in_force
+from rulcore.core.notes import logger
 from rulcore.core.operation import CONDITIONS, Operation, as_datetimes, as_unix_seconds, filled
 from rulcore.core.timekeeping import Timekeeping
 from rulcore.recordings.description import Description, checked_options, described, descriptions_above
-from rulcore.recordings.feature_table.ages import Clock, Kind, Timeline, timeline
+from rulcore.recordings.feature_table.ages import Timeline, timeline
+from rulcore.recordings.feature_table.clocks import Clock, Kind
 from rulcore.recordings.feature_table.columns import Columns
 from rulcore.recordings.feature_table.frames import FrameColumns
-from rulcore.recordings.feature_table.headings import AMPLITUDES, name_features
+from rulcore.recordings.feature_table.headings import IN_SIGNAL_UNITS, name_features
 from rulcore.recordings.feature_table.provenance import Provenance
 from rulcore.recordings.feature_table.sheets import read_sheets
-from rulcore.recordings.folder import logger
 
 _DESCRIBED = (
     "machine", "machine_class", "prior_hours", "expected_life_hours", "geometry", "load_rating_newtons", *CONDITIONS
@@ -258,7 +259,7 @@ def _bearing(
         but = f", but for {', '.join(sorted(left_out))}, which give away its remaining life" if left_out else ""
         raise table.sheet.cells.error(line.rows[0], f"{facts.name} has no value for any feature{but}")
 
-    stated = {units.get(f"{channel}_{amplitude}") for channel in channels for amplitude in AMPLITUDES} - {None, ""}
+    stated = {units.get(f"{channel}_{amplitude}") for channel in channels for amplitude in IN_SIGNAL_UNITS} - {None, ""}
     if not provenance and len(stated) == 1:
         facts = replace(facts, units=str(stated.pop()))
     ages = elapsed = line.elapsed_minutes(facts.interval)

@@ -14,7 +14,8 @@ from rulcore.core.optional import import_extra
 from rulcore.core.units import quantity_of
 from rulcore.recordings.feature_table.frames import FrameColumns
 from rulcore.recordings.feature_table.headings import is_known
-from rulcore.recordings.formats.delimited import HEAD_LINES, SEPARATORS, Cells, Head, read_decoded, reading, split
+from rulcore.recordings.formats.delimited import HEAD_LINES, SEPARATORS, Cells, Head, split
+from rulcore.recordings.formats.files import read_decoded, reading
 
 if TYPE_CHECKING:
     import polars as pl

@@ -30,15 +30,15 @@ def array_columns(array: Any, like: Column) -> list[Column]:
     """A column per channel, described as `like` is. Those of a matrix have no names of their own."""
     length = max(array.shape)
     channels = math.prod(array.shape) // length
-    if fault := _fault(array, channels):
-        return [Column.unreadable(like.name, length, fault, like.aliases or ("its array",))]
+    if problem := _problem(array, channels):
+        return [Column.unreadable(like.name, length, problem, like.aliases or ("its array",))]
     axis = array.shape.index(length)
     if channels > 1:
         like = replace(like, name="", aliases=(like.name, *like.aliases) if like.name else like.aliases)
     return [replace(like, series=_Line(array, axis, channel)) for channel in range(channels)]
 
 
-def _fault(array: Any, channels: int) -> str:
+def _problem(array: Any, channels: int) -> str:
     if array.dtype.kind not in "iuf":
         return f"holds values of type {array.dtype}. Save real numbers"
     if sum(side > 1 for side in array.shape) > 2:
@@ -51,10 +51,14 @@ def _fault(array: Any, channels: int) -> str:
     return ""
 
 
+def longest_of(columns: list[Column]) -> list[Column]:
+    length = max(map(len, columns), default=0)
+    return [column for column in columns if len(column) == length]
+
+
 def without_lone_name(columns: list[Column]) -> list[Column]:
     """A signal that has no equal in its file needs no name, and keeps its channel's when it is renamed."""
-    length = max(map(len, columns), default=0)
-    longest = [column for column in columns if len(column) == length]
+    longest = longest_of(columns)
     return [
         replace(column, name="", aliases=(column.name, *column.aliases), label=column.label or column.name)
         if len(longest) == 1 and column is longest[0] and column.name

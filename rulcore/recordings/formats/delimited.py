@@ -1,29 +1,25 @@
 """Delimited text as people save it, for snapshots and feature tables alike. Errors name the file and the line."""
 
 import csv
-import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.core.errors import RulcoreError
+from rulcore.recordings.formats.files import not_text
 
 if TYPE_CHECKING:
     import polars as pl
 
-ENCODINGS = ["utf_16", "utf_8", "cp1252"]
-"""From the strictest to the laxest. UTF-16 needs its byte-order mark, and nearly any bytes are valid Windows-1252."""
 SEPARATORS = ("\t", ";", "|", ",", " ")
 HEAD_BYTES = 2**17
 HEAD_LINES = 400
 """The header and the first values must lie within this many lines."""
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
-_SPACED_SIGN = r"(?<!\S)([-+]) (?=\d)"
+_SPACED_SIGN = r"([-+])(?<!\S.) (?=\d)"  # With the sign first, the search skips ahead to each.
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,7 @@ class Head:
         if not head.strip(b" \t\r\n\0"):
             raise RulcoreError(f"{path} is empty.")
         if b"\0" in head[:64]:
-            raise _not_text(path)
+            raise not_text(path)
         newline = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
         raw_lines = head.split(newline, HEAD_LINES)
         if len(raw_lines) > HEAD_LINES or (len(head) == HEAD_BYTES and len(raw_lines) > 1):
@@ -64,35 +60,6 @@ class Head:
     def dialect(self, separator: str, width: int, first_row: int) -> Dialect:
         preamble = b"".join(line + self.newline for line in self.raw_lines[:first_row])
         return Dialect(separator, width, preamble, self.newline)
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn the system's refusal to read into an error for the user."""
-    try:
-        yield
-    except OSError as error:
-        raise UnavailableError(f"Cannot read {path}: {error.strerror or error}.") from error
-
-
-def decode(path: Path, data: bytes) -> str:
-    """The text that the bytes of a file stand for, without a byte-order mark."""
-    from charset_normalizer import from_bytes
-
-    # The library's scores are made for prose and go astray on numbers, so the strictest encoding that fits is taken.
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    if not matches:
-        raise _not_text(path)
-    return str(min(matches, key=lambda match: ENCODINGS.index(match.encoding)))
-
-
-def read_decoded(path: Path) -> str:
-    with reading(path):
-        return decode(path, path.read_bytes())
-
-
-def _not_text(path: Path) -> RulcoreError:
-    return RulcoreError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as text in UTF-8.")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -174,14 +141,14 @@ class Cells:
             bad &= ~text.select(pl.all().str.to_lowercase().is_in(MISSING)).to_numpy().T
         if bad.any():
             row, column = divmod(int(bad.T.argmax()), len(columns))
-            raise self.error(row, _fault(text[row, column], columns[column] + 1))
+            raise self.error(row, _problem(text[row, column], columns[column] + 1))
         return values
 
 
-def _fault(cell: str, column: int) -> str:
+def _problem(cell: str, column: int) -> str:
     if not cell:
         return f"column {column} has no value; the row is short or cut off"
-    fault = f"{cell[:40]!r} in column {column} is not a finite number"
+    problem = f"{cell[:40]!r} in column {column} is not a finite number"
     if re.fullmatch(r"[-+]?\d+([.,' \xa0\u202f]\d+)+", cell):
-        return f"{fault}. Use one decimal mark throughout, and no thousands separators"
-    return fault
+        return f"{problem}. Use one decimal mark throughout, and no thousands separators"
+    return problem

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.delimited import read_decoded
+from rulcore.recordings.formats.files import decoding, once_per_file, read_decoded
 from rulcore.recordings.formats.rates import Rate
-from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
+from rulcore.recordings.formats.samples import Column, Samples
 from rulcore.recordings.formats.text import open_text, refuse_if_huge
 
 _SEGMENT_HEADER = re.compile(r"^Channels([\t,;])", re.MULTILINE)
@@ -77,7 +77,7 @@ def _segment_columns(segment: dict[str, Any], has_times: bool) -> list[Column]:
         if name == "X_Value":
             columns.append(Column(name, values, "s", is_time=True))
         elif stated("X_Dimension", place) == "Frequency":
-            columns.append(Column(name, values, fault="is a spectrum. Save the time signal"))
+            columns.append(Column(name, values, problem="is a spectrum. Save the time signal"))
         else:
             columns.append(Column(name, values, stated("Y_Unit_Label", place), _rate(stated("Delta_X", place))))
     return columns

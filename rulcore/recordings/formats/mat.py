@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.recordings.formats.arrays import array_columns, without_lone_name
+from rulcore.recordings.formats.arrays import array_columns, longest_of, without_lone_name
+from rulcore.recordings.formats.files import decoding, once_per_file
 from rulcore.recordings.formats.rates import rate_in_properties
-from rulcore.recordings.formats.samples import SHORTEST_SIGNAL, Column, Samples, decoding, once_per_file
+from rulcore.recordings.formats.samples import SHORTEST_SIGNAL, Column, Samples
 from rulcore.recordings.formats.speeds import speed_in_properties
 from rulcore.recordings.recording import check_size
 
@@ -116,17 +117,12 @@ def variable_columns(path: Path, variables: dict[str, Any]) -> list[Column]:
     # What names the file rather than the sensor, as in X105_DE_time, would rename the channels from file to file.
     own_name = rf"^X\d+_|^[^\W\d]?{re.escape(path.stem)}[._]" if re.search(r"\d", path.stem) else r"^X\d+_"
     prefixes = {match[0] for column in columns if (match := re.match(own_name, column.name))}
-    if len(prefixes) == 1 and all(re.match(own_name, column.name) for column in _longest(columns)):
+    if len(prefixes) == 1 and all(re.match(own_name, column.name) for column in longest_of(columns)):
         columns = [
             replace(column, name=re.sub(own_name, "", column.name), aliases=(column.name, *column.aliases))
             for column in columns
         ]
     return without_lone_name(columns)
-
-
-def _longest(columns: list[Column]) -> list[Column]:
-    length = max(map(len, columns), default=0)
-    return [column for column in columns if len(column) == length]
 
 
 def _columns(node: Any, name: str, label: str = "") -> Iterator[Column]:
@@ -137,11 +133,11 @@ def _columns(node: Any, name: str, label: str = "") -> Iterator[Column]:
         for number, item in enumerate(node, 1):
             yield from _columns(item, f"{name}({number})" if isinstance(item, dict) else f"{name}{{{number}}}", label)
     elif isinstance(node, _Object) and node.kind not in _NO_SIGNALS:
-        fault = (
+        problem = (
             f"is a MATLAB {node.kind}, an object that only MATLAB can read. Save its columns as plain arrays, "
             "or as CSV with writetable or writetimetable"
         )
-        yield Column.unreadable(name, SHORTEST_SIGNAL, fault)
+        yield Column.unreadable(name, SHORTEST_SIGNAL, problem)
     elif hasattr(node, "dtype") and not hasattr(node, "nnz") and node.size > 1 and node.dtype.kind not in "USb":
         yield from array_columns(node, Column(name, node, aliases=(label,) if label != name else (), label=label))
 
@@ -157,7 +153,7 @@ def _struct_columns(fields: Mapping[str, Any], name: str) -> list[Column]:
         columns += [_described(column, own) for column in found]
         if isinstance(fields[key], dict) and all(len(column) < SHORTEST_SIGNAL for column in found):
             header |= _settings_in(fields[key])
-    longest = {id(column) for column in _longest(columns)}
+    longest = {id(column) for column in longest_of(columns)}
     common = {key: value for key, value in settings.items() if not any(part in fields for part in _owners(key))}
     columns = [
         _described(_described(column, common), header) if id(column) in longest else column for column in columns

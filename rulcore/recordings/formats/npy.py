@@ -9,8 +9,9 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.recordings.formats.arrays import Seconds, array_columns, without_lone_name
+from rulcore.recordings.formats.files import decoding, once_per_file
 from rulcore.recordings.formats.mat import variable_columns
-from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
+from rulcore.recordings.formats.samples import Column, Samples
 from rulcore.recordings.recording import MAX_CHANNELS, check_size
 
 

@@ -35,7 +35,7 @@ _STATEMENT = re.compile(
 class Rate:
     """A sample rate, its `source` in words, and its relative `error` from rounding or jitter.
 
-    Where the unit is not `certain`, `hertz` is what seconds or Hz would give. It can be checked but not believed.
+    Where the unit is not `certain`, `hertz` is what seconds or Hz would give. It can be checked but not relied on.
     """
 
     hertz: float
@@ -49,7 +49,7 @@ class Rate:
         return cls(_roundest(1 / seconds, error), source, error, certain)
 
     @property
-    def is_believed(self) -> bool:
+    def is_trusted(self) -> bool:
         return self.certain and self.error <= 2 * _COARSEST_ERROR
 
     def allows(self, hertz: float) -> bool:
@@ -66,9 +66,9 @@ def _roundest(hertz: float, error: float) -> float:
     return hertz
 
 
-def believed(rates: Iterable[Rate]) -> float | None:
+def most_exact_rate(rates: Iterable[Rate]) -> float | None:
     """The most exact of a file's statements."""
-    best = min((rate for rate in rates if rate.is_believed), key=lambda rate: rate.error, default=None)
+    best = min((rate for rate in rates if rate.is_trusted), key=lambda rate: rate.error, default=None)
     return best.hertz if best else None
 
 

@@ -75,7 +75,7 @@ def is_frequency_axis(samples: Samples, place: int) -> bool:
 
 def channel_places(samples: Samples) -> list[int]:
     """The longest columns that do not tell the time. Longer ones that measure something else yield to them."""
-    lengths = {len(column) for column in samples.columns if not column.fault and not column.is_time}
+    lengths = {len(column) for column in samples.columns if not column.problem and not column.is_time}
     longest: list[int] = []
     for rank, length in enumerate(sorted(lengths, reverse=True)):
         if rank and length < SHORTEST_SIGNAL:

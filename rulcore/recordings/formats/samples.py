@@ -1,28 +1,22 @@
 """What comes out of a file of any format: columns of numbers, and what the file states about each."""
 
-import errno
 import re
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, wraps
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from rulcore.core.errors import RulcoreError, UnavailableError
+from rulcore.core.errors import RulcoreError
 from rulcore.core.lengths import similar_length
 from rulcore.core.units import name_and_unit, unit_named
-from rulcore.recordings.formats.delimited import reading
 from rulcore.recordings.formats.rates import Rate
 from rulcore.recordings.recording import check_size
 
 if TYPE_CHECKING:
     from rulcore.recordings.formats.text_layout import TextLayout
-
-Result = TypeVar("Result")
 
 TIME_NAME = re.compile(
     r"(?:(?:elapsed|relative|unix|epoch)[ _]?)?(?:time|time[ _]?stamp|date|date[ _]?time|zeit|temps|tiempo|hour|minute"
@@ -62,7 +56,7 @@ class Column:
     """`name` is the heading, empty if there is none, and `aliases` are the other names that pick the column.
 
     `label` says what it measures, where the name does not. `is_time` marks a time axis that the format itself
-    defines. A column with a `fault` cannot be read, and the fault says why and what to do.
+    defines. A column with a `problem` cannot be read, and the problem says why and what to do.
     """
 
     name: str
@@ -72,12 +66,12 @@ class Column:
     aliases: tuple[str, ...] = ()
     label: str = ""
     is_time: bool = False
-    fault: str = ""
+    problem: str = ""
     speed_rpm: float | None = None
 
     @classmethod
-    def unreadable(cls, name: str, length: int, fault: str, aliases: tuple[str, ...] = ()) -> "Column":
-        return cls(name, Piece(np.empty(0), length), aliases=aliases, fault=fault)
+    def unreadable(cls, name: str, length: int, problem: str, aliases: tuple[str, ...] = ()) -> "Column":
+        return cls(name, Piece(np.empty(0), length), aliases=aliases, problem=problem)
 
     def __len__(self) -> int:
         return len(self.series)
@@ -107,8 +101,8 @@ class Samples:
     def values(self, place: int) -> np.ndarray:
         if place not in self._loaded:
             column = self.columns[place]
-            if column.fault:
-                raise RulcoreError(f"{self.path}: {self.title(place)} {column.fault}.")
+            if column.problem:
+                raise RulcoreError(f"{self.path}: {self.title(place)} {column.problem}.")
             count = self.count or len(column)
             check_size(self.path, count, 0)
             self._loaded[place] = np.asarray(column.series[self.start : self.start + count], np.float64)
@@ -122,7 +116,7 @@ class Samples:
         return [
             place
             for place, column in enumerate(self.columns)
-            if not column.fault and similar_length(len(column), length)
+            if not column.problem and similar_length(len(column), length)
         ]
 
     def find(self, name: str) -> list[int]:
@@ -141,42 +135,3 @@ class Samples:
 @lru_cache(maxsize=1024)
 def plain_name(heading: str) -> str:
     return " ".join(name_and_unit(heading)[0].casefold().split())
-
-
-@contextmanager
-def decoding(path: Path, kind: str) -> Iterator[None]:
-    """Tell a damaged file from one that the system would not hand over, whatever a format's library raises."""
-    try:
-        yield
-    except RulcoreError:
-        raise
-    except ImportError as error:
-        raise UnavailableError(f"Cannot read {path}: {error}. Install rulcore again, with its dependencies.") from error
-    except Exception as error:  # The libraries raise a dozen unrelated types, and some hide the system's behind them.
-        with reading(path), path.open("rb") as file:
-            file.read(1)
-            cause: BaseException | None = error
-            while cause:
-                # A damaged offset makes the system refuse a seek as invalid.
-                if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL, errno.EOVERFLOW):
-                    raise cause from None
-                cause = cause.__context__
-        raise RulcoreError(f"{path} is not a whole, readable {kind} file: {str(error).rstrip('.')}.") from error
-
-
-def once_per_file(load: Callable[..., Result], files: int = 2) -> Callable[..., Result]:
-    """Keep the results for the last few files until they change, and let only one thread work out each."""
-    lock = threading.Lock()
-
-    @lru_cache(maxsize=files)
-    def remembered(path: Path, _stamp: tuple[int, int], *arguments: Any) -> Result:
-        return load(path, *arguments)
-
-    @wraps(load)
-    def current(path: Path, *arguments: Any) -> Result:
-        with reading(path):
-            status = path.stat()
-        with lock:
-            return remembered(path, (status.st_size, status.st_mtime_ns), *arguments)
-
-    return current

@@ -80,7 +80,7 @@ def _others(samples: Samples, channels: list[int]) -> list[int]:
         place
         for place in places
         if place not in channels
-        and not (columns[place].fault or is_named_time(columns[place]))
+        and not (columns[place].problem or is_named_time(columns[place]))
         and samples.start < len(columns[place])
         and (samples.count or len(columns[place])) <= MAX_SAMPLES
     ]

@@ -11,8 +11,9 @@ from typing import Any
 from rulcore.core.errors import RulcoreError
 from rulcore.core.units import seconds_in, unit_named
 from rulcore.recordings.formats.arrays import Seconds
+from rulcore.recordings.formats.files import decoding, once_per_file
 from rulcore.recordings.formats.rates import Rate, rate_in_properties
-from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
+from rulcore.recordings.formats.samples import Column, Samples
 from rulcore.recordings.formats.speeds import speed_in_properties
 
 

@@ -103,8 +103,8 @@ def count_settings(path: Path, values: np.ndarray, first_line: int) -> int:
     """How many of the first rows are a logger's settings, such as ``25600,2048``, far beyond all the samples."""
     if values.shape[1] < 4 * _MOST_SETTINGS:
         return 0
-    opening = np.abs(values[:, : 8 * _MOST_SETTINGS])
-    suspects = opening[:, :_MOST_SETTINGS].max(axis=1) > 4 * opening[:, _MOST_SETTINGS:].max(axis=1)
+    head = np.abs(values[:, : 8 * _MOST_SETTINGS])
+    suspects = head[:, :_MOST_SETTINGS].max(axis=1) > 4 * head[:, _MOST_SETTINGS:].max(axis=1)
     settings, doubt = 0, None
     for column in values[suspects] if suspects.any() else ():
         start, rest = column[:_MOST_SETTINGS], column[_MOST_SETTINGS:]

@@ -41,7 +41,7 @@ class Header:
 
 def find_header(lines: list[str], separator: str, usual: str, has_decimals: bool) -> Header:
     """From the first lines of a file whose rows of samples have the `usual` shape."""
-    first = _first_sound_row(lines, separator, usual, has_decimals)
+    first = _first_valid_row(lines, separator, usual, has_decimals)
     if has_decimals and _is_numbered_header(split(lines[first], separator)):
         first, names, units = first + 1, list[str](), list[str]()
     else:
@@ -55,7 +55,7 @@ def find_header(lines: list[str], separator: str, usual: str, has_decimals: bool
     )
 
 
-def _first_sound_row(lines: list[str], separator: str, usual: str, has_decimals: bool) -> int:
+def _first_valid_row(lines: list[str], separator: str, usual: str, has_decimals: bool) -> int:
     """Whole numbers just above a header are settings, though they have the shape of a sample."""
     rows = (row for row, line in enumerate(lines) if shape_of(split(line, separator)) == usual)
     first = next(rows)

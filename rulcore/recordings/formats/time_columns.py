@@ -62,7 +62,7 @@ def stated_rates(samples: Samples, channels: list[int], expected: float | None) 
     rates = list(dict.fromkeys(rate for place in channels if (rate := samples.columns[place].rate)))
     for place, column in enumerate(samples.columns):
         # Some loggers repeat the rate in every row.
-        is_rate = place not in channels and not column.fault and _names_rate(column.name)
+        is_rate = place not in channels and not column.problem and _names_rate(column.name)
         if is_rate and (repeated := rate_in_properties({column.name: samples.values(place)[0]})):
             rates.append(repeated)
     for place in time_columns(samples, channels):

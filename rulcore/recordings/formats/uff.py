@@ -8,8 +8,9 @@ from typing import Any
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.units import seconds_in, unit_named
+from rulcore.recordings.formats.files import decoding, once_per_file
 from rulcore.recordings.formats.rates import Rate
-from rulcore.recordings.formats.samples import Column, Samples, decoding, once_per_file
+from rulcore.recordings.formats.samples import Column, Samples
 from rulcore.recordings.recording import check_size
 
 _GENERAL, _TIME_RESPONSE, _FREQUENCY = 0, 1, 18
@@ -43,12 +44,12 @@ def _load(path: Path, is_long: bool) -> list[Column]:
     if not sets:
         raise RulcoreError(f"{path} holds no whole data set 58, which is where a Universal file keeps a time record.")
     headers = [file.read_sets(number, header_only=True) for number in sets]
-    has_signal = any(not _fault(header) for header in headers)
+    has_signal = any(not _problem(header) for header in headers)
     columns = []
     for number, header, name in zip(sets, headers, _unique_names(headers), strict=True):
         aliases = tuple(filter(None, _names(header)))
-        if fault := _fault(header):
-            columns.append(Column.unreadable(name, 0 if has_signal else header["num_pts"], fault, aliases))
+        if problem := _problem(header):
+            columns.append(Column.unreadable(name, 0 if has_signal else header["num_pts"], problem, aliases))
             continue
         check_size(path, 0 if is_long else header["num_pts"], 0)
         columns += _record_columns(path, file.read_sets(number), name, aliases)
@@ -58,7 +59,7 @@ def _load(path: Path, is_long: bool) -> list[Column]:
 _load_once = once_per_file(_load)
 
 
-def _fault(header: dict[str, Any]) -> str:
+def _problem(header: dict[str, Any]) -> str:
     is_timed = header["func_type"] in (_GENERAL, _TIME_RESPONSE) and header["abscissa_spec_data_type"] != _FREQUENCY
     if is_timed and header["ord_data_type"] in _REAL_TYPES and _unit(header, "abscissa") != "Hz":
         return ""
@@ -101,7 +102,7 @@ def _names(header: dict[str, Any]) -> list[str]:
 def _unique_names(headers: list[dict[str, Any]]) -> list[str]:
     """The first kind of name that tells the time records apart."""
     for names in zip(*map(_names, headers), strict=True):
-        of_signals = [name for name, header in zip(names, headers, strict=True) if not _fault(header)]
+        of_signals = [name for name, header in zip(names, headers, strict=True) if not _problem(header)]
         if all(of_signals) and len(set(of_signals)) == len(of_signals):
             return list(names)
     return [""] * len(headers)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rulcore.recordings.formats.files import decoding
 from rulcore.recordings.formats.rates import Rate
-from rulcore.recordings.formats.samples import Column, Piece, Samples, decoding
+from rulcore.recordings.formats.samples import Column, Piece, Samples
 from rulcore.recordings.recording import check_size
 
 _SYSTEM_ERROR = 2  # libsndfile's SF_ERR_SYSTEM

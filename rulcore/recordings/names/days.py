@@ -11,7 +11,7 @@ from math import isnan
 from pathlib import Path
 
 from rulcore.recordings.channels.files import is_channel_folder
-from rulcore.recordings.dates.series import DAY, midnight
+from rulcore.recordings.dates.series import DAY_SECONDS, midnight
 from rulcore.recordings.dates.spellings import MONTH, SPELLINGS, WEEKDAY
 from rulcore.recordings.recording import Recording, Snapshot
 
@@ -71,13 +71,15 @@ def _fits(folder: Path, snapshots: list[Snapshot], interval: float) -> bool:
     """A day may have any files that last no longer. Of other folders, the times in the names must bear it out."""
     span, time = snapshots[-1].age_seconds - snapshots[0].age_seconds, snapshots[len(snapshots) // 2].time
     if is_day(folder):
-        return span <= 1.5 * DAY
+        return span <= 1.5 * DAY_SECONDS
     if time is None:
         return False
     if month := _month(folder.parts[-2:]):
-        is_count = interval < DAY / 2 and span >= DAY * (len(snapshots) - 1) > 0  # 2024/01/1.csv, 2024/01/2.csv
-        return span <= 32 * DAY and month == f"{datetime.fromtimestamp(time, UTC):%Y-%m}" and not is_count
-    return span <= (3600 if _HOUR.fullmatch(folder.name) else 1.5 * DAY)
+        is_count = (
+            interval < DAY_SECONDS / 2 and span >= DAY_SECONDS * (len(snapshots) - 1) > 0
+        )  # 2024/01/1.csv, 2024/01/2.csv
+        return span <= 32 * DAY_SECONDS and month == f"{datetime.fromtimestamp(time, UTC):%Y-%m}" and not is_count
+    return span <= (3600 if _HOUR.fullmatch(folder.name) else 1.5 * DAY_SECONDS)
 
 
 def _days_from(root: Path, relative: str, subfolders: Callable[[Path], Sequence[str]]) -> list[str]:

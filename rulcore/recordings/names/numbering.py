@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -203,13 +203,15 @@ def _are_days(pairs: list[tuple[int, int]]) -> bool:
 
 def _changes_month(files: list[_File], digits: list[str], day: str) -> bool:
     """Whether a word changes that is a month's name, or that may be one as it stands beside a day and a year."""
-    wordings = {DIGITS.sub("0", text.rpartition(".")[0]).lower() for text in _distinct_shapes(files)}
+    shapes = name_shapes(file.text for file in files)
+    wordings = {DIGITS.sub("0", shape.rpartition(".")[0]).lower() for shape in shapes}
     has_year = len(day) <= 2 and any(len(number) == 4 and number[:2] == "20" for number in digits)
     return len(wordings) > 1 and (has_year or len({tuple(_MONTH.findall(wording)) for wording in wordings}) > 1)
 
 
-def _distinct_shapes(files: list[_File]) -> set[str]:
-    return set("\n".join(file.text for file in files).translate(str.maketrans("123456789", "0" * 9)).split("\n"))
+def name_shapes(names: Iterable[str]) -> set[str]:
+    """The names with a 0 for each digit. However long a series is, it has only a few."""
+    return set("\0".join(names).translate(str.maketrans("123456789", "0" * 9)).split("\0"))
 
 
 def _refuse_mixtures(folder: Path, files: list[_File], moving: list[int], is_timed: bool) -> None:

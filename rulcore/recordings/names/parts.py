@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rulcore.core.notes import logger
 from rulcore.recordings.channels.files import is_channel_folder, without_labels
-from rulcore.recordings.folder import logger
 from rulcore.recordings.names.days import find_days
 from rulcore.recordings.reader import SUFFIXES
 

@@ -7,10 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from rulcore.core.errors import RulcoreError
+from rulcore.core.notes import logger
 from rulcore.recordings.channels.files import CHANNEL_WORD
 from rulcore.recordings.dates.spellings import MONTH, WEEKDAY
 from rulcore.recordings.description import FILE_NAME
-from rulcore.recordings.folder import Folder, logger
+from rulcore.recordings.folder import Folder
 from rulcore.recordings.names.numbering import CHOOSE_FILES
 from rulcore.recordings.reader import SUFFIXES
 

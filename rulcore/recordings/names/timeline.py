@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from rulcore.recordings.dates.series import DAY
+from rulcore.recordings.dates.series import DAY_SECONDS
 from rulcore.recordings.names.numbering import count_files, numbered_snapshots, timed_snapshots, with_session_starts
 from rulcore.recordings.names.times import NameTimes, agree, find_times
 from rulcore.recordings.recording import Snapshot
 
-_LONGEST_PAUSE = 8 * DAY
+_LONGEST_PAUSE = 8 * DAY_SECONDS
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def _day_starts(snapshots: list[Snapshot], midnights: dict[str, float], interval
     """Each day's files start at the same hour. But a logger that runs on through the night began its first day late."""
     days = [list(day) for _, day in islice(groupby(snapshots, lambda one: midnights[one.file]), 2)]
     first, *second = (day[-1].age_seconds - day[0].age_seconds + interval for day in days)
-    if second and second[0] > max(first, DAY / 2):
-        return midnights | {one.file: midnights[one.file] + max(0, DAY - first) for one in days[0]}
+    if second and second[0] > max(first, DAY_SECONDS / 2):
+        return midnights | {one.file: midnights[one.file] + max(0, DAY_SECONDS - first) for one in days[0]}
     return midnights
 
 

@@ -14,8 +14,15 @@ import numpy as np
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.units import seconds_in
-from rulcore.recordings.dates.series import DAY, have_same_ages, possible_times, unix_time, unsettled, usual_step
-from rulcore.recordings.dates.spellings import SPELLINGS, Clock, Spelling, Stamp, spelling_of
+from rulcore.recordings.dates.series import (
+    DAY_SECONDS,
+    have_same_ages,
+    possible_times,
+    unix_time,
+    unsettled,
+    usual_step,
+)
+from rulcore.recordings.dates.spellings import SPELLINGS, Spelling, Stamp, TimeOfDay, spelling_of
 
 REMEMBERED_NAMES = 2**16
 """The same names are laid out again and again, so what a name says is worked out once."""
@@ -90,9 +97,10 @@ def _spelt(
     folder: Path, names: Sequence[str], spellings: Sequence[Spelling], interval: float | None
 ) -> NameTimes | None:
     for spelling in spellings:
-        if not all(_stamps(spelling, name) for name in names):
+        found_in = list(takewhile(bool, (_stamps(spelling, name) for name in names)))
+        if len(found_in) < len(names):
             continue
-        columns = list(zip(*(_stamps(spelling, name) for name in names), strict=False))
+        columns = list(zip(*found_in, strict=False))
         columns.sort(key=_leaves_numbers if spelling.has_short_year else _is_one_day)
         for place, stamps in enumerate(columns):
             if found := _read(folder, names, spelling, stamps, interval):
@@ -148,16 +156,16 @@ def _read(
     days = len(set(dates))
     if not found and spelling.has_short_year and "".join(dates[0]).isdigit():
         # With nothing else to show for it, 10-10-10 is a date only if it moves, and a day at a time.
-        is_daily = days == len(dates) and (interval or DAY) >= DAY / 2
+        is_daily = days == len(dates) and (interval or DAY_SECONDS) >= DAY_SECONDS / 2
         if not (is_daily or 1 < days < len(dates) or "/" in names[0]):
             return None
-    clocks = found or [Clock(0, rest=stamp.rest) for stamp in stamps]
+    clocks = found or [TimeOfDay(0, rest=stamp.rest) for stamp in stamps]
     readings = possible_times(spelling, dates, clocks, interval, names, str(folder))
     if not readings:
         return None
-    if not found and interval and max(Counter(dates).values()) * interval >= 0.9 * DAY:
+    if not found and interval and max(Counter(dates).values()) * interval >= 0.9 * DAY_SECONDS:
         # Counted files that fill a day run on into the next.
-        readings = [times for times in readings if usual_step(times) == DAY] or readings
+        readings = [times for times in readings if usual_step(times) == DAY_SECONDS] or readings
     is_unix = len(readings) == 1 and (not spelling.time_format or bool(re.search("%[YyG]", spelling.time_format)))
     rests = [clock.rest for clock in clocks]
     times = NameTimes(readings[0].tolist(), rests, bool(found), is_unix, bool(clocks[0].zone))
@@ -166,7 +174,7 @@ def _read(
     return times
 
 
-def _times_of_day(stamps: Sequence[Stamp], interval: float | None) -> list[Clock] | None:
+def _times_of_day(stamps: Sequence[Stamp], interval: float | None) -> list[TimeOfDay] | None:
     """The likeliest digits that move like a clock, or else those that stand right behind the date."""
     columns = [
         list(clocks)
@@ -183,11 +191,11 @@ def _times_of_day(stamps: Sequence[Stamp], interval: float | None) -> list[Clock
     return None
 
 
-def _stands_still(clocks: Sequence[Clock]) -> bool:
+def _stands_still(clocks: Sequence[TimeOfDay]) -> bool:
     return all((clock.seconds, clock.fraction) == (clocks[0].seconds, clocks[0].fraction) for clock in clocks)
 
 
-def _is_count(clocks: Sequence[Clock], interval: float | None) -> bool:
+def _is_count(clocks: Sequence[TimeOfDay], interval: float | None) -> bool:
     """0001, 0002 and so on read as a time of day until 0060 comes."""
     if not all(clock.bare for clock in clocks):
         return False
@@ -205,7 +213,7 @@ def _is_count(clocks: Sequence[Clock], interval: float | None) -> bool:
     return not agree(step, interval) if interval else step == unit and bool(is_unpadded or unit == 3600)
 
 
-def _without_counts(clocks: list[Clock], interval: float | None) -> list[Clock]:
+def _without_counts(clocks: list[TimeOfDay], interval: float | None) -> list[TimeOfDay]:
     """Behind a time of day, -0500 may be a count rather than a UTC offset, and _001 rather than milliseconds."""
     zones = {clock.zone for clock in clocks}
     if "" in zones and len(zones) > 1 and all(zone.startswith("-") for zone in zones - {""}):
