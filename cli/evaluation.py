@@ -12,6 +12,7 @@ from rulcore.cli.model_options import (
     dataset_option,
     find_bearings,
     key_values,
+    of_chosen_dataset,
     preset_option,
     set_option,
 )
@@ -129,7 +130,7 @@ def evaluate(
     everyone = store.bearings()
     for path in save:
         check_target(path, everyone)
-    offered = [bearing for bearing in everyone if dataset in (None, bearing.facts.dataset)] or store.bearings(dataset)
+    offered = of_chosen_dataset(store, everyone, dataset)
     training, scored = offered, find_bearings(store, bearings, dataset)
     if test is not None:
         scored = _chosen("--test", test, store, offered, dataset, keep_running=protocol == "phm2012")

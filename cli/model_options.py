@@ -61,6 +61,11 @@ def given_model(file: Path | None, own: str | None) -> "Model | None":
     return rulcore.load_model(file, own) if file else None
 
 
+def of_chosen_dataset(cache: "Cache", everyone: list["Bearing"], dataset: str | None) -> list["Bearing"]:
+    """Those that ``--dataset`` names, without loading them again. If there is none, the cache says what it holds."""
+    return [bearing for bearing in everyone if dataset in (None, bearing.facts.dataset)] or cache.bearings(dataset)
+
+
 def find_bearings(cache: "Cache", names: list[str] | None, dataset: str | None) -> list["Bearing"]:
     """The bearings that ``--bearings`` names, if it was given. With ``--dataset``, bare names are looked up there."""
     if names == []:

@@ -10,6 +10,7 @@ from rulcore.cli.model_options import (
     bearings_option,
     dataset_option,
     find_bearings,
+    of_chosen_dataset,
     own_class_option,
     preset_option,
     set_option,
@@ -51,13 +52,14 @@ def train(
     check_savable(estimator := as_estimator(model, preset, settings))
     store = rulcore.Cache(cache)
     named = find_bearings(store, bearings, dataset)
-    chosen = named or store.bearings(dataset)
+    everyone = store.bearings()
+    chosen = named or of_chosen_dataset(store, everyone, dataset)
     datasets = sorted({bearing.facts.dataset for bearing in chosen if bearing.facts.failed})
     datasets = datasets or sorted({bearing.facts.dataset for bearing in chosen if estimator.learns_from_running})
     if len(datasets) > 1 and not named:
         raise RulcoreError(f"The cache has several data sets: {', '.join(datasets)}. Choose one with --dataset.")
     chosen = named or [bearing for bearing in chosen if bearing.facts.dataset in datasets] or chosen
-    selection = Selection(chosen, store.bearings())
+    selection = Selection(chosen, everyone)
     runs, running = selection.lives(chosen, censored=estimator.learns_from_running, required=named)
     trained = rulcore.train([*runs, *running], model=estimator, seed=seed)
     replace(trained, cache=str(cache.resolve())).save(file)

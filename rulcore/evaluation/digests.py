@@ -12,8 +12,11 @@ from rulcore.prognosis.archive import checksum
 _PACKAGES = ("rulcore", "rulcore.models")  # In a checkout, the second lies outside the first.
 
 
-def bearing_digest(bearing: Bearing, *, spectra: bool = True) -> str:
-    """Of its facts, ages, operation, features and their settings, but not of where it is kept."""
+def bearing_digest(bearing: Bearing, *, spectra: bool = False) -> str:
+    """Of its facts, ages, operation, features and their settings, but not of where it is kept.
+
+    Spectra are slow to read, and come from the same samples as the scalars.
+    """
     arrays = {"": {"snapshots": bearing.snapshots, "ages": bearing.age_minutes}}
     if bearing.logged:
         arrays[""] |= {name: getattr(bearing.logged, name) for name in CONDITIONS}

@@ -6,19 +6,16 @@ import platform
 import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from rulcore.cache.loading import release_spectra
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.digests import bearing_digest, code_digest
 from rulcore.evaluation.variants import Variant
-from rulcore.kernels.processes import on_all_cores
 
 if TYPE_CHECKING:
     from rulcore.evaluation.results import Evaluation
@@ -40,8 +37,7 @@ def record_json(evaluation: "Evaluation") -> str:
     trained_on = {name for trial in trials for name in trial.trained_on}
     training = [run for run in evaluation.training if run.facts.full_name in trained_on]
     test = [trial.bearing for trial in trials]
-    bearings = list(dict.fromkeys([*training, *test]))
-    described = dict(zip(bearings, on_all_cores([partial(_described, one) for one in bearings]), strict=True))
+    described = {bearing: _described(bearing) for bearing in {*training, *test}}
     record = evaluation.to_dict() | {
         "saved": datetime.now(UTC).isoformat(timespec="seconds"),
         "data": {
@@ -62,7 +58,6 @@ def record_json(evaluation: "Evaluation") -> str:
 
 def _described(bearing: Bearing) -> dict[str, Any]:
     digest = bearing_digest(bearing)
-    release_spectra(bearing)
     settings = {name: dict(table.settings) for name, table in bearing.groups.items()}
     return {"digest": digest, "snapshots": len(bearing), "facts": asdict(bearing.facts), "feature_settings": settings}
 
