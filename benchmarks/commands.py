@@ -13,6 +13,13 @@ PROGRAMS = Path(sys.executable).parent
 RULCORE = PROGRAMS / "rulcore"
 
 data_argument = click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+release_option = click.option(
+    "--release",
+    "python",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="PYTHON",
+    help="Also time against release 0.1.0, given the interpreter of an environment that has it.",
+)
 json_file_option = click.option(
     "--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Also write the figures here."
 )

@@ -2,6 +2,7 @@
 
 DATA holds XJTU-SY recordings. Ours is the whole command on every bearing of the first condition, start-up and writing
 included. The peers compute the same kernels in a warm process pool on an even sample of those files, and store nothing.
+With --release, both versions extract with their defaults by turns, and a PRONOSTIA bearing too if DATA has one.
 """
 
 import itertools
@@ -18,11 +19,13 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from benchmarks import cases_counting, cases_decomposition, cases_envelope, cases_fuzzy
-from benchmarks.commands import RULCORE, Figures, data_argument, json_file_option, run
+from benchmarks.commands import RULCORE, Figures, data_argument, json_file_option, release_option, run
+from benchmarks.full_size import LIVES
 from benchmarks.recordings import find_bearing
 
 SAMPLES = 2_048
 _SNAPSHOTS_PER_CORE = 12
+_TURNS = 3
 
 
 def with_peers(path: Path) -> None:
@@ -55,10 +58,23 @@ def _timed_peers(path: Path) -> float:
     return time.perf_counter() - started
 
 
+def add_release(figures: Figures, name: str, data: Path, release: Path) -> None:
+    """The best of some turns each, so that one in which the release compiles its kernels does not count."""
+    seconds: dict[Path, list[float]] = {release: [], RULCORE: []}
+    for _, program in itertools.product(range(_TURNS), seconds):
+        with tempfile.TemporaryDirectory() as cache:
+            seconds[program].append(run(program, "extract", data, "--cache", cache).seconds)
+    theirs, ours = min(seconds[release]), min(seconds[RULCORE])
+    figures.add(f"Defaults on {name}: the release's seconds", theirs)
+    figures.add(f"Defaults on {name}: our seconds", ours)
+    figures.add(f"Defaults on {name}: ratio (floor 0.91)", theirs / ours)
+
+
 @click.command(help=__doc__)
 @data_argument
+@release_option
 @json_file_option
-def main(data: Path, json_file: Path | None) -> None:
+def main(data: Path, python: Path | None, json_file: Path | None) -> None:
     bearing = find_bearing(data)
     condition, cores = bearing[0].parent.parent, os.cpu_count() or 1
     files = sorted(condition.glob("Bearing*/*.csv"))
@@ -71,7 +87,16 @@ def main(data: Path, json_file: Path | None) -> None:
         figures.add(f"Peers on {SAMPLES} samples: ms per snapshot", 1e3 * peers)
         figures.add("Ratio, end to end (floor 25, goal 60)", peers * len(files) / ours.seconds)
         figures.add_extraction("Defaults", condition, *next(caches))
-        figures.add_extraction("--samples all, one bearing", bearing[0].parent, "--samples", "all", *next(caches))
+        whole = figures.add_extraction("--samples all", bearing[0].parent, "--samples", "all", *next(caches))
+        snapshots = sum(map(sum, LIVES.values()))
+        figures.add(
+            f"--samples all: minutes for {snapshots:,} at that pace", whole.seconds / len(bearing) * snapshots / 60
+        )
+    if python:
+        add_release(figures, "XJTU-SY", condition, python.with_name(RULCORE.name))
+        if short := [first.parent for first in data.rglob("acc_00001.csv")]:
+            shortest = min(short, key=lambda folder: len(list(folder.iterdir())))
+            add_release(figures, f"PRONOSTIA's {shortest.name}", shortest, python.with_name(RULCORE.name))
     figures.save(json_file)
 
 

@@ -40,27 +40,24 @@ def lay_out(folder: Path, condition_folder: Path, share: float) -> Path:
     return folder
 
 
-@click.command()
+@click.command(help=__doc__)
 @data_argument
+@click.option("--samples", metavar="N|all", help="As for rulcore extract.")
 @json_file_option
-def main(data: Path, json_file: Path | None) -> None:
-    """Time extractions of a tenth of XJTU-SY's size and of all of it."""
+def main(data: Path, samples: str | None, json_file: Path | None) -> None:
     bearing = find_bearing(data)
     condition = bearing[0].parent.parent
     figures = Figures()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        tenth, whole = lay_out(scratch / "tenth", condition, 0.1), lay_out(scratch / "whole", condition, 1)
+        whole, cache = lay_out(scratch / "whole", condition, 1), scratch / "cache"
         run(RULCORE, "extract", bearing[0].parent, "--cache", scratch / "warm-up")
-        figures.add_extraction("A tenth", tenth, "--cache", scratch / "small")
-        cache = scratch / "full"
-        figures.add_extraction("Full size", whole, "--cache", cache)
+        figures.add_extraction("Full size", whole, "--cache", cache, *(("--samples", samples) if samples else ()))
         figures.add("Full size: cache MB", sum(path.stat().st_size for path in cache.rglob("*.h5")) / 1e6)
         figures.add_extraction("Full size, up to date", whole, "--cache", cache)
         figures.add(
             "Loading every scalar feature: seconds", float(run(sys.executable, "-c", _LOAD_SCALARS, cache).output)
         )
-        figures.add_extraction("Full size, --samples 2048", whole, "--samples", 2048, "--cache", scratch / "short")
     figures.save(json_file)
 
 

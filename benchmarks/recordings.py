@@ -1,5 +1,6 @@
 """The real signals that the speed suite runs on."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,15 @@ def find_bearing(data: Path) -> list[Path]:
         if first.parent.resolve().name.startswith("Bearing") and len(files) >= 10:
             return files
     return []
+
+
+def linked(files: Sequence[Path], root: Path) -> Path:
+    """A folder under `root`, named as the first file's bearing is, whose snapshots are links to these files."""
+    folder = root / files[0].parent.parent.name / files[0].parent.name
+    folder.mkdir(parents=True)
+    for number, file in enumerate(files, start=1):
+        (folder / f"{number}.csv").symlink_to(file.resolve())
+    return folder
 
 
 def read_horizontal(path: Path) -> np.ndarray:

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import recordings, release
 from benchmarks.case import Case, SelfTimed
+from benchmarks.commands import release_option
 
 _ROUND_SECONDS = 0.005
 _ONCE_SECONDS = 5.0  # A peer this slow runs once: warming it changes nothing.
@@ -98,13 +99,7 @@ def _cases(files: list[Path], quick: bool, off_path: bool, python: Path | None) 
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--quick", is_flag=True, help="Fewer rounds, and the slowest peers on a share of their work.")
 @click.option("--off-path", is_flag=True, help="Other lengths, settings, shapes and types.")
-@click.option(
-    "--release",
-    "python",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    metavar="PYTHON",
-    help="Also time against release 0.1.0, given the interpreter of an environment that has it.",
-)
+@release_option
 @click.option("--only", multiple=True, metavar="KERNEL", help="Only this kernel, as the table names it. Repeatable.")
 @click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Also write the rows here.")
 def main(

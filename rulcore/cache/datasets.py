@@ -37,7 +37,7 @@ def read_text(owner: h5d.DatasetID | h5py.h5f.FileID, attribute: str, default: s
         return default
     text = np.empty((), _TEXT)
     h5a.open(owner, attribute.encode()).read(text, _TEXT_IN_MEMORY)
-    return text[()].decode(errors="surrogateescape")
+    return text.item().decode(errors="surrogateescape")
 
 
 def write_dataset(group: h5py.Group, name: str, values: np.ndarray, units: str) -> None:

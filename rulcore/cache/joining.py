@@ -54,10 +54,9 @@ def join_table(
         )
     cache = Path(cache)
     datasets = {unquote(folder.parent.name) for folder in dataset_folders(cache)}
-    first = next(filter(None, map(Manifest.read_either, dataset_folders(cache, dataset))), None)
-    runs = read_feature_table(
-        table, interval=first and first.facts.interval, dataset=dataset, time_format=time_format, is_extra=True
-    )
+    manifests = filter(None, map(Manifest.read_either, dataset_folders(cache, dataset)))
+    interval = next((manifest.facts.interval for manifest in manifests), None)
+    runs = read_feature_table(table, interval=interval, dataset=dataset, time_format=time_format, is_extra=True)
     folders = [
         find_folder(cache, facts.full_name if dataset or facts.dataset in datasets else facts.name)
         for facts in (run.bearing.facts for run in runs)

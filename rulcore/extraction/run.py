@@ -235,7 +235,7 @@ def _plan(recordings: Sequence[Recording], cache: Path, request: Request, proble
 
     spread(plan, len(recordings))
     ordered = [plans[index] for index in range(len(recordings))]
-    problems += [str(plan) for plan in ordered if not isinstance(plan, Job)]
+    problems += dict.fromkeys(str(plan) for plan in ordered if not isinstance(plan, Job))
     jobs = [plan for plan in ordered if isinstance(plan, Job)]
     if not jobs:
         only = ordered[0] if len(ordered) == 1 else None
