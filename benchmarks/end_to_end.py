@@ -88,10 +88,8 @@ def main(data: Path, python: Path | None, json_file: Path | None) -> None:
         figures.add("Ratio, end to end (floor 25, goal 60)", peers * len(files) / ours.seconds)
         figures.add_extraction("Defaults", condition, *next(caches))
         whole = figures.add_extraction("--samples all", bearing[0].parent, "--samples", "all", *next(caches))
-        snapshots = sum(map(sum, LIVES.values()))
-        figures.add(
-            f"--samples all: minutes for {snapshots:,} at that pace", whole.seconds / len(bearing) * snapshots / 60
-        )
+        snapshots, pace = sum(map(sum, LIVES.values())), whole.seconds / len(bearing)
+        figures.add(f"--samples all: minutes for {snapshots:,} at that pace", pace * snapshots / 60)
     if python:
         add_release(figures, "XJTU-SY", condition, python.with_name(RULCORE.name))
         if short := [first.parent for first in data.rglob("acc_00001.csv")]:

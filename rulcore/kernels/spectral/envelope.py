@@ -17,7 +17,7 @@ from rulcore.kernels.compilation import kernel
 from rulcore.kernels.parallel import spread
 from rulcore.kernels.signals import as_rows, check_positive
 from rulcore.kernels.simd.vectors import summing_kernel
-from rulcore.kernels.spectral.transforms import SCIPY_LANES, real_spectra
+from rulcore.kernels.spectral.transforms import SCIPY_LANES, is_dealt_out, real_signals, real_spectra
 
 SAMPLES_WORTH_A_THREAD = 1 << 17
 _BYTES_IN_CACHE = 1 << 17
@@ -80,9 +80,9 @@ def hilbert_transforms(rows: np.ndarray) -> np.ndarray:
     """The imaginary part of each row's analytic signal."""
     n = rows.shape[1]
     size, responses = _filters(n, ((1, n // 2),), rows.dtype)
-    spectra = fft.rfft(rows, size)
+    spectra = _padded_spectra(rows, size)
     spectra *= responses
-    return np.ascontiguousarray(fft.irfft(spectra, size)[:, :n])
+    return np.ascontiguousarray(real_signals(spectra, size)[:, :n])
 
 
 def check_band(band: tuple[float, float], sample_rate: float) -> tuple[float, float]:
@@ -109,16 +109,20 @@ def _analyse(rows: np.ndarray, part: slice, bands: tuple[_Lines, ...], amplitude
     n = rows.shape[1]
     size, responses = _filters(n, bands, rows.dtype)
     step = SCIPY_LANES * max(1, _BYTES_IN_CACHE // (SCIPY_LANES * size * rows.itemsize))
+    if size * rows.itemsize > _BYTES_IN_CACHE and is_dealt_out(size, 1):
+        step = 1  # It fills the lanes by itself.
     for start in range(part.start, part.stop, step):
         few = slice(start, min(start + step, part.stop))
         centred, scales = centre_rows(rows[few])
-        filtered = fft.irfft(
-            _products(responses, real_spectra(centred) if size == n else fft.rfft(centred, size)), size
-        )
+        filtered = real_signals(_products(responses, _padded_spectra(centred, size)), size)
         for band in range(len(bands)):
             in_phase = filtered[2 * band + 1] if len(filtered) > 1 else centred
             envelopes = _magnitudes(filtered[2 * band], in_phase, n)
             _fill_amplitudes(real_spectra(envelopes), scales, n, amplitudes[band, few])
+
+
+def _padded_spectra(rows: np.ndarray, size: int) -> np.ndarray:
+    return real_spectra(rows) if size == rows.shape[1] else fft.rfft(rows, size)
 
 
 @lru_cache(4)

@@ -1,6 +1,7 @@
 """Fourier transforms in the shapes that `scipy.fft` is quickest at.
 
 It transforms four rows at once in the lanes of a vector, and any that are left over one by one, at under half the pace.
+So a few long signals are each dealt out into four rows, sample by sample, and one radix-4 step joins their transforms.
 """
 
 from functools import lru_cache
@@ -15,14 +16,28 @@ _SHORTEST_SPLIT = 4096
 
 
 def real_spectra(signals: np.ndarray) -> np.ndarray:
-    """``scipy.fft.rfft``. A few long signals are each dealt out into four rows, whose transforms are then joined."""
+    """As ``scipy.fft.rfft``."""
     n = signals.shape[-1]
-    if n < _SHORTEST_SPLIT or n % 4 or signals.size >= SCIPY_LANES * n:
+    if not is_dealt_out(n, signals.size // n):
         return fft.rfft(signals)
     quarters = fft.rfft(signals.reshape(-1, n // 4, 4), axis=1)
     spectra = np.empty((*signals.shape[:-1], n // 2 + 1), quarters.dtype)
     _join_quarters(quarters, _twiddles(n, quarters.dtype), spectra.reshape(-1, n // 2 + 1))
     return spectra
+
+
+def real_signals(spectra: np.ndarray, n: int) -> np.ndarray:
+    """As ``scipy.fft.irfft``, of ``n // 2 + 1`` lines."""
+    rows = spectra.reshape(-1, n // 2 + 1)
+    if not is_dealt_out(n, len(rows)):
+        return fft.irfft(spectra, n)
+    quarters = np.empty((len(rows), n // 8 + 1, 4), spectra.dtype)
+    _part_quarters(rows, _twiddles(n, spectra.dtype), quarters)
+    return fft.irfft(quarters, n // 4, axis=1).reshape(*spectra.shape[:-1], n)
+
+
+def is_dealt_out(n: int, rows: int) -> bool:
+    return n >= _SHORTEST_SPLIT and n % 4 == 0 and rows < SCIPY_LANES
 
 
 @lru_cache(8)
@@ -32,7 +47,7 @@ def _twiddles(n: int, dtype: np.dtype) -> np.ndarray:
 
 @kernel(fastmath={"contract"})
 def _join_quarters(quarters: np.ndarray, twiddles: np.ndarray, spectra: np.ndarray) -> None:
-    """The last step of a radix-4 transform. A real signal's symmetry gives two of each four lines as conjugates."""
+    """A real signal's symmetry gives two of each four lines as conjugates."""
     m, i = spectra.shape[1] // 2, np.complex64(1j)
     for row in range(len(spectra)):
         for k in range(len(twiddles)):
@@ -43,6 +58,21 @@ def _join_quarters(quarters: np.ndarray, twiddles: np.ndarray, spectra: np.ndarr
             spectra[row, m + k] = (first - third) - i * (second - fourth)
             spectra[row, m - k] = ((first - third) + i * (second - fourth)).conjugate()
             spectra[row, 2 * m - k] = ((first + third) - (second + fourth)).conjugate()
+
+
+@kernel(fastmath={"contract"})
+def _part_quarters(spectra: np.ndarray, twiddles: np.ndarray, quarters: np.ndarray) -> None:
+    """The inverse of `_join_quarters`."""
+    m, i, quarter = spectra.shape[1] // 2, np.complex64(1j), np.float32(0.25)
+    for row in range(len(spectra)):
+        for k in range(len(twiddles)):
+            w = twiddles[k].conjugate()
+            first, second = quarter * spectra[row, k], quarter * spectra[row, m + k]
+            third, fourth = quarter * spectra[row, 2 * m - k].conjugate(), quarter * spectra[row, m - k].conjugate()
+            quarters[row, k, 0] = (first + third) + (second + fourth)
+            quarters[row, k, 1] = ((first - third) + i * (second - fourth)) * w
+            quarters[row, k, 2] = ((first + third) - (second + fourth)) * (w * w)
+            quarters[row, k, 3] = ((first - third) - i * (second - fourth)) * (w * w * w)
 
 
 def band_envelopes(lines: np.ndarray, width: int, count: int, size: int) -> np.ndarray:

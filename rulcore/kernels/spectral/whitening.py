@@ -2,11 +2,11 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
 from rulcore.kernels.parallel import spread
 from rulcore.kernels.signals import as_rows
 from rulcore.kernels.spectral.envelope import SAMPLES_WORTH_A_THREAD, centre_rows
+from rulcore.kernels.spectral.transforms import real_signals, real_spectra
 
 
 def prewhiten(x: ArrayLike) -> np.ndarray:
@@ -32,16 +32,13 @@ def prewhiten(x: ArrayLike) -> np.ndarray:
     white = np.empty(rows.shape)
 
     def fill(part: slice) -> None:
-        lines = whitened(fft.rfft(centre_rows(rows[part])[0]))
+        lines = real_spectra(centre_rows(rows[part])[0])
         lines[:, 0] = 0
-        signals = fft.irfft(lines, n, overwrite_x=True)
-        np.divide(signals, np.sqrt(np.vecdot(signals, signals)[:, None] / n).clip(1e-300), out=white[part])
+        sizes = np.abs(lines)
+        # By Parseval's theorem. Each line but the one at the Nyquist frequency stands for two.
+        power = 2 * np.count_nonzero(sizes, axis=1) - (sizes[:, -1] > 0) * (1 - n % 2)
+        lines *= n / np.sqrt(power.clip(1))[:, None] / sizes.clip(1e-290)
+        white[part] = real_signals(lines, n)
 
     spread(fill, count, grain=1 + SAMPLES_WORTH_A_THREAD // n)
     return white.reshape(*batch_shape, n)
-
-
-def whitened(lines: np.ndarray) -> np.ndarray:
-    """Complex spectral lines at a magnitude of one, in their own type. Zeros stay."""
-    sizes = np.abs(lines)
-    return lines * (1 / np.maximum(sizes, np.finfo(sizes.dtype).tiny))
