@@ -30,12 +30,12 @@ if TYPE_CHECKING:
 def health(name: str, method: str, seed: int, plot: Path | None, as_json: bool, cache: Path) -> None:
     """Show BEARING's state, its episodes of watch and alarm, and its health index."""
     from rulcore.health.spectrum_checks import check_spectra
+    from rulcore.monitoring.roster import latest_bearing, latest_neighbours
 
-    store = rulcore.Cache(cache)
-    bearing = store[name]
-    others = () if method == "statistics" else store.bearings(bearing.facts.dataset)
+    bearing = latest_bearing(cache, name)
+    others = () if method == "statistics" else rulcore.Cache(cache).bearings(bearing.facts.dataset)
     result = rulcore.health_index(bearing, method=method, others=others, seed=seed)
-    checks, notes = check_spectra(bearing, result), bearing.signal_notes()
+    checks, notes = check_spectra(bearing, result, others=latest_neighbours(cache, bearing)), bearing.signal_notes()
     if plot:
         from rulcore.reporting import save_health_plot
 

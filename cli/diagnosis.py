@@ -51,11 +51,13 @@ def diagnose(
     known = {"speed_rpm": given.pop("rpm"), "geometry": geometry and parse_geometry(geometry)}
     if snapshot is None and Path(name).is_file():
         source, title, diagnosis = "file", name, _diagnose_file(Path(name), plot, **known, **given)
-    elif any(value is not None for value in given.values()) or (geometry and name not in rulcore.Cache(cache)):
+    elif any(value is not None for value in given.values()) or (geometry and not _is_held(cache, name)):
         raise click.UsageError(f"There is no file {name}." if snapshot is None else "--snapshot is for a BEARING.")
     else:
-        bearing = rulcore.Cache(cache)[name]
-        diagnosis = rulcore.diagnose(bearing, snapshot=snapshot, **known)
+        from rulcore.monitoring.roster import latest_bearing, latest_neighbours
+
+        bearing = latest_bearing(cache, name)
+        diagnosis = rulcore.diagnose(bearing, snapshot=snapshot, others=latest_neighbours(cache, bearing), **known)
         source, name = "bearing", bearing.facts.full_name
         title = f"{name}, {span_of(diagnosis.snapshots)}"
         if plot:
@@ -67,6 +69,12 @@ def diagnose(
         return
     click.echo(f"{title}\n{diagnosis.summary}\n")
     print_table(*diagnosis.table(), digits=1)
+
+
+def _is_held(cache: Path, name: str) -> bool:
+    from rulcore.cache.layout import folders_called, monitor_caches
+
+    return any(folders_called(place, name) for place in (cache, *monitor_caches(cache)))
 
 
 def _diagnose_file(

@@ -236,14 +236,17 @@ class Cache:
         >>> "ceemdan" in cache["Bearing5"].groups
         False
         """
-        folders = dict.fromkeys(
-            find_folder(self.folder, name) for name in names
-        )  # A wrong name stops it before anything has gone.
+        folders: dict[Path, None] = {}
+        for name in names:  # A wrong name stops it before anything has gone.
+            is_extracted = name in self or groups != ()
+            folders |= dict.fromkeys(
+                [find_folder(self.folder, name)] if is_extracted else find_records(self.folder, name)
+            )
         if groups == ():  # A list that came out empty must not cost the bearings.
             remove_bearings(list(folders))
         else:
             _remove_groups(list(folders), [groups] if isinstance(groups, str) else list(groups))
-        return list(map(full_name, folders))
+        return list(dict.fromkeys(map(full_name, folders)))
 
 
 def _named_folders(cache: Path) -> dict[str, Path]:
@@ -263,12 +266,26 @@ def dataset_folders(cache: Path, dataset: str | None = None) -> list[Path]:
 
 def find_folder(cache: Path, name: str) -> Path:
     """That of the bearing ``dataset/name``, or of ``name`` where that is unique."""
-    if not (matches := folders_called(cache, name)):
-        names = ", ".join(map(full_name, dataset_folders(cache)))
-        raise RulcoreError(f"{cache} holds no bearing {name!r}. It holds: {names}.")
-    if len(matches) > 1:
-        raise RulcoreError(f"Several bearings are called {name!r}. Name one of: {', '.join(map(full_name, matches))}.")
-    return matches[0]
+    if len(matches := folders_called(cache, name)) == 1:
+        return matches[0]
+    seen = full_name(find_records(cache, name)[0])
+    raise RulcoreError(f"Only a monitor has seen {seen}. Run `rulcore extract` on its folder first, with this cache.")
+
+
+def find_records(cache: Path, name: str) -> list[Path]:
+    """Likewise, but with the folders in which monitors keep it. Any that was extracted comes first."""
+    matches = folders_called(cache, name)
+    wanted = full_name(matches[0]) if matches else name
+    matches += [folder for state in monitor_caches(cache) for folder in folders_called(state, wanted)]
+    if not (names := dict.fromkeys(map(full_name, matches))):
+        monitored = [folder for state in monitor_caches(cache) for folder in bearing_folders(state)]
+        held = [*_named_folders(cache).values(), *monitored] or dataset_folders(cache)
+        raise RulcoreError(
+            f"{cache} holds no bearing {name!r}. It holds: {', '.join(dict.fromkeys(map(full_name, held)))}."
+        )
+    if len(names) > 1:
+        raise RulcoreError(f"Several bearings are called {name!r}. Name one of: {', '.join(names)}.")
+    return matches
 
 
 def _remove_groups(folders: list[Path], groups: list[str]) -> None:

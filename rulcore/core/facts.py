@@ -166,6 +166,11 @@ class Facts:
     def outcome(self) -> str:
         return "failed" if self.failed else "replaced" if self.replaced else "running"
 
+    def is_neighbour_of(self, other: "Facts") -> bool:
+        """Whether this is another bearing of the same machine, measured in the same units."""
+        is_alike = (self.dataset, self.machine, self.units) == (other.dataset, other.machine, other.units)
+        return bool(self.machine) and is_alike and self.name != other.name
+
 
 def restored_facts(fields: dict[str, Any]) -> Facts:
     """Facts that went through `asdict` and JSON."""

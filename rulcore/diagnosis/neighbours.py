@@ -10,7 +10,6 @@ from rulcore.cache import Cache
 from rulcore.cache.manifest import read_manifests
 from rulcore.core.bearing import Bearing, as_bearings
 from rulcore.core.errors import RulcoreError
-from rulcore.core.facts import Facts
 from rulcore.diagnosis.families import Family
 from rulcore.diagnosis.history import FaultHistory
 from rulcore.diagnosis.lines import FEWEST_HARMONICS
@@ -28,17 +27,12 @@ def neighbours_of(bearing: Bearing, others: Iterable[Bearing] | None) -> list[Be
         return []
     if others is None:
         others = _cached_with(bearing) if bearing.cache else []
-    return [other for other in as_bearings(others) if _is_neighbour(other.facts, facts) and other.has_spectra]
-
-
-def _is_neighbour(other: Facts, own: Facts) -> bool:
-    is_alike = (other.dataset, other.machine, other.units) == (own.dataset, own.machine, own.units)
-    return is_alike and other.name != own.name
+    return [other for other in as_bearings(others) if other.facts.is_neighbour_of(facts) and other.has_spectra]
 
 
 def _cached_with(bearing: Bearing) -> Iterator[Bearing]:
     for manifest in read_manifests(Path(bearing.cache)):
-        if _is_neighbour(manifest.facts, bearing.facts):
+        if manifest.facts.is_neighbour_of(bearing.facts):
             with suppress(RulcoreError):  # A neighbour that cannot be read must not cost this bearing its verdict.
                 yield Cache(bearing.cache)[manifest.facts.full_name]
 

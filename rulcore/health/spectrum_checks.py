@@ -1,5 +1,6 @@
 """Paper 1's check of an onset: do the spectra show a fault frequency there, and did they just before?"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,9 @@ class SpectrumCheck:
     line_amplitude: float
 
 
-def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
+def check_spectra(
+    bearing: Bearing, health: HealthIndex, *, others: Iterable[Bearing] | None = None
+) -> list[SpectrumCheck]:
     """Diagnose the last snapshot before the rise that set off the onset, and the onset itself.
 
     The list is empty without an onset, envelope spectra of that time, or the bearing's speed and geometry.
@@ -31,6 +34,8 @@ def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
         The bearing whose onset is checked.
     health : HealthIndex
         What `health_index` gave for it.
+    others : iterable of Bearing, optional
+        As for `diagnose`.
 
     Examples
     --------
@@ -51,9 +56,9 @@ def check_spectra(bearing: Bearing, health: HealthIndex) -> list[SpectrumCheck]:
     rows = (earlier[-rise_rows], onset_row)
     if np.isin(rows, bearing.rows_without("envelope")).any():
         return []
-    checks = []
+    checks, others = [], others and list(others)
     for row in rows:
         snapshot = int(bearing.snapshots[row])
-        diagnosis = diagnose(bearing, snapshot=snapshot)
+        diagnosis = diagnose(bearing, snapshot=snapshot, others=others)
         checks.append(SpectrumCheck(snapshot, diagnosis, float(frequencies[row]), float(amplitudes[row])))
     return checks

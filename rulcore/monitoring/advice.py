@@ -28,6 +28,7 @@ def status_of(found: Assessment, now: np.datetime64, newest: np.datetime64) -> S
     entry, health = found.entry, found.health
     if (bearing := entry.bearing) is None:
         step = RESTART if entry.is_monitored else "Repair it, or take it out with `rulcore remove`."
+        step = "Mend that, or move its folder out of the monitor's." if entry.is_unfollowed else step
         return Status(bearing=entry.name, status="unknown", reason=entry.damage, next_step=step)
     one = Status(
         bearing=entry.name,

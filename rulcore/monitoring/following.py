@@ -20,12 +20,13 @@ from rulcore.monitoring.follower import Delivery
 from rulcore.monitoring.live import Reading, groups_for
 from rulcore.monitoring.place import Job, Place
 from rulcore.monitoring.state import state_folder
+from rulcore.monitoring.unfollowed import Unfollowed, write_unfollowed
 from rulcore.monitoring.watching import POLL_SECONDS, Outskirts, notifications
 from rulcore.prognosis import Model
 from rulcore.recordings import NoRecordingsError, Recording
 from rulcore.recordings.channels.files import is_channel_folder
 from rulcore.recordings.description import FILE_NAME, checked_options
-from rulcore.recordings.discovery import Survey
+from rulcore.recordings.discovery import Survey, resolved_root
 from rulcore.recordings.names.days import is_day
 from rulcore.recordings.names.series import is_one_series
 from rulcore.recordings.recording import Options
@@ -86,7 +87,7 @@ def deliveries(
     root = Path(folder).expanduser()
     if not root.is_dir():
         raise RulcoreError(f"{folder} is no folder. Give one that holds a bearing's snapshots, or many bearings.")
-    root = root.parent.resolve() / root.name if root.is_symlink() else root.resolve()
+    root = resolved_root(root)
     flags = {name: options.pop(name) for name in ("once", "replay", "same_run", "features")}
     job = Job(model, root, Path(cache).resolve(), options=checked_options(failed=False, **options), **flags)
     if model:
@@ -110,6 +111,8 @@ class _Fleet:
         self._due: dict[Place, None] = {}
         self._waiting: set[Place] = set()
         self._problems: list[Exception] = []
+        self._refused: dict[Path, RulcoreError] = {}
+        self._unfollowed: list[Unfollowed] | None = None
         self._extracted = cache(lambda: Earlier(job.cache, job.root))
 
     def run(self) -> Iterator[Delivery]:
@@ -169,7 +172,9 @@ class _Fleet:
         job, survey = self._job, Survey(self._job.options, self._earlier_options)
         found = survey.find(job.root, scope)
         found.sort(key=lambda one: (not state_folder(job.cache, one.folder).exists(), len(one.folder.parts)))
-        self._problems += survey.unreadable
+        self._problems += survey.unreadable.values()
+        self._refused = {folder: error for folder, error in self._refused.items() if not folder.is_relative_to(scope)}
+        self._refused |= survey.unreadable
         if not (found or self._places or survey.unreadable):
             self._problems += survey.strays[:1] or [NoRecordingsError(f"There are no recordings in {job.root}.")]
         for stray in survey.strays if found or self._places else ():
@@ -189,12 +194,11 @@ class _Fleet:
             elif self._is_archive(recording, firsts, others):
                 self._passed_over.add(recording.folder)
             elif namesake := next((one for one in self._places.values() if name in one.names), None):
-                self._problems.append(
-                    RulcoreError(
-                        f"{recording.folder} is not followed, as {namesake.folder} is {name} too. "
-                        f"Put a {FILE_NAME} with another `name` in it."
-                    )
+                self._refused[recording.folder] = error = RulcoreError(
+                    f"{recording.folder} is not followed, as {namesake.folder} is {name} too. "
+                    f"Put a {FILE_NAME} with another `name` in it."
                 )
+                self._problems.append(error)
             else:
                 self._places[recording.folder] = place = Place(recording.folder, name, job)
                 self._above.update(recording.folder.parents)
@@ -240,8 +244,25 @@ class _Fleet:
         if self._job.once and not is_following:
             fatal = problems
         _tell(problem for problem in problems if problem not in fatal[:1])
+        if is_following or not fatal:
+            self._note_unfollowed()
         if fatal:
             raise fatal[0]
+
+    def _note_unfollowed(self) -> None:
+        """For `status`. A folder that could not be read goes by its path, as nothing gave it a name."""
+        found = [
+            Unfollowed(folder.parent.name or "own", folder.name, str(folder), str(error))
+            for folder, error in self._refused.items()
+            if folder not in self._places and folder not in self._above
+        ]
+        for place in (place for place in self._places.values() if not place.is_whole):
+            reason = " ".join(map(str, place.problems)) or f"No file in {place.folder} is whole yet."
+            names = sorted(place.names - place.followers.keys())
+            found += [Unfollowed(*name.partition("/")[::2], str(place.folder), reason) for name in names]
+        if found != self._unfollowed:
+            write_unfollowed(self._job.cache, self._job.root, found)
+            self._unfollowed = found
 
 
 def _tell(problems: Iterable[Exception]) -> None:

@@ -131,7 +131,7 @@ class Place:
         survey = Survey(self._job.options, state.options)
         found = [one for one in survey.find(self._job.root, self.folder) if one.folder == self.folder]
         if not found:
-            raise [*survey.unreadable, *survey.strays, NoRecordingsError(f"{self.folder} holds none.")][0]
+            raise [*survey.unreadable.values(), *survey.strays, NoRecordingsError(f"{self.folder} holds none.")][0]
         if found[0].snapshots[-1].start and not self._job.once:
             raise RulcoreError(
                 f"{self.folder} holds one long recording. Add --once, or have the logger write a file per snapshot."

@@ -1,5 +1,6 @@
 """Every bearing that a cache knows of: those that were extracted, those that monitors follow, and damaged ones."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,23 +11,26 @@ from urllib.parse import unquote
 import numpy as np
 from natsort import natsorted
 
+from rulcore.cache.catalogue import Cache, find_records
 from rulcore.cache.journal import Journal
-from rulcore.cache.layout import MANIFEST_FILE, bearing_folders, monitor_caches
+from rulcore.cache.layout import MANIFEST_FILE, bearing_folders, folder_of, monitor_caches
 from rulcore.cache.loading import UnfinishedError, load_bearing, past_writers
-from rulcore.cache.manifest import UNREAD, Manifest
+from rulcore.cache.manifest import UNREAD, Manifest, read_manifests
 from rulcore.cache.marks import is_marked_failed
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.health import GROUPS_READ
 from rulcore.kernels.processes import on_all_cores
 from rulcore.monitoring.progress import progress_file
+from rulcore.monitoring.unfollowed import Unfollowed, read_unfollowed
 
 
 @dataclass(frozen=True)
 class Entry:
     """`bearing` is as much as can be read, and `damage` says why that is not all.
 
-    `reported` is when a monitor last reported a snapshot of it, in Unix seconds.
+    `reported` is when a monitor last reported a snapshot of it, in Unix seconds. One that `is_unfollowed` was
+    found by a monitor that could not start on it.
     """
 
     folder: Path
@@ -35,6 +39,7 @@ class Entry:
     is_finished: bool = True
     is_monitored: bool = False
     reported: float = 0
+    is_unfollowed: bool = False
 
     @property
     def dataset(self) -> str:
@@ -59,15 +64,49 @@ def read_roster(cache: Path, dataset: str | None = None) -> list[Entry]:
         for place in (cache, *monitor_caches(cache))
         for folder in bearing_folders(place)
     ]
-    if not found:
+    unfollowed = list(read_unfollowed(cache))
+    if not (datasets := sorted({entry.dataset for entry in found} | {one.dataset for one in unfollowed})):
         raise RulcoreError(f"{cache} holds no bearings. Run `rulcore extract DATA`, or name another --cache.")
-    datasets = sorted({entry.dataset for entry in found})
     if dataset is not None and dataset not in datasets:
         raise RulcoreError(f"{cache} holds no data set {dataset!r}. It holds: {', '.join(datasets)}.")
     entries = list(on_all_cores([partial(_loaded, entry) for entry in found if dataset in (None, entry.dataset)]))
     if any(entry.is_monitored for entry in entries):
         entries = _merged(entries)
+    if unfollowed := [one for one in unfollowed if dataset in (None, one.dataset)]:
+        entries += _never_followed(cache, unfollowed)
     return natsorted(entries, key=lambda entry: entry.name.split("/"))
+
+
+def _never_followed(cache: Path, unfollowed: list[Unfollowed]) -> list[Entry]:
+    """A bearing of which anything is held has its entry already, and is overdue in time."""
+    runs = [run for place in (cache, *monitor_caches(cache)) for run in read_manifests(place)]
+    sources = {Path(run.source) for run in runs if run.source}
+    sources |= {above for source in sources for above in source.parents}
+    return [
+        Entry(folder_of(cache, one.dataset, one.name), None, f"It is not followed. {one.reason}", is_unfollowed=True)
+        for one in {one.source + one.name: one for one in unfollowed}.values()
+        if Path(one.source).resolve() not in sources
+    ]
+
+
+def latest_bearing(cache: Path, name: str) -> Bearing:
+    """The bearing of this name as `status` sees it, which is as far as an extraction or a monitor has got."""
+    folders = find_records(cache, name)
+    if folders[-1].parents[1] == cache:
+        return Cache(cache)[name]
+    lives = _merged([_loaded(Entry(folder, None, is_monitored=folder.parents[1] != cache)) for folder in folders])
+    if lives[0].bearing is None or lives[0].damage:
+        raise RulcoreError(lives[0].damage)
+    return lives[0].bearing
+
+
+def latest_neighbours(cache: Path, bearing: Bearing) -> Iterator[Bearing]:
+    """Likewise the bearings of its machine. They are read only when asked for."""
+    places = (cache, *monitor_caches(cache)) if bearing.facts.machine else ()
+    runs = (run.facts for place in places for run in read_manifests(place))
+    for name in dict.fromkeys(facts.full_name for facts in runs if facts.is_neighbour_of(bearing.facts)):
+        with suppress(RulcoreError):  # A neighbour that cannot be read must not cost this bearing its verdict.
+            yield latest_bearing(cache, name)
 
 
 def _loaded(entry: Entry, *, only: str | None = None) -> Entry:

@@ -93,16 +93,16 @@ def discover(
     with reading(path):
         if not path.exists():
             raise RulcoreError(f"{data} does not exist. Give a folder of recordings.")
-        path = path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
+        path = resolved_root(path)
         if path.is_dir():
             recordings = search.from_root(path)
         else:
             folder = Folder(path.parent, [], descriptions_above(path), options, earlier(path))
             recordings = find_long_recording(folder, path.name)
     if search.unreadable and (unreadable is None or not recordings):
-        raise search.unreadable[0]
+        raise next(iter(search.unreadable.values()))
     if unreadable is not None:
-        unreadable += map(str, search.unreadable)
+        unreadable += map(str, search.unreadable.values())
     if not recordings:
         raise (
             search.strays[0]
@@ -120,12 +120,17 @@ def discover(
     return recordings
 
 
+def resolved_root(path: Path) -> Path:
+    """A link keeps its own name, which may be its bearing's."""
+    return path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
+
+
 @dataclass
 class _Search:
     options: dict[str, Any]
     earlier: Callable[[Path], Options]
     strays: list[RulcoreError] = field(default_factory=list)
-    unreadable: list[RulcoreError] = field(default_factory=list)
+    unreadable: dict[Path, RulcoreError] = field(default_factory=dict)
     described: list[tuple[Description, list[Recording]]] = field(default_factory=list)
     listings: dict[Path, tuple[list[str], list[str]]] = field(default_factory=dict)
     days: dict[Path, bool] = field(default_factory=dict)
@@ -244,7 +249,10 @@ class _Search:
         except RulcoreError as error:
             if not (holds_bearings or isinstance(error, NoRecordingsError)):
                 raise
-            (self.strays if holds_bearings else self.unreadable).append(error)
+            if holds_bearings:
+                self.strays.append(error)
+            else:
+                self.unreadable[folder.path / name] = error
             return []
         return [] if holds_bearings and found and found[0].snapshots[0].file == found[0].snapshots[-1].file else found
 
@@ -269,7 +277,7 @@ class Survey(_Search):
         try:
             found = self.from_root(root) if place == root else self._walk(place, descriptions_above(place), ())
         except RulcoreError as error:
-            self.unreadable.append(error)
+            self.unreadable[place] = error
             return []
         try:
             self.refuse_unused_tables()
@@ -282,7 +290,7 @@ class Survey(_Search):
             found = super()._walk(path, above, ancestors)
             _refuse_garbled_names([one for one in found if one.folder == path])
         except RulcoreError as error:
-            self.unreadable.append(error)
+            self.unreadable[path] = error
             return []
         return found
 
