@@ -28,12 +28,19 @@ def mean_and_deviation(signal: np.ndarray) -> tuple[float, float]:
 @kernel
 def window_means(signal: np.ndarray, size: int, means: np.ndarray) -> None:
     """Fill `means` with those of consecutive windows of `size` samples."""
-    finite = size <= _LEAF
-    for window in range(len(means) if finite else 0):
-        total = _leaf_sum(signal, window * size, (window + 1) * size, 1.0, 0.0, False)
-        means[window] = total / size
-        finite &= abs(total) < np.inf
-    for window in range(0 if finite else len(means)):
+    if size < 8:  # NumPy adds so few in turn.
+        means[:] = 0
+        for k in range(size):
+            for window in range(len(means)):
+                means[window] += signal[np.uint64(window * size + k)]
+    elif size <= _LEAF:
+        for window in range(len(means)):
+            means[window] = _leaf_sum(signal, window * size, (window + 1) * size, 1.0, 0.0, False)
+    done = size <= _LEAF
+    for window in range(len(means) if done else 0):
+        means[window] /= size
+        done &= abs(means[window]) < np.inf
+    for window in range(0 if done else len(means)):
         means[window] = mean_and_deviation(signal[window * size : (window + 1) * size])[0]
 
 

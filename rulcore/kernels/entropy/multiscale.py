@@ -1,7 +1,6 @@
 """Multiscale entropy (Costa, Goldberger and Peng 2002), composite and refined composite (Wu and others 2013, 2014)."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -80,8 +79,8 @@ def multiscale_entropy(
     _check_length(rows.shape[1], m * delay + 2 if "r" in settings else (m - 1) * delay + 1, scales, method)
 
     def fill(part: slice) -> None:
-        for row, curve in zip(rows[part], curves[part], strict=True):
-            signal, entropies = chosen.prepare(row, **settings)
+        for row in range(part.start, part.stop):
+            (signal, entropies), curve = chosen.prepare(rows[row], **settings), curves[row]
             if method == "coarse":
                 samples, bounds = _coarse_series(signal, scales)
                 curve[1:] = entropies(samples, bounds, False)
@@ -97,7 +96,7 @@ def multiscale_entropy(
 
 def method_name(method: str) -> str:
     """The full name of a method, however its words are joined."""
-    name = re.sub("^refined([-_ ]?composite)?$", "refined_composite", str(method))
+    name = "refined_composite" if method == "refined" else str(method).replace("-", "_").replace(" ", "_")
     if name not in ("coarse", "composite", "refined_composite"):
         raise RulcoreError(f"method must be coarse, composite or refined_composite, got {method!r}.")
     return name
@@ -141,14 +140,22 @@ def _sample(signal: np.ndarray, m: int, r: float, delay: int) -> tuple[np.ndarra
     def entropies(samples: np.ndarray, bounds: np.ndarray, pooled: bool) -> np.ndarray:
         pairs = direct_pairs(samples, bounds, tolerance, m, delay)
         samples.setflags(write=False)  # The type that the kernels are compiled for.
-        for number, left in enumerate((pairs[:, 0] < 0).tolist()):
-            if left:
-                series = samples[bounds[number] : bounds[number + 1]]
-                pairs[number] = ranked_pairs(*sort_samples(series), tolerance, m, delay)
-        shorter, longer = (pairs.sum(axis=0, keepdims=True) if pooled else pairs).T
-        return np.log(shorter / np.where(longer, longer, np.nan))
+        for number in range(len(pairs)):
+            if pairs[number, 0] >= 0:  # The long series come first.
+                break
+            series = samples[bounds[number] : bounds[number + 1]]
+            pairs[number, 0], pairs[number, 1] = ranked_pairs(*sort_samples(series), tolerance, m, delay)
+        return _log_ratios(pairs.sum(axis=0, keepdims=True) if pooled else pairs)
 
     return signal, entropies
+
+
+@kernel
+def _log_ratios(pairs: np.ndarray) -> np.ndarray:
+    ratios = np.empty(len(pairs))
+    for number in range(len(pairs)):
+        ratios[number] = np.log(pairs[number, 0] / pairs[number, 1]) if pairs[number, 1] else np.nan
+    return ratios
 
 
 def _fuzzy(signal: np.ndarray, m: int, r: float, n: float, delay: int) -> tuple[np.ndarray, _Entropies]:

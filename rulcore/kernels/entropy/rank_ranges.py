@@ -12,13 +12,10 @@ def sort_samples(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the samples' times in ascending order of value, and those values followed by infinity.
 
     Sorting keys that carry the time in their last bits takes a third as long as ``argsort``. That is needed only where
-    the lost bits leave two samples out of order.
+    the lost bits leave many samples out of order.
     """
-    order, ascending, time_mask = (
-        np.empty(signal.size, np.int64),
-        np.empty(signal.size + 1),
-        2 ** signal.size.bit_length() - 1,
-    )
+    order, ascending = np.empty(signal.size, np.int64), np.empty(signal.size + 1)
+    time_mask = (1 << signal.size.bit_length()) - 1
     _make_keys(signal, time_mask, order)
     order.sort()
     if not _gather(signal, time_mask, order, ascending):
@@ -37,15 +34,26 @@ def _make_keys(signal: np.ndarray, time_mask: int, keys: np.ndarray) -> None:
 
 @kernel
 def _gather(signal: np.ndarray, time_mask: int, order: np.ndarray, ascending: np.ndarray) -> bool:
-    """Strip the keys to times and look up their values. Return whether those ascend."""
-    ordered, previous = True, -np.inf
+    """Strip the keys to times and look up their values. Return whether a few moves made those ascend.
+
+    Means of quantised samples often differ only in their last bits.
+    """
+    moves, highest = 0, -np.inf
     for rank in range(signal.size):
         time = order[rank] & time_mask
-        value = signal[np.uint64(time)]
-        ordered &= previous <= value
-        order[rank], ascending[rank], previous = time, value, value
+        value, place = signal[np.uint64(time)], rank
+        if value < highest:
+            while place and ascending[np.uint64(place - 1)] > value:
+                order[place], ascending[place] = order[place - 1], ascending[place - 1]
+                place -= 1
+            moves += rank - place
+            if moves > signal.size:
+                return False
+        else:
+            highest = value
+        order[np.uint64(place)], ascending[np.uint64(place)] = time, value
     ascending[signal.size] = np.inf
-    return ordered
+    return True
 
 
 @kernel
