@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.entropy.fuzzy_direct import BLOCK, exponents, in_blocks, mean_removed_templates
+from rulcore.kernels.entropy.fuzzy_direct import BLOCK, ROWS, exponents, in_blocks, mean_removed_templates
 from rulcore.kernels.simd.vector_math import as_doubles, exp, lanes, lanes_from, maximum, minimum, power
 from rulcore.kernels.simd.vectors import bits, broadcast, count_bits, inner_kernel, load, where
 
@@ -142,12 +142,17 @@ def _add_pairs(
                 chosen &= chosen - 1
                 memberships = zeros
                 for j in range(other * BLOCK, (other + 1) * BLOCK, width):
-                    for i in range(block * BLOCK, (block + 1) * BLOCK):
-                        exponent = exponents(blocks, i, j, n)
+                    for i in range(block * BLOCK, (block + 1) * BLOCK, ROWS):
+                        a, b, c, d = exponents(blocks, i, j, n)
                         if other == block:
-                            exponent = where(lanes_from(zeros, i + 1 - j), exponent, np.inf)
-                        lowest = minimum(exponent, lowest)
-                        memberships += exp(shift - exponent)
+                            a, b, c, d = (
+                                _after(a, i - j),
+                                _after(b, i + 1 - j),
+                                _after(c, i + 2 - j),
+                                _after(d, i + 3 - j),
+                            )
+                        lowest = minimum(minimum(minimum(a, b), minimum(c, d)), lowest)
+                        memberships += (exp(shift - a) + exp(shift - b)) + (exp(shift - c) + exp(shift - d))
                 added += as_doubles(memberships)
         nearest = min(lanes(lowest))
         if shift - nearest > _HEADROOM:  # The block's sums may have overflowed, so it is done again.
@@ -158,3 +163,8 @@ def _add_pairs(
             neglected += BLOCK**2 * sum(lanes(beyond))
             block += 1
     return total, neglected, shift
+
+
+@inner_kernel(forceinline=True)
+def _after(exponent: Any, lane: int) -> Any:
+    return where(lanes_from(exponent, lane + 1), exponent, np.inf)

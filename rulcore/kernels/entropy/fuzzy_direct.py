@@ -6,9 +6,10 @@ import numpy as np
 
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.simd.vector_math import aligned_empty, as_doubles, exp, lanes, lanes_from, maximum, power
-from rulcore.kernels.simd.vectors import broadcast, inner_kernel, load, where
+from rulcore.kernels.simd.vectors import broadcast, inner_kernel, load, pointer, where
 
 BLOCK = 16  # Templates that fill a whole number of vectors of either type, on any processor.
+ROWS = 4  # Templates that share each load of the others.
 
 
 @kernel
@@ -42,28 +43,36 @@ def in_blocks(templates: np.ndarray, order: np.ndarray, dtype: Any) -> np.ndarra
 
 @inner_kernel(forceinline=True)
 def exponents(blocks: np.ndarray, i: int, j: int, n: float) -> Any:
-    """``distance ** n`` from template `i` to a vector of those from `j` on."""
-    length, stride = blocks.shape
-    distance = abs(load(blocks, j) - blocks[0, np.uint64(i)])
-    for k in range(1, length):
-        distance = maximum(distance, abs(load(blocks, k * stride + j) - blocks[np.uint64(k), np.uint64(i)]))
-    return power(distance, n)
+    """``distance ** n`` from each of the `ROWS` templates at `i` to a vector of those from `j` on."""
+    own, others = pointer(blocks, i), load(blocks, j)
+    a, b, c, d = abs(others - own[0]), abs(others - own[1]), abs(others - own[2]), abs(others - own[3])
+    for k in range(1, len(blocks)):
+        own, others = pointer(own, blocks.shape[1]), load(blocks, k * blocks.shape[1] + j)
+        a, b = maximum(a, abs(others - own[0])), maximum(b, abs(others - own[1]))
+        c, d = maximum(c, abs(others - own[2])), maximum(d, abs(others - own[3]))
+    return power(a, n), power(b, n), power(c, n), power(d, n)
 
 
 @kernel
 def partner_sum(blocks: np.ndarray, first_partners: np.ndarray, group: int, n: float) -> float:
-    """Pair each template with those from its first partner to the end of its group, a whole number of blocks."""
+    """Pair each template with those from its first partner to the end of its group, a whole number of blocks.
+
+    The first partners never go down.
+    """
     zeros, total = broadcast(blocks.dtype.type(0)), broadcast(0.0)
-    width = len(lanes(zeros))
-    for start in range(0, len(first_partners), group):
+    width, last = len(lanes(zeros)), len(first_partners) - 1
+    for start in range(0, last, group):
         end = min(start + group, blocks.shape[1])
-        for i in range(start, min(end, len(first_partners))):
-            first = first_partners[np.uint64(i)]
-            j, memberships = first // width * width, zeros
-            if j < end:
-                memberships = where(lanes_from(zeros, first - j), exp(-exponents(blocks, i, j, n)), zeros)
-            while (j := j + width) < end:
-                memberships += exp(-exponents(blocks, i, j, n))
+        for i in range(start, min(end, last), ROWS):
+            memberships, all_partners = zeros, first_partners[min(i + ROWS - 1, last)]
+            for j in range(first_partners[i] // width * width, end, width):
+                a, b, c, d = exponents(blocks, i, j, n)
+                terms = exp(-a), exp(-b), exp(-c), exp(-d)
+                if j >= all_partners:
+                    memberships += (terms[0] + terms[1]) + (terms[2] + terms[3])
+                else:
+                    for row, term in enumerate(terms):
+                        memberships += where(lanes_from(zeros, first_partners[min(i + row, last)] - j), term, zeros)
             total += as_doubles(memberships)
     return sum(lanes(total))
 
