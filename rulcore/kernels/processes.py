@@ -80,9 +80,10 @@ class _Crew:
         count = min(worker_count() - 1, len(self._waiting) - 1, int(seconds_left / SECONDS_PER_HELPER), MOST_HELPERS)
         if count > 0 and os.name == "posix" and (packed := _packed(self._calls)):
             for _ in range(min(count, MOST_BYTES // (HELPER_BYTES + len(packed)))):
-                process, (pipe,) = start_helper(1)
-                self._helpers.append(process)
-                threading.Thread(target=self._feed, args=[pipe, [packed], count + 1], daemon=True).start()
+                with suppress(OSError):  # The system may allow no further process.
+                    process, (pipe,) = start_helper(1)
+                    self._helpers.append(process)
+                    threading.Thread(target=self._feed, args=[pipe, [packed], count + 1], daemon=True).start()
 
     def answer(self, index: int) -> _Answer:
         """While a helper is at this call, go on with later ones. One that failed is made again here, to raise."""

@@ -1,6 +1,7 @@
 """Ranking a fleet by urgency."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -57,9 +58,9 @@ def ranked_fleet(
     now, newest = np.datetime64(datetime.now(), "s"), _newest_by_dataset(entries)
     with each_note_once():
         assessor = Assessor(entries, model, predict_ended=predict_ended)
-        assessed = on_all_cores([partial(assessor.assess, entry, illustrate) for entry in entries])
-        bar = tqdm(assessed, "Assessing", len(entries), unit="bearing", disable=None, leave=False, delay=1)
-        fleet = [(status_of(found, now, newest[found.entry.dataset]), found, picture) for found, picture in bar]
+        with closing(on_all_cores([partial(assessor.assess, entry, illustrate) for entry in entries])) as assessed:
+            bar = tqdm(assessed, "Assessing", len(entries), unit="bearing", disable=None, leave=False, delay=1)
+            fleet = [(status_of(found, now, newest[found.entry.dataset]), found, picture) for found, picture in bar]
     return sorted(fleet, key=lambda one: one[0].rank)
 
 
