@@ -4,6 +4,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from rulcore.models.blocks import EinsumDense
 from rulcore.models.network import Design, Network
 from rulcore.models.settings import TrainingSettings
 from rulcore.models.training import Series
@@ -21,7 +22,7 @@ def build_denoising_autoencoder(columns: int) -> Design:
     """An ensemble in one model: each member has its own slice of every kernel."""
 
     def side_by_side(units: int, activation: str | None) -> keras.Layer:
-        return layers.EinsumDense("brmi,mio->brmo", (1, MEMBERS, units), activation, bias_axes="mo")
+        return EinsumDense("brmi,mio->brmo", (1, MEMBERS, units), activation, bias_axes="mo")
 
     rows = keras.Input((1, columns))
     copies = ops.stack([rows] * MEMBERS, axis=2)

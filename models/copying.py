@@ -5,6 +5,7 @@ import inspect
 import keras
 
 from rulcore.core.errors import RulcoreError
+from rulcore.models.recurrence import copy_choice
 from rulcore.prognosis.seeding import seeded
 
 
@@ -50,7 +51,9 @@ def _cloned(layer: keras.Layer) -> keras.Layer:
     config, names = layer.get_config(), [parameter.name for parameter in parameters]
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         config = {key: config[key] for key in config if key in names or key not in ("name", "trainable", "dtype")}
-    return type(layer).from_config(config)
+    copy = type(layer).from_config(config)
+    copy_choice(layer, copy)
+    return copy
 
 
 def _frozen_layers(layer: keras.Layer) -> list[keras.Layer]:

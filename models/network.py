@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
+from rulcore.models.recurrence import choose_xla
 from rulcore.models.settings import TrainingSettings
 from rulcore.models.training import Series, Trainer, table_capacity
 from rulcore.models.windows import Blockwise
@@ -40,7 +41,8 @@ class _Compiled:
         self.built_weights = design.model.get_weights()
         self.trainer = lru_cache(maxsize=2)(lambda capacity: Trainer(design.model, design.loss, capacity))
         self.loaded_weights: list[np.ndarray] | None = None
-        design.predictor.jit_compile = True
+        for model in (design.model, design.predictor):
+            choose_xla(model)
 
     def load(self, weights: list[np.ndarray]) -> None:
         if weights is not self.loaded_weights:

@@ -11,7 +11,7 @@ from msgspec import Meta
 from scipy.signal import lfilter
 
 from rulcore.core.bearing import Bearing
-from rulcore.models.blocks import KERNEL, build_dense_network, build_sequence_network
+from rulcore.models.blocks import KERNEL, Conv1D, Conv1DTranspose, Dense, build_dense_network, build_sequence_network
 from rulcore.models.network import Design, Network
 from rulcore.models.settings import Size, TrainingSettings, presets_of
 from rulcore.models.spectrum_inputs import SpectrumInputs
@@ -48,12 +48,12 @@ def build_convolutional_autoencoder(bands: int, channels: int, convolutions: int
     rows = keras.Input((1, bands * channels))
     maps = layers.Reshape((bands, channels))(rows)
     for _ in range(convolutions):
-        maps = layers.Conv1D(filters, KERNEL, strides=2, padding="same", activation="elu")(maps)
-    codes = layers.Dense(code)(layers.Reshape((1, -1))(maps))
-    maps = layers.Reshape(maps.shape[1:])(layers.Dense(math.prod(maps.shape[1:]), activation="elu")(codes))
+        maps = Conv1D(filters, KERNEL, strides=2, padding="same", activation="elu")(maps)
+    codes = Dense(code)(layers.Reshape((1, -1))(maps))
+    maps = layers.Reshape(maps.shape[1:])(Dense(math.prod(maps.shape[1:]), activation="elu")(codes))
     for _ in range(convolutions):
-        maps = layers.Conv1DTranspose(filters, KERNEL, strides=2, padding="same", activation="elu")(maps)
-    rebuilt = layers.Reshape((1, -1))(layers.Dense(channels)(maps[:, :bands]))
+        maps = Conv1DTranspose(filters, KERNEL, strides=2, padding="same", activation="elu")(maps)
+    rebuilt = layers.Reshape((1, -1))(Dense(channels)(maps[:, :bands]))
     return Design(keras.Model(rows, rebuilt), keras.Model(rows, codes))
 
 

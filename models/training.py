@@ -15,7 +15,8 @@ from rulcore.models.settings import TrainingSettings
 from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.windows import pad
 
-MOST_STEPS_PER_CALL = 256
+MOST_STEPS_PER_CALL = 200
+"""It divides the compact presets' steps. For any that are left over, JAX compiles the step a second time."""
 WORK_PER_CALL = 1 << 27
 """In weights times rows. A call cannot be interrupted, so a large network takes fewer steps in one."""
 STEPS_PER_FIT = 1 << 14
@@ -63,7 +64,7 @@ class Trainer(keras.Model):
         self.built = True
         adam = keras.optimizers.Adam(use_ema=True, ema_momentum=AVERAGING, global_clipnorm=1.0)
         steps_per_call = min(1 + WORK_PER_CALL // (model.count_params() * self.span), MOST_STEPS_PER_CALL)
-        self.compile(adam, jit_compile=True, steps_per_execution=steps_per_call)
+        self.compile(adam, jit_compile=model.jit_compile, steps_per_execution=steps_per_call)
         adam.build(self.trainable_variables)
 
     def call(self, starts: Any, training: bool = False) -> Any:

@@ -16,6 +16,7 @@ from rulcore.models.architectures import architecture_of, model_from
 from rulcore.models.backend import announce_device
 from rulcore.models.copying import fresh_optimizer, untrained_copy
 from rulcore.models.network import BLOCK, REMEMBERED_BLOCKS
+from rulcore.models.recurrence import allow_xla
 from rulcore.models.windows import Blockwise
 from rulcore.prognosis.estimators.keras_regressor import KerasSettings
 from rulcore.prognosis.seeding import seeded
@@ -39,6 +40,8 @@ class UserNetwork:
                 f"The Keras model does not take windows of {shape[0]} snapshots and {shape[1]} columns. Match its "
                 f"input to `window` and `columns`, or give a function that builds it. Keras says: {error}"
             ) from error
+        # If Keras turned XLA off for a layer that has no use for cuDNN, that was not the user's choice.
+        self.chooses_jit = not allow_xla(model) and model.compiled
         self.output_shape = tuple(getattr(output, "shape", (2, len(output)))[1:])
         if math.prod(self.output_shape) != 1:
             raise RulcoreError(
@@ -64,7 +67,8 @@ class UserNetwork:
         model, optimizer = network.model, fresh_optimizer(network.model)
         if settings.learning_rate is not None:
             optimizer = type(optimizer).from_config(optimizer.get_config() | {"learning_rate": settings.learning_rate})
-        loss, jit_compile = (model.loss, model.jit_compile) if model.compiled else (None, "auto")
+        loss = model.loss if model.compiled else None
+        jit_compile = model.jit_compile if network.chooses_jit else "auto"
         model.compile(optimizer, loss or "mse", jit_compile=jit_compile, steps_per_execution=STEPS_PER_CALL)
         for inputs, labels in network._draws(training, settings, np.random.default_rng(seed)):
             model.fit(inputs, labels, settings.batch_size, shuffle=False, verbose=0)

@@ -88,7 +88,7 @@ def run_demo(
     test = bearings[HELD_OUT]
     training = [bearing for bearing in bearings.values() if bearing.facts.failed and bearing is not test]
     listed = ",".join(bearing.facts.full_name for bearing in training)
-    has_keras = keras and all(map(find_spec, ("keras", "tensorflow")))
+    has_keras = keras and find_spec("keras") and any(map(find_spec, ("tensorflow", "jax")))
     for kind in ("default", NETWORK) if has_keras else ("default",):
         file = folder / f"{kind}.h5"
         step(f"Training the {kind} model without {HELD_OUT}", "train", file, "--model", kind, "--bearings", listed)
