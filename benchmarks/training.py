@@ -1,135 +1,183 @@
-"""Epochs per second of rulcore's training loop beside a plain `Model.fit` on copied windows.
+"""Prove a GPU: train every network at the papers' sizes on it and on the CPU, and compare their predictions and times.
 
-    python -m benchmarks.training [--models cae-bilstm,gru] [--json]
+    python -m benchmarks.training [--models cae-bilstm,gru] [--steps 60] [--require-gpu] [--json]
 
-Both sides train the compact network with the same batch size on the same number of windows an epoch, after a first run
-that compiles them. The inputs are random numbers, as the time of a step does not depend on their values.
+The lives are made up, and training is cut to a few steps. The exit status is 1 if a network's predictions differ.
+It runs from a checkout that is not installed, given Keras, a back end, Numba, msgspec, lazy-loader, tqdm and xxhash.
 """
 
 import argparse
 import json
+import multiprocessing
+import os
+import sys
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import rulcore.models  # noqa: F401  (starts Keras quietly)
+import rulcore
+from benchmarks.made_up import made_up_life
+from rulcore.core.errors import RulcoreError
+from rulcore.core.optional import import_extra
+from rulcore.prognosis import ESTIMATORS, Estimator, LabelledLife, as_estimator
 
-# isort: split
-import keras
+if not find_spec("rulcore.models"):
+    rulcore.__path__.append(str(Path(__file__).parents[1]))
 
-from rulcore.models.blocks import build_sequence_network
-from rulcore.models.network import Network
-from rulcore.models.spectrum_networks import CaeBilstm, build_convolutional_autoencoder
-from rulcore.models.training import Series
-from rulcore.models.trend_networks import Bilstm, CeemdanCnnAbilstm, Gru
-from rulcore.prognosis.windows import pad, windows
+NETWORKS = [name for name, location in ESTIMATORS.items() if location.startswith("rulcore.models.")]
+SNAPSHOTS = 256
 
-LIVES, SNAPSHOTS, CHANNELS, TRENDS = 4, 512, 2, 4
-FLOOR = 3.0
-
-Train = Callable[[int], object]
-"""Trains for that many epochs."""
-
-
-def random_lives(columns: int) -> list[Series]:
-    rng = np.random.default_rng(0)
-    labels = np.linspace(1, 0, SNAPSHOTS, dtype=np.float32)[:, None]
-    return [Series(rng.random((SNAPSHOTS, columns), np.float32), labels) for _ in range(LIVES)]
+# Since 2020, NVIDIA's GPUs round the factors of a product to 11 bits (TF32). It stays on, as it is in real use.
+SAME_WEIGHTS = 0.005
+"""The most by which a life fraction may differ when the CPU predicts with the weights that the GPU trained."""
+SAME_SEED = 0.02
+"""The RMS difference allowed when each trains by itself, since training magnifies rounding."""
 
 
-def plain_fit(model: keras.Model, lives: list[Series], batch_size: int) -> Train:
-    span = model.input_shape[1]
-    copied = np.concatenate([windows(pad(life.inputs, span - 1), span) for life in lives])
-    labels = np.concatenate([life.targets for life in lives])[:, None]
-    model.compile("adam", "mse")
-    return lambda epochs: model.fit(copied, labels, batch_size=batch_size, epochs=epochs, verbose=0)
+@dataclass(frozen=True)
+class Times:
+    """In seconds. Only the first training compiles."""
+
+    first_training: float
+    training: float
+    prediction: float
 
 
-def trend_trainers(estimator: Any) -> tuple[Train, Train]:
-    settings, lives = replace(estimator.presets["compact"], epoch_steps=0), random_lives(TRENDS)
-    convolutions = (getattr(settings, "convolutions", 0), getattr(settings, "filters", 0))
-    design = (TRENDS, settings.window, settings.units, estimator.recurrence, *convolutions, settings.attention)
-    return (
-        lambda epochs: Network(build_sequence_network, *design).fit(lives, replace(settings, epochs=epochs), 0),
-        plain_fit(build_sequence_network(*design, shared_run=1).model, lives, settings.batch_size),
-    )
+@dataclass(frozen=True)
+class Run:
+    device: str
+    times: Times
+    state: dict[str, np.ndarray]
+    fraction: np.ndarray
 
 
-def cae_bilstm_trainers() -> tuple[Train, Train]:
-    """The supervised stage, in which the encoder is frozen on both sides."""
-    settings = replace(CaeBilstm.presets["compact"], epoch_steps=0)
-    lives = random_lives(settings.bands * CHANNELS)
-    autoencoder = (settings.bands, CHANNELS, settings.convolutions, settings.filters, settings.code)
-    design = (settings.code, settings.window, settings.units)
-    encoder = Network(build_convolutional_autoencoder, *autoencoder)
-    untrained = {f"encoder_{index}": values for index, values in enumerate(encoder.design.model.get_weights())}
-
-    def ours(epochs: int) -> None:
-        encoder.restore(untrained, "encoder")  # Forget the codes of the last run, so that encoding is timed.
-        codes = [Series(encoder(life.inputs), life.targets) for life in lives]
-        Network(build_sequence_network, *design).fit(codes, replace(settings, epochs=epochs), 0)
-
-    frozen = build_convolutional_autoencoder(*autoencoder).predictor
-    frozen.trainable = False
-    spectra = keras.Input((settings.window, settings.bands * CHANNELS))
-    codes = frozen(keras.ops.reshape(spectra, (-1, 1, spectra.shape[-1])))
-    fraction = build_sequence_network(*design).model(keras.ops.reshape(codes, (-1, settings.window, settings.code)))
-    return ours, plain_fit(keras.Model(spectra, fraction), lives, settings.batch_size)
+def network(name: str, steps: int) -> Estimator:
+    """With the papers' sizes, and an output that is neither smoothed nor a constant before an alarm."""
+    estimator = as_estimator(name, "paper", {"epochs": 1, "epoch_steps": steps})
+    return estimator.with_settings({"start": 1} if "start" in estimator.setting_values() else {"ewma": 0})
 
 
-MODELS: dict[str, Callable[[], tuple[Train, Train]]] = {
-    "cae-bilstm": cae_bilstm_trainers,
-    "ceemdan-cnn-abilstm": partial(trend_trainers, CeemdanCnnAbilstm),
-    "bilstm": partial(trend_trainers, Bilstm),
-    "gru": partial(trend_trainers, Gru),
-}
-
-
-def seconds(train: Train, epochs: int) -> float:
+def seconds(call: Callable[[], object]) -> float:
     start = time.perf_counter()
-    train(epochs)
+    call()
     return time.perf_counter() - start
 
 
-def measure(name: str, epochs: int, repeats: int) -> dict[str, Any]:
-    trainers = MODELS[name]()
-    first = [seconds(train, 1) for train in trainers]
-    ours, plain = epochs / np.min([[seconds(train, epochs) for train in trainers] for _ in range(repeats)], axis=0)
-    return {
-        "model": name,
-        "epochs_per_second": ours,
-        "plain_epochs_per_second": plain,
-        "ratio": ours / plain,
-        "first_epoch_seconds": first[0],
-        "plain_first_epoch_seconds": first[1],
-    }
+def run(name: str, steps: int) -> Run:
+    estimator = network(name, steps)
+    subject, other, *lives = (made_up_life(seed, SNAPSHOTS, onset=10) for seed in range(6))
+    training = [seconds(partial(estimator.fit, list(map(LabelledLife.of, lives)), 0)) for _ in range(2)]
+    fraction = estimator.predict(subject).fraction
+    times = Times(*training, prediction=seconds(partial(estimator.predict, other)))
+    return Run(device(), times, estimator.state(), fraction)
 
 
-def main() -> int:
+def predict_with(name: str, steps: int, state: dict[str, np.ndarray]) -> np.ndarray:
+    estimator = network(name, steps)
+    estimator.restore(state)
+    return estimator.predict(made_up_life(0, SNAPSHOTS, onset=10)).fraction
+
+
+def device() -> str:
+    return import_extra("rulcore.models.backend", "models").device()
+
+
+def describe_device() -> str:
+    """Such as "gpu:0 (NVIDIA H100) with jax 0.10.2 and Keras 3.16.0"."""
+    where, keras = device(), import_module("keras")
+    backend = import_module(keras.backend.backend())
+    if backend.__name__ == "jax":
+        where += f" ({backend.devices()[0].device_kind})"
+    elif backend.__name__ == "tensorflow" and (gpus := backend.config.get_visible_devices("GPU")):
+        where += f" ({backend.config.experimental.get_device_details(gpus[0]).get('device_name', 'unnamed')})"
+    return f"{where} with {backend.__name__} {backend.__version__} and Keras {keras.__version__}"
+
+
+def has_gpu() -> bool:
+    return not device().startswith("cpu")
+
+
+def hide_gpus() -> None:
+    os.environ.update(CUDA_VISIBLE_DEVICES="-1", JAX_PLATFORMS="cpu")
+
+
+def cpu_process() -> ProcessPoolExecutor:
+    """A back end keeps the device that it started on, so the CPU gets a process of its own."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), hide_gpus)
+
+
+def compared(names: list[str], steps: int) -> Iterator[dict[str, Any]]:
+    with cpu_process() as process:
+        for name in names:
+            gpu = run(name, steps)
+            cpu = process.submit(run, name, steps).result()
+            if not cpu.device.startswith("cpu"):
+                raise RulcoreError(f"{cpu.device} cannot be hidden, so there is no run on the CPU to compare with.")
+            same_weights = np.abs(process.submit(predict_with, name, steps, gpu.state).result() - gpu.fraction).max()
+            same_seed = np.sqrt(np.mean(np.square(cpu.fraction - gpu.fraction)))
+            row = {"model": name, "cpu": asdict(cpu.times), "gpu": asdict(gpu.times)}
+            row |= {"same_weights": float(same_weights), "same_seed": float(same_seed)}
+            yield row | {"agrees": bool(same_weights <= SAME_WEIGHTS and same_seed <= SAME_SEED)}
+
+
+def heading(steps: int, on_gpu: bool) -> str:
+    columns = "".join(f"{side + ': first':>12}{'train':>8}{'predict':>9}" for side in ("CPU", "GPU")[: 1 + on_gpu])
+    return (
+        f"Seconds to train for {steps} steps, first with compiling and then without, and to predict {SNAPSHOTS} "
+        f"snapshots.\n{'network':20}{columns}{'  same weights  same seed' * on_gpu}"
+    )
+
+
+def line(row: dict[str, Any]) -> str:
+    times = "".join("{:12.1f}{:8.2f}{:9.3f}".format(*row[side].values()) for side in ("cpu", "gpu") if side in row)
+    differences = "{same_weights:14.1e}{same_seed:11.1e}".format(**row) if "gpu" in row else ""
+    return f"{row['model']:20}{times}{differences}"
+
+
+def prove(names: list[str], steps: int, require_gpu: bool, as_json: bool) -> int:
+    say = partial(print, flush=True, file=sys.stderr if as_json else sys.stdout)
+    where, on_gpu = describe_device(), has_gpu()
+    verdict = "No GPU was found, so nothing is compared or proved. TF_CPP_MIN_LOG_LEVEL=0 shows the back end's reasons."
+    if require_gpu and not on_gpu:
+        raise RulcoreError(verdict)
+    say(f"Device: {where}.{'' if on_gpu else ' There is no GPU, so only the CPU is timed.'}\n{heading(steps, on_gpu)}")
+    alone = ({"model": name, "cpu": asdict(run(name, steps).times)} for name in names)
+    rows = []
+    for row in compared(names, steps) if on_gpu else alone:
+        rows.append(row)
+        say(line(row))
+    differing = [row["model"] for row in rows if on_gpu and not row["agrees"]]
+    if on_gpu:
+        verdict = f"FAILED: {', '.join(differing)} differ from" if differing else "The predictions agree with"
+        verdict += f" the CPU's. Allowed: {SAME_WEIGHTS} with the same weights, an RMS of {SAME_SEED} from one seed."
+    say(verdict)
+    if as_json:
+        print(json.dumps({"device": where, "proved": on_gpu and not differing, "steps": steps, "rows": rows}, indent=2))
+    return int(bool(differing))
+
+
+def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--models", default=",".join(MODELS), help="default: %(default)s")
-    parser.add_argument("--epochs", type=int, default=20, help="epochs in a timed run (default: %(default)s)")
-    parser.add_argument("--repeats", type=int, default=2, help="timed runs, the fastest counts (default: %(default)s)")
+    parser.add_argument("--models", default=",".join(NETWORKS), help="default: all eight")
+    parser.add_argument("--steps", type=int, default=60, help="batches in a training (default: %(default)s)")
+    parser.add_argument("--require-gpu", action="store_true", help="fail at once if there is no GPU")
     parser.add_argument("--json", action="store_true")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     names = options.models.split(",")
-    if not set(names) <= set(MODELS) or min(options.epochs, options.repeats) < 1:
-        parser.error(f"choose models from {', '.join(MODELS)}, and at least one epoch and one repeat")
-
-    rows = [measure(name, options.epochs, options.repeats) for name in names]
-    device, backend = keras.distribution.list_devices()[0], keras.backend.backend()
-    if options.json:
-        print(json.dumps({"device": device, "backend": backend, "floor": FLOOR, "rows": rows}, indent=2))
-    else:
-        print(f"{LIVES * SNAPSHOTS} windows an epoch on {device} with {backend}; the floor is {FLOOR:g}x")
-        print(f"{'model':22}{'epochs/s':>10}{'plain fit':>11}{'ratio':>8}{'first epoch, s':>16}{'plain fit':>11}")
-        for row in rows:
-            print("{:22}{:10.1f}{:11.1f}{:7.1f}x{:16.1f}{:11.1f}".format(*row.values()))
-    return int(any(row["ratio"] < FLOOR for row in rows))
+    if not set(names) <= set(NETWORKS) or not 1 <= options.steps <= 1_000:
+        parser.error(f"choose 1 to 1,000 steps, and models from {', '.join(NETWORKS)}")
+    try:
+        return prove(names, options.steps, options.require_gpu, options.json)
+    except RulcoreError as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":
