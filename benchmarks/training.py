@@ -34,12 +34,15 @@ if not find_spec("rulcore.models"):
 
 NETWORKS = [name for name, location in ESTIMATORS.items() if location.startswith("rulcore.models.")]
 SNAPSHOTS = 256
+life = partial(made_up_life, snapshots=SNAPSHOTS, onset=10)
 
 # Since 2020, NVIDIA's GPUs round the factors of a product to 11 bits (TF32). It stays on, as it is in real use.
 SAME_WEIGHTS = 0.005
 """The most by which a life fraction may differ when the CPU predicts with the weights that the GPU trained."""
-SAME_SEED = 0.02
-"""The RMS difference allowed when each trains by itself, since training magnifies rounding."""
+SAME_SEED = 0.1
+"""When each trains by itself from one seed: the difference in what they learnt, as a share of what the CPU learnt."""
+EARLY_STEPS = 8
+"""That is judged after so few steps, since longer training turns rounding into another, equally good network."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,13 @@ class Times:
 
 @dataclass(frozen=True)
 class Run:
+    """`learnt` is by how much the early steps moved each prediction."""
+
     device: str
     times: Times
     state: dict[str, np.ndarray]
     fraction: np.ndarray
+    learnt: np.ndarray
 
 
 def network(name: str, steps: int) -> Estimator:
@@ -73,17 +79,21 @@ def seconds(call: Callable[[], object]) -> float:
 
 def run(name: str, steps: int) -> Run:
     estimator = network(name, steps)
-    subject, other, *lives = (made_up_life(seed, SNAPSHOTS, onset=10) for seed in range(6))
-    training = [seconds(partial(estimator.fit, list(map(LabelledLife.of, lives)), 0)) for _ in range(2)]
+    subject, other, lives = life(0), life(1), [LabelledLife.of(life(seed)) for seed in range(2, 6)]
+    training = [seconds(partial(estimator.fit, lives, 0)) for _ in range(2)]
     fraction = estimator.predict(subject).fraction
     times = Times(*training, prediction=seconds(partial(estimator.predict, other)))
-    return Run(device(), times, estimator.state(), fraction)
+    early, untrained = network(name, EARLY_STEPS), network(name, 1).with_settings({"learning_rate": 1e-6})
+    for one in (early, untrained):
+        one.fit(lives, 0)
+    learnt = early.predict(subject).fraction - untrained.predict(subject).fraction
+    return Run(device(), times, estimator.state(), fraction, learnt)
 
 
 def predict_with(name: str, steps: int, state: dict[str, np.ndarray]) -> np.ndarray:
     estimator = network(name, steps)
     estimator.restore(state)
-    return estimator.predict(made_up_life(0, SNAPSHOTS, onset=10)).fraction
+    return estimator.predict(life(0)).fraction
 
 
 def device() -> str:
@@ -122,7 +132,7 @@ def compared(names: list[str], steps: int) -> Iterator[dict[str, Any]]:
             if not cpu.device.startswith("cpu"):
                 raise RulcoreError(f"{cpu.device} cannot be hidden, so there is no run on the CPU to compare with.")
             same_weights = np.abs(process.submit(predict_with, name, steps, gpu.state).result() - gpu.fraction).max()
-            same_seed = np.sqrt(np.mean(np.square(cpu.fraction - gpu.fraction)))
+            same_seed = np.linalg.norm(gpu.learnt - cpu.learnt) / np.linalg.norm(cpu.learnt)
             row = {"model": name, "cpu": asdict(cpu.times), "gpu": asdict(gpu.times)}
             row |= {"same_weights": float(same_weights), "same_seed": float(same_seed)}
             yield row | {"agrees": bool(same_weights <= SAME_WEIGHTS and same_seed <= SAME_SEED)}
@@ -157,7 +167,7 @@ def prove(names: list[str], steps: int, require_gpu: bool, as_json: bool) -> int
     differing = [row["model"] for row in rows if on_gpu and not row["agrees"]]
     if on_gpu:
         verdict = f"FAILED: {', '.join(differing)} differ from" if differing else "The predictions agree with"
-        verdict += f" the CPU's. Allowed: {SAME_WEIGHTS} with the same weights, an RMS of {SAME_SEED} from one seed."
+        verdict += f" the CPU's. Allowed: {SAME_WEIGHTS} with the same weights, {SAME_SEED} of what one seed learns."
     say(verdict)
     if as_json:
         print(json.dumps({"device": where, "proved": on_gpu and not differing, "steps": steps, "rows": rows}, indent=2))
