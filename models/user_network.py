@@ -67,11 +67,12 @@ class UserNetwork:
         model, optimizer = network.model, fresh_optimizer(network.model)
         if settings.learning_rate is not None:
             optimizer = type(optimizer).from_config(optimizer.get_config() | {"learning_rate": settings.learning_rate})
-        loss = model.loss if model.compiled else None
+        loss = (model.loss if model.compiled else None) or "mse"
         jit_compile = model.jit_compile if network.chooses_jit else "auto"
-        model.compile(optimizer, loss or "mse", jit_compile=jit_compile, steps_per_execution=STEPS_PER_CALL)
+        model.compile(optimizer, loss, jit_compile=jit_compile, steps_per_execution=STEPS_PER_CALL)
         for inputs, labels in network._draws(training, settings, np.random.default_rng(seed)):
             model.fit(inputs, labels, settings.batch_size, shuffle=False, verbose=0)
+        model.compile(optimizer, loss, jit_compile=jit_compile)  # JAX would predict a batch as if it were many steps.
         if not all(np.isfinite(values).all() for values in model.get_weights()):
             raise RulcoreError("Training diverged. Set a lower learning_rate.")
         return network
