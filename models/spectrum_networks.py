@@ -1,4 +1,4 @@
-"""Paper 1's networks on envelope spectra: the CAE-BiLSTM, and each of its halves alone."""
+"""Paper 1's networks on spectra: the CAE-BiLSTM, and each of its halves alone."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,12 +14,13 @@ from rulcore.core.bearing import Bearing
 from rulcore.models.blocks import KERNEL, Conv1D, Conv1DTranspose, Dense, build_dense_network, build_sequence_network
 from rulcore.models.network import Design, Network
 from rulcore.models.settings import Size, TrainingSettings, presets_of
-from rulcore.models.spectrum_inputs import SpectrumInputs
+from rulcore.models.spectrum_inputs import Spectrum, SpectrumInputs
 from rulcore.models.training import Series
 from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
 
 
 class SpectrumSettings(TrainingSettings):
+    spectrum: Spectrum = "envelope"
     bands: Annotated[int, Meta(ge=1, le=1_024)] = 32
     units: Size = 16
     ewma: Annotated[float, Meta(ge=0.0, le=0.999)] = 0.9
@@ -71,6 +72,8 @@ class SpectrumNetwork(Estimator):
         "compact", or "paper" for larger sizes and the published training.
     epochs, epoch_steps, batch_size, learning_rate, l2
         How it trains.
+    spectrum : str
+        What it reads: "envelope" spectra, or "hht" for Hilbert-Huang marginal spectra. Each is a feature group.
     bands, units, ewma
         The bands of a spectrum, the width of its layers, and the smoothing of its output.
     convolutions, filters, code, window
@@ -86,13 +89,13 @@ class SpectrumNetwork(Estimator):
     default_pool = "condition"  # As in the paper.
 
     def groups(self) -> tuple[str, ...]:
-        return ("envelope",)
+        return (self.settings.spectrum,)
 
     def columns_read(self, bearings: Sequence[Bearing]) -> list[str]:
         return []
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
-        self._build(SpectrumInputs.fit(lives, self.settings.bands))
+        self._build(SpectrumInputs.fit(lives, self.settings.spectrum, self.settings.bands))
         rows = [self.inputs(life.bearing) for life in lives]
         if encoder := self.networks.get("encoder"):
             spectra = [Series(values, values, life.first_row) for values, life in zip(rows, lives, strict=True)]
@@ -118,7 +121,7 @@ class SpectrumNetwork(Estimator):
         return state
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        self._build(SpectrumInputs.restore(state))
+        self._build(SpectrumInputs.restore(state, self.settings.spectrum))
         for name, network in self.networks.items():
             network.restore(state, name)
 

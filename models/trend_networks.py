@@ -63,6 +63,7 @@ class TrendNetwork(Estimator):
     recurrence: ClassVar[Recurrence] = "bilstm"
     settings: TrendSettings
     default_pool = "condition"  # As in the paper.
+    reads_spectra = False
 
     def groups(self) -> tuple[str, ...]:
         return ("statistics", "ceemdan") if self.settings.decomposition == "snapshot" else ("statistics",)

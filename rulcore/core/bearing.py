@@ -189,10 +189,10 @@ class Bearing:
     def is_diagnosable(self) -> bool:
         return bool(self.facts.geometry) and self.has_spectra
 
-    def spectra(self) -> FeatureTable:
-        """The envelope group, or an error if it lacks its spectra, as it does when it comes from an exported table."""
-        if not (table := self.group("envelope")).frequencies:
-            raise RulcoreError(f"{self.facts.full_name} has no spectra. {self.extraction_advice('envelope')}")
+    def spectra(self, group: str = "envelope") -> FeatureTable:
+        """A group of spectra, or an error if it lacks them, as it does when it comes from an exported table."""
+        if not (table := self.group(group)).frequencies:
+            raise RulcoreError(f"{self.facts.full_name} has no spectra. {self.extraction_advice(group)}")
         return table
 
     def extraction_advice(self, group: str, wanted: Mapping[str, Any] | None = None) -> str:

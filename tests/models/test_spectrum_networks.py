@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import rulcore
 from rulcore import RulcoreError
+from rulcore.core.bearing import FeatureTable
 from rulcore.models.spectrum_inputs import SpectrumInputs
 from rulcore.models.spectrum_networks import CaeBilstm, build_convolutional_autoencoder
 from rulcore.prognosis.estimator import LabelledLife
@@ -31,7 +34,7 @@ def test_it_learns_a_growing_fault_line_and_smooths_by_ewma(name, lives, make_li
 
 @pytest.mark.parametrize(("speed_rpm", "resolution"), [(2100, 1.0), (3000, 0.5), (1500, 5.0), (6000, 10.0)])
 def test_a_fault_line_falls_in_one_band_at_any_speed_and_resolution(lives, make_life, speed_rpm, resolution):
-    inputs = SpectrumInputs.fit([LabelledLife.of(life) for life in lives], 32)
+    inputs = SpectrumInputs.fit([LabelledLife.of(life) for life in lives], "envelope", 32)
     rises = inputs(make_life(2, speed_rpm=speed_rpm, resolution=resolution))
     band = rises[-1].argmax() // 2
     assert inputs.edges[band] < 3 < inputs.edges[band + 1]
@@ -40,7 +43,7 @@ def test_a_fault_line_falls_in_one_band_at_any_speed_and_resolution(lives, make_
 
 def test_without_a_speed_the_axis_is_in_hertz(make_life, model):
     unknown = make_life(2, speed_rpm=None)
-    assert SpectrumInputs.fit([LabelledLife.of(unknown)], 32).edges[-1] == 899
+    assert SpectrumInputs.fit([LabelledLife.of(unknown)], "envelope", 32).edges[-1] == 899
     with pytest.raises(RulcoreError, match="speed_rpm"):
         model.estimator.predict(unknown)
 
@@ -58,6 +61,39 @@ def test_missing_channels_are_named(make_life, model, lives):
         model.estimator.predict(other_rig)
     with pytest.raises(RulcoreError, match="no channel in common"):
         CaeBilstm(model.estimator.settings).fit([LabelledLife.of(life) for life in (lives[0], other_rig)], 0)
+
+
+def with_marginal_spectra(life):
+    """The same spectra under the other name, and no envelope group."""
+    table = life.group("envelope")
+    columns, axes = (
+        {name.replace("envelope", "marginal_spectrum"): values for name, values in part.items()}
+        for part in (table.columns, table.frequencies)
+    )
+    return replace(
+        life, groups={"statistics": life.group("statistics"), "hht": FeatureTable(columns, frequencies=axes)}
+    )
+
+
+def test_it_learns_from_marginal_spectra_at_any_speed_and_keeps_the_choice_in_its_file(lives, make_life, tmp_path):
+    model = rulcore.train(map(with_marginal_spectra, lives), model="cae-bilstm", settings={"spectrum": "hht"})
+    model.save(tmp_path / "model.h5")
+    loaded, unseen = rulcore.load_model(tmp_path / "model.h5"), make_life(2, 100, 5, speed_rpm=None, gain=7.0)
+    prediction = loaded.predict(with_marginal_spectra(unseen))
+    assert np.sqrt(np.mean((prediction.raw_fraction - unseen.fraction) ** 2)) < 0.08
+    with pytest.raises(RulcoreError, match="rulcore extract DATA --features hht"):
+        loaded.predict(unseen)
+    with pytest.raises(RulcoreError, match="rulcore extract DATA --features hht"):
+        rulcore.train(lives, model="cae", settings={"spectrum": "hht"})
+
+
+def test_the_lines_of_an_extracted_marginal_spectrum_add_up_to_a_band(tmp_path):
+    run = rulcore.simulate_bearing(snapshots=7, samples=2048, seed=0)
+    rulcore.extract_arrays(run.snapshots, run.facts, cache=tmp_path, features=["hht"])
+    (bearing,) = rulcore.Cache(tmp_path).bearings()
+    level = np.log(bearing[f"{bearing.facts.channels[0]}_marginal_spectrum"][:, 1:129].sum(axis=1))
+    rises = SpectrumInputs.fit([LabelledLife.of(bearing)], "hht", 4)(bearing)
+    np.testing.assert_allclose(rises[5:, 0], level[5:] - level[:5].mean(), atol=1e-5)
 
 
 @pytest.mark.parametrize(("bands", "convolutions"), [(1, 1), (33, 3), (256, 3)])
