@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import fft
 
-from rulcore.kernels.compilation import kernel
 from rulcore.kernels.spectral.transforms import band_envelopes, real_spectra, squared_magnitudes
 
 BPFI_MULTIPLE = 5.25
@@ -155,17 +154,9 @@ def _swings(spectrum: np.ndarray, count: int, segments: int, lines: int) -> np.n
     return amplitudes / np.float32(width * size)  # Flattened, each line has a power of 1, or less if it is silent.
 
 
-@kernel
 def _mean_amplitudes(spectra: np.ndarray, lines: int) -> np.ndarray:
     """The RMS of the first `lines` of ``spectra[band, segment]`` over the segments, with 0 for the mean."""
     bands, segments, _ = spectra.shape
-    amplitudes = np.zeros((bands, lines), np.float32)
-    for band in range(bands):
-        for segment in range(segments):
-            for line in range(1, lines):
-                amplitudes[band, line] += (
-                    spectra[band, segment, line].real ** 2 + spectra[band, segment, line].imag ** 2
-                )
-        for line in range(lines):
-            amplitudes[band, line] = np.sqrt(amplitudes[band, line] / np.float32(segments))
-    return amplitudes
+    power = squared_magnitudes(spectra[..., :lines].ravel()).reshape(bands, segments, -1).sum(axis=1)
+    power[:, 0] = 0
+    return np.sqrt(power / segments)

@@ -1,12 +1,13 @@
 """The RMS of the vibration velocity from 10 to 1,000 Hz, by which ISO 20816 grades a machine."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
 from rulcore.kernels.compilation import kernel
-from rulcore.kernels.spectral.transforms import real_spectra
+from rulcore.kernels.spectral.transforms import real_spectra, squared_magnitudes
 
 LOW_HZ, HIGH_HZ = 10.0, 1000.0
 SHORTEST_SECONDS = 0.25
@@ -21,7 +22,9 @@ def velocity_rms(signal: np.ndarray, sample_rate: float, *, is_acceleration: boo
     """Of a finite signal that `covers_band`: in its own unit, times a second if it is an acceleration."""
     size = fft.next_fast_len(len(signal), real=True)
     tapered, scale = _tapered(np.ascontiguousarray(signal, np.float64), size)
-    return scale * _band_root(real_spectra(tapered), sample_rate / size, is_acceleration) / math.sqrt(size)
+    weights = _line_weights(size, sample_rate / size, is_acceleration)
+    power = squared_magnitudes(real_spectra(tapered)[1 : len(weights) + 1])
+    return scale * math.sqrt((weights * power).sum() / size)
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -49,12 +52,9 @@ def _tapered(signal: np.ndarray, size: int) -> tuple[np.ndarray, float]:
     return tapered, scale / count / math.sqrt(energy)
 
 
-@kernel
-def _band_root(lines: np.ndarray, spacing: float, integrate: bool) -> float:
-    """A line counts by the share of its width that lies within the band."""
-    power = 0.0
-    for line in range(1, min(len(lines), int(HIGH_HZ / spacing) + 2)):
-        share = max(0.0, min(line + 0.5, HIGH_HZ / spacing) - max(line - 0.5, LOW_HZ / spacing))
-        gain = 1 / (2 * np.pi * line * spacing) if integrate else 1.0
-        power += 2 * share * gain * gain * (lines[line].real ** 2 + lines[line].imag ** 2)
-    return math.sqrt(power)
+@lru_cache(16)
+def _line_weights(size: int, spacing: float, integrate: bool) -> np.ndarray:
+    """Of the power of the lines from the first on. Each counts by the share of its width that lies within the band."""
+    lines = np.arange(1, min(size // 2 + 1, int(HIGH_HZ / spacing) + 2))
+    shares = (np.minimum(lines + 0.5, HIGH_HZ / spacing) - np.maximum(lines - 0.5, LOW_HZ / spacing)).clip(0)
+    return 2 * shares / (2 * np.pi * lines * spacing) ** 2 if integrate else 2 * shares
