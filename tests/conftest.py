@@ -32,17 +32,17 @@ def with_helper(monkeypatch):
     """Has `on_all_cores` leave every call but the first to a helper process. Lists the calls that went there."""
     from rulcore.kernels import parallel, processes
 
-    take, sent = processes._Crew._take, []
+    take, sent = processes._Pool._take, []
 
-    def take_in_helper(crew, most):
-        if not crew._helpers:
-            return take(crew, most)
+    def take_in_helper(pool, most):
+        if not pool._helpers:
+            return take(pool, most)
         if threading.current_thread() is threading.main_thread():
             return []
-        sent.extend(taken := take(crew, most))
+        sent.extend(taken := take(pool, most))
         return taken
 
-    monkeypatch.setattr(processes._Crew, "_take", take_in_helper)
+    monkeypatch.setattr(processes._Pool, "_take", take_in_helper)
     monkeypatch.setattr(processes, "WARM_UP_SECONDS", -10)
     monkeypatch.setattr(parallel, "worker_count", lambda: 2)
     return sent

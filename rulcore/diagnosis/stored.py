@@ -53,8 +53,8 @@ def stored_spectrum(bearing: Bearing, row: int, channels: Sequence[str] = ()) ->
         made = {name: _from_envelopes(bearing, name, row, 1 + number) for number, name in enumerate(channels)}
         return Spectrum(axis, made, np.array([[0, rate / 2], *bands]), segments=1), True
     grid = stored_grid(bearing)
-    stored = {
-        name: Modulation(*(table.columns[f"{name}_modulation_{part.name}"][row] for part in fields(Modulation)))
+    stored = {  # A view would keep the spectra of the whole life in memory for as long as the diagnosis.
+        name: Modulation(*(table.columns[f"{name}_modulation_{part.name}"][row].copy() for part in fields(Modulation)))
         for name in channels
     }
     return Spectrum(grid.frequencies, stored, grid.bands, grid.segments), False

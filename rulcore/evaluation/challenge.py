@@ -11,7 +11,8 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.pronostia_runs import CUT_SUFFIX, INTERVAL, RUNS
 from rulcore.core.selection import Selection, list_names
 from rulcore.evaluation.metrics import phm_score
-from rulcore.prognosis.estimator import LabelledLife, Prediction
+from rulcore.prognosis.estimator import LabelledLife
+from rulcore.prognosis.prediction import Prediction
 
 LEARNING = [name for name, run in RUNS.items() if run.cut_off is None]
 CUT_OFFS = {name: run.cut_off for name, run in RUNS.items() if run.cut_off is not None}

@@ -19,7 +19,7 @@ from rulcore.evaluation.folds import Fold, split_life
 from rulcore.evaluation.onset_label import is_linear, label_curve, with_onset_label
 from rulcore.evaluation.protocols import WITHIN_BEARING, Plan, plan_evaluation
 from rulcore.evaluation.results import Evaluation, Trial
-from rulcore.evaluation.runs import run_folds
+from rulcore.evaluation.scheduling import run_folds
 from rulcore.evaluation.scores import score_prediction
 from rulcore.evaluation.store import FoldStore, Outcome
 from rulcore.evaluation.variants import Models, Split, Sweep, Variant, list_variants

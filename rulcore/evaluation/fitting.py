@@ -11,7 +11,7 @@ from rulcore.prognosis.blinding import predict_blind
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.estimators.baselines import BASELINES
 from rulcore.prognosis.inputs import Inputs
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
 from rulcore.prognosis.scope import Scope
 from rulcore.prognosis.training import fit
 

@@ -10,9 +10,9 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.core.operation import CONDITIONS
-from rulcore.prognosis.columns import through
+from rulcore.prognosis.columns import first_rows, through
 from rulcore.prognosis.estimator import LabelledLife
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
 
 PAPER_START, PAPER_SPLIT, PAPER_END = 2284, 2484, 2538
 """Paper 2 trains on Bearing3_1 from the first of these snapshots to the second, and tests on the rest."""
@@ -48,7 +48,7 @@ def split_life(bearing: Bearing, train_from: int | None, train_until: int | None
         )
     minutes_left = bearing.minutes_left
     fraction = (minutes_left / minutes_left[first]).clip(max=1)
-    training = LabelledLife(bearing.until(train_until), fraction[:stop], minutes_left[:stop], first)
+    training = LabelledLife(first_rows(bearing, stop), fraction[:stop], minutes_left[:stop], first)
     return Fold([training], LabelledLife(bearing, fraction, minutes_left, stop))
 
 

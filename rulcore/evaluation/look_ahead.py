@@ -2,8 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import replace
-from operator import itemgetter
 from typing import NoReturn
 
 import numpy as np
@@ -11,8 +9,9 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.prognosis.blinding import predict_blind
-from rulcore.prognosis.columns import through
-from rulcore.prognosis.estimator import Estimator, Prediction
+from rulcore.prognosis.columns import first_rows
+from rulcore.prognosis.estimator import Estimator
+from rulcore.prognosis.prediction import Prediction
 
 CUT_SHARES = (0.0, 0.3, 0.55, 0.8, 1.0)
 JUMPS = 3
@@ -64,13 +63,7 @@ def checked_prediction(model: Estimator, bearing: Bearing, is_first: bool) -> Pr
 
 def _cuts(bearing: Bearing, lengths: Iterable[int]) -> list[Bearing]:
     allowed = {min(max(length, FEWEST_SNAPSHOTS), len(bearing) - 1) for length in lengths} - {0}
-    return [_part(bearing, slice(length)) for length in sorted(allowed)]
-
-
-def _part(bearing: Bearing, rows: slice) -> Bearing:
-    """`Bearing.part`, without reading the spectra."""
-    groups = {name: through(table, itemgetter(rows)) for name, table in bearing.groups.items()}
-    return replace(replace(bearing, groups={}).part(rows), groups=groups)
+    return [first_rows(bearing, length) for length in sorted(allowed)]
 
 
 def _copy(model: Estimator) -> Estimator | None:

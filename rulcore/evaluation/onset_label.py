@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from rulcore.core.bearing import Bearing
-from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.estimators.baselines import AgeOnly, Constant
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
+from rulcore.prognosis.prediction import Prediction
 
 
 def with_onset_label(life: LabelledLife, onset: int | None) -> LabelledLife:

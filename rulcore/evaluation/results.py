@@ -17,7 +17,7 @@ from rulcore.evaluation.record import check_target, record_json
 from rulcore.evaluation.score_tables import LABELS, as_csv, as_text, titled_tables
 from rulcore.evaluation.summaries import grouped, mean_scores, summarise
 from rulcore.evaluation.variants import Variant
-from rulcore.prognosis.estimator import Prediction
+from rulcore.prognosis.prediction import Prediction
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from rulcore.evaluation import metrics
-from rulcore.prognosis.estimator import Prediction
+from rulcore.prognosis.prediction import Prediction
 
 _FRACTION_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
     "rmse": metrics.rmse,

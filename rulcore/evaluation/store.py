@@ -19,7 +19,7 @@ from rulcore.core.hdf5 import FileFormat
 from rulcore.evaluation.digests import bearing_digest, code_digest
 from rulcore.prognosis.archive import checksum, read_archive, write_archive
 from rulcore.prognosis.estimator import Estimator, LabelledLife
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
 from rulcore.prognosis.prediction import Grounds, Prediction
 
 log = logging.getLogger("rulcore")

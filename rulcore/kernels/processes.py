@@ -42,13 +42,13 @@ def on_all_cores(calls: Sequence[Callable[[], Result]]) -> Generator[Result]:
     Notes, warnings and errors come as if this thread had made every call. BLAS and OpenMP get one thread meanwhile, so
     that no result depends on the number of cores.
     """
-    crew, started, registry = _Crew(calls), time.monotonic(), dict[Any, Any]()
+    pool, started, registry = _Pool(calls), time.monotonic(), dict[Any, Any]()
     try:
         with threadpool_limits(1):
             for index in range(len(calls)):
                 if index:
-                    crew.hire((time.monotonic() - started - WARM_UP_SECONDS) / index * (len(calls) - index))
-                result, notes, warned = crew.answer(index)
+                    pool.start_helpers((time.monotonic() - started - WARM_UP_SECONDS) / index * (len(calls) - index))
+                result, notes, warned = pool.answer(index)
                 for note in notes:
                     if log.isEnabledFor(note.levelno):
                         log.handle(note)
@@ -56,7 +56,7 @@ def on_all_cores(calls: Sequence[Callable[[], Result]]) -> Generator[Result]:
                     warnings.warn_explicit(*warning, registry=registry)
                 yield result
     finally:
-        crew.dismiss()
+        pool.close()
 
 
 def is_portable(thing: object) -> bool:
@@ -64,14 +64,14 @@ def is_portable(thing: object) -> bool:
     return _packed(thing) is not None
 
 
-class _Crew:
+class _Pool:
     def __init__(self, calls: Sequence[Callable[[], Any]]) -> None:
         self._calls, self._waiting = calls, deque(range(len(calls)))
         self._answers: dict[int, _Answer | None] = {}  # None if the call failed.
         self._arrival = threading.Condition()
         self._helpers: list[Any] | None = None
 
-    def hire(self, seconds_left: float) -> None:
+    def start_helpers(self, seconds_left: float) -> None:
         if self._helpers is not None or seconds_left < SECONDS_PER_HELPER:
             return
         from rulcore.kernels.parallel import worker_count  # It loads Numba.
@@ -95,7 +95,7 @@ class _Crew:
             self._arrival.wait_for(lambda: index in self._answers)
         return self._answers.pop(index) or (self._calls[index](), [], [])
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         self._waiting.clear()
         for process in self._helpers or ():
             process.kill()

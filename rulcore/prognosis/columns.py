@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -33,6 +34,12 @@ def noting_reads(bearing: Bearing, groups_read: dict[str, None]) -> Bearing:
 
     groups = {name: through(table, partial(noted, name)) for name, table in bearing.groups.items()}
     return replace(bearing, groups=groups)
+
+
+def first_rows(bearing: Bearing, count: int) -> Bearing:
+    """`Bearing.part`, without reading the spectra."""
+    groups = {name: through(table, itemgetter(slice(count))) for name, table in bearing.groups.items()}
+    return replace(replace(bearing, groups={}).part(slice(count)), groups=groups)
 
 
 def through(table: FeatureTable, function: Callable[[np.ndarray], np.ndarray]) -> FeatureTable:

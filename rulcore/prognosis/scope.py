@@ -9,7 +9,7 @@ from rulcore.core.bearing import Bearing
 from rulcore.core.facts import Facts
 from rulcore.core.running import SLOWEST_RPM
 from rulcore.prognosis.estimator import LabelledLife
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
 from rulcore.prognosis.prediction import Grounds, Prediction
 
 OPERATION_MARGIN = 1.2

@@ -10,10 +10,10 @@ from rulcore.core.copies import Fingerprint
 from rulcore.core.selection import Selection
 from rulcore.core.settings import Seed, converted
 from rulcore.prognosis.blinding import read_only
-from rulcore.prognosis.columns import labels_of, note_unused_columns, noting_reads
+from rulcore.prognosis.columns import first_rows, labels_of, note_unused_columns, noting_reads
 from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.inputs import Inputs
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
 from rulcore.prognosis.model import Model
 from rulcore.prognosis.registry import as_estimator
 from rulcore.prognosis.scope import Scope
@@ -127,5 +127,4 @@ def _until_last_signal(life: LabelledLife) -> LabelledLife | None:
     stop = life.bearing.live_rows.max(initial=life.first_row + 1) + 1
     if stop >= len(life.bearing):
         return None
-    measured = life.bearing.until(life.bearing.snapshots[stop - 1])
-    return LabelledLife(measured, life.fraction[:stop], life.minutes_left[:stop], life.first_row)
+    return LabelledLife(first_rows(life.bearing, stop), life.fraction[:stop], life.minutes_left[:stop], life.first_row)

@@ -20,7 +20,7 @@ from rulcore.core.signal_quality import repair
 from rulcore.prognosis.columns import labels_of
 from rulcore.prognosis.estimator import LabelledLife
 from rulcore.prognosis.inputs import Inputs, has_gap_at_end, made_alike
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
 
 MOST_VALUES = 2**29
 

@@ -10,10 +10,8 @@ from typing import Any, cast
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.files import replacing
@@ -149,16 +147,8 @@ def save_figure(path: str | Path, figure: Figure) -> None:
 
 
 def render(figure: Figure, file_format: str = "png") -> bytes:
-    """The figure's file. A PNG gets a palette, which makes it a third of the size."""
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A name in another script shows as boxes.
-        if file_format != "png":
-            figure.savefig(file, format=file_format)
-            return file.getvalue()
-        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    picture = Image.frombuffer("RGBA", size, pixels).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
-    # The palette rounds white down, which would show as a grey box on a white page.
-    picture.putpalette([255 if level > 250 else level for level in picture.getpalette() or ()])
-    picture.save(file, "png")
+        figure.savefig(file, format=file_format, dpi="figure")
     return file.getvalue()

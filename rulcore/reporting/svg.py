@@ -21,8 +21,8 @@ from rulcore.reporting.canvas import GREY, GRID, INK, TEXT_SIZE, new_figure, pla
 UNITS = 2
 """To a point. Coordinates are whole units."""
 SMALL, LARGE = UNITS * (TEXT_SIZE - 1), UNITS * TEXT_SIZE
-LETTER = 0.56
-"""The width of an average letter, as a share of the font's size."""
+LETTER, DIGIT = 0.56, 0.66
+"""Widths as shares of the font's size, which allow for a wider font than the one that is asked for."""
 GAP, TICK, SWATCH, FAR = 6, 6, 22, 10_000
 _HATCH = (
     '<pattern id="h" width="12" height="12" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
@@ -37,22 +37,22 @@ def svg_of(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
     draw(axes)
     width, height = axes.figure.bbox.size
     x_ticks, y_ticks, y_label = _ticks(axes.xaxis), _ticks(axes.yaxis), axes.get_ylabel().splitlines()
-    longest = max(map(len, y_ticks.values()), default=0)
-    left = round(len(y_label) * (LARGE + 2) + longest * LETTER * SMALL + TICK + 2 * GAP)
-    right, bottom = round(width - SMALL), round(height - LARGE - SMALL - TICK - 3 * GAP)
+    x_width, y_width = (DIGIT * SMALL * max(map(len, own.values()), default=0) for own in (x_ticks, y_ticks))
+    left, right = round(len(y_label) * (LARGE + 2) + y_width + TICK + 2 * GAP), round(width - x_width / 2 - GAP)
+    bottom = round(height - LARGE - SMALL - TICK - 3 * GAP)
     legend = list(_legend_places(axes, left, width))
     top = GAP + max((y + SMALL // 2 for _, _, y in legend), default=GAP)
     axes.set_position((left / width, 1 - bottom / height, (right - left) / width, (bottom - top) / height))
 
-    xs = axes.get_xaxis_transform().transform([(at, 0) for at in x_ticks] or np.empty((0, 2)))[:, 0]
-    ys = height - axes.get_yaxis_transform().transform([(0, at) for at in y_ticks] or np.empty((0, 2)))[:, 1]
+    xs = axes.get_xaxis_transform().transform(np.outer(list(x_ticks), (1, 0)))[:, 0]
+    ys = height - axes.get_yaxis_transform().transform(np.outer(list(y_ticks), (0, 1)))[:, 1]
     grid = "".join(f"M{left} {y:.0f}H{right}" for y in ys)
     marks = [f"M{x:.0f} {bottom}v{TICK}" for x in xs] + [f"M{left} {y:.0f}h-{TICK}" for y in ys]
-    renderer, swatches = _Renderer(height), dict[Any, str | None]()
+    renderer, styles = _Renderer(height), dict[Any, str | None]()
     for artist in sorted([*axes.collections, *axes.lines], key=lambda artist: artist.zorder):
         renderer.style = None
         artist.draw(renderer)
-        swatches[artist] = renderer.style
+        styles[artist] = renderer.style
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height:.0f}" width="{width:.0f}" '
         f'height="{height:.0f}" font-family="Helvetica,Arial,sans-serif" font-size="{SMALL}" fill="{INK}">',
@@ -62,12 +62,7 @@ def svg_of(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
         f'<path d="M{left} {top}V{bottom}H{right}{"".join(marks)}" stroke="{GREY}" stroke-width="1.6"/>',
         f'<g clip-path="url(#c)">{"".join(renderer.shapes)}</g>',
     ]
-    for artist, x, y in legend:
-        style = swatches[artist] or ""
-        shape = f"M{x} {y - 5}h{SWATCH}v10h-{SWATCH}z" if "fill=" in style else f"M{x} {y}h{SWATCH}"
-        if style and artist in axes.lines and artist.get_linestyle() == "None":
-            shape = f"M{x + 5} {y}a6 6 0 0 0 12 0a6 6 0 0 0-12 0"
-        parts.append(f'<path d="{shape}"{style}/>')
+    parts += [_swatch(artist, styles[artist] or "", x, y) for artist, x, y in legend]
     parts += ["</g>", *(_text(artist.get_label(), x + SWATCH + GAP, y) for artist, x, y in legend)]
     parts += ['<g text-anchor="end">', *map(_text, y_ticks.values(), [left - TICK - 4] * len(ys), ys), "</g>"]
     parts += ['<g text-anchor="middle">', *map(_text, x_ticks.values(), xs, [bottom + TICK + SMALL * 0.7] * len(xs))]
@@ -113,6 +108,14 @@ def _legend_places(axes: Axes, left: int, width: float) -> Iterator[tuple[Any, i
             x, y = left, y + SMALL + 4
         yield artist, x, y
         x += length + 2 * GAP
+
+
+def _swatch(artist: Any, style: str, x: int, y: int) -> str:
+    """A ring for markers, a box for an area, or a dash."""
+    if artist.get_linestyle() == "None":
+        return f'<path d="M{x + 5} {y}a6 6 0 0 0 12 0a6 6 0 0 0-12 0"{style}/>'
+    shape = f"M{x} {y - 5}h{SWATCH}v10h-{SWATCH}z" if "fill=" in style else f"M{x} {y}h{SWATCH}"
+    return f'<path d="{shape}"{style}/>'
 
 
 def _text(text: Any, x: float, y: float) -> str:

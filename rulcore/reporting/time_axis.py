@@ -66,7 +66,7 @@ def _set_dates(axes: Axes, days: float, most: int) -> None:
         locator, pattern = MonthLocator(range(1, 13, step)), "%b %Y"
     else:
         locator, pattern = YearLocator(math.ceil(months / 12)), "%Y"
-    axes.xaxis.set(major_locator=locator, major_formatter=DateFormatter(pattern))
+    axes.xaxis.set(major_locator=locator, major_formatter=DateFormatter(pattern, usetex=False))
 
 
 class _InUnits(MaxNLocator):

@@ -35,3 +35,4 @@ def test_models_of_scalars_leave_the_spectra_on_disk(simulated_cache, tmp_path, 
     monkeypatch.delattr("rulcore.cache.group_files.GroupFiles.copy_spectra")
     models = ["default", "similarity", "exponential", rulcore.Regressor(RandomForestRegressor(2)), Noisy()]
     assert len(rulcore.evaluate(bearings, models=models, shuffled=True, cache=tmp_path).summary()) == 12
+    assert rulcore.evaluate(bearings, within_bearing=True, cache=tmp_path).within_bearing

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import weakref
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from click.testing import CliRunner
 import rulcore
 from rulcore.cli.main import main
 from rulcore.health import GROUPS_READ
+from rulcore.monitoring.fleet import ranked_fleet
 from rulcore.monitoring.status import EXIT_STATUSES, Status
 from tests.lives import noisy
 from tests.rigs import DESCRIPTION, simulated, write_bearing
@@ -396,3 +398,11 @@ def test_a_copy_is_ranked_and_not_said_to_be_left_out(cache):
 def test_without_an_estimate_a_named_fault_comes_first():
     watched = partial(Status, bearing="", status="watch", reason="", next_step="")
     assert watched(fault="ball", index=0).rank < watched(index=0.5).rank
+
+
+def test_a_ranking_holds_on_to_no_bearings_spectra(simulated_cache):
+    def watched(found):
+        return weakref.ref(found.entry.bearing["horizontal_modulation_depth"])
+
+    fleet = ranked_fleet(simulated_cache, None, None, watched, predict_ended=True)
+    assert [(found.diagnosis.fault, spectra()) for _, found, spectra in fleet] == [("outer_race", None)] * 5

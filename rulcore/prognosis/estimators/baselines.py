@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from rulcore.core.bearing import Bearing
-from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.life_fraction import origin_of
+from rulcore.prognosis.prediction import Prediction
 
 BASELINES = ("constant", "age")
 CALIBRATION_BEARINGS = 4

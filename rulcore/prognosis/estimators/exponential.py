@@ -8,10 +8,11 @@ import numpy as np
 from rulcore.core.bearing import Bearing
 from rulcore.health import alarm_onset
 from rulcore.health.trailing import running_mean
-from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.estimators.degradation import degradation_columns, degradation_features
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
+from rulcore.prognosis.prediction import Prediction
 
 PRIOR_RECORD = 0.5
 """The usual growth rate counts as much as a record of this share of the usual time from alarm to failure."""

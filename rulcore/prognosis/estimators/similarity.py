@@ -9,13 +9,14 @@ from scipy.special import softmax
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.settings import Settings
-from rulcore.prognosis.estimator import Estimator, LabelledLife, Prediction
+from rulcore.prognosis.estimator import Estimator, LabelledLife
 from rulcore.prognosis.estimators.baselines import CALIBRATION_BEARINGS
 from rulcore.prognosis.estimators.degradation import OPTIONAL_FEATURES, degradation_columns, degradation_features
 from rulcore.prognosis.estimators.ensemble import FEATURES, LEAST_SHARE, Ensemble, MemberPredictions, TrainingSamples
 from rulcore.prognosis.inputs import made_alike
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
+from rulcore.prognosis.prediction import Prediction
 
 SAMPLES_PER_LIFE = 50
 MOST_FOLDS = 20

@@ -20,7 +20,7 @@ from rulcore.prognosis.estimators.survival.damage import Damage, DamageTracker
 from rulcore.prognosis.estimators.survival.hazard import QUANTILES, Priors, TimeLeft
 from rulcore.prognosis.estimators.survival.lifetimes import Lifetimes
 from rulcore.prognosis.life_fraction import life_fraction, origin_of
-from rulcore.prognosis.memory import once_per_life
+from rulcore.prognosis.memoization import once_per_life
 from rulcore.prognosis.prediction import Grounds, Prediction, counted
 from rulcore.prognosis.scope import Scope
 

@@ -17,16 +17,16 @@ from rulcore.kernels.processes import is_portable, on_all_cores
 from rulcore.prognosis.estimator import Estimator
 from rulcore.prognosis.estimators.baselines import BASELINES
 
-Run = tuple[Variant, int]
+Job = tuple[Variant, int]
 """A model with its settings, and a seed."""
 
 
 def run_folds(
     folds: Mapping[Variant, Sequence[Fold]], seed: int, seeds: int, label: str, store: FoldStore | None
-) -> dict[Run, list[Outcome]]:
+) -> dict[Job, list[Outcome]]:
     """The outcome of each fold. Networks and users' own code run in this thread, one fold after another."""
-    outcomes: dict[Run, list[Outcome]] = {}
-    here: list[tuple[Run, Callable[[], list[Outcome]]]] = []
+    outcomes: dict[Job, list[Outcome]] = {}
+    here: list[tuple[Job, Callable[[], list[Outcome]]]] = []
     anywhere = here.copy()
     for variant, own in folds.items():
         is_baseline = variant.model in BASELINES
@@ -44,8 +44,8 @@ def run_folds(
     try:
         with bar, closing(on_all_cores([one for _, one in anywhere])) as spread:
             results = chain(map(call, (one for _, one in here)), spread)
-            for (run, _), result in zip([*here, *anywhere], results, strict=True):
-                outcomes[run] += result
+            for (job, _), result in zip([*here, *anywhere], results, strict=True):
+                outcomes[job] += result
                 bar.update(len(result))
     finally:
         if store:
