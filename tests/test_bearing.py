@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.extraction import compute_bearing
+from tests.in_memory import compute_bearing
 from tests.rigs import simulated
 
 

@@ -33,11 +33,11 @@ def rename_bearing(folder: Path, name: str, *, replaced: bool = False) -> Path:
         former, ledger = unquote(folder.name), Ledger.of(folder)
         if ledger.name != former:  # It is an earlier life, which goes on getting its own snapshots.
             ledger.write([replace(one, name=name) if one.name == former else one for one in ledger.read() if one.name])
-            for twin in monitored_twins(folder):
-                rename_bearing(twin, name)
+            for monitored in monitor_folders(folder):
+                rename_bearing(monitored, name)
         else:
-            for twin in monitored_twins(folder):
-                set_aside(twin)
+            for monitored in monitor_folders(folder):
+                set_aside(monitored)
             if manifest.has_own_files:
                 ledger.close()
             first_name = manifest.renamed_from or f"{dataset}/{former}"
@@ -55,7 +55,7 @@ def set_aside(folder: Path) -> Path:
     return rename_bearing(folder, free, replaced=True)
 
 
-def monitored_twins(*folders: Path) -> list[Path]:
+def monitor_folders(*folders: Path) -> list[Path]:
     """Where monitors are following these runs of one cache."""
     if not (states := monitor_caches(folders[0].parent.parent) if folders else []):
         return []
@@ -81,7 +81,7 @@ def remove_groups(folder: Path, groups: Iterable[str]) -> None:
 
 def remove_bearings(folders: Sequence[Path]) -> None:
     """With the last life of a record, its replacements are forgotten too."""
-    for folder in [*monitored_twins(*folders), *folders]:
+    for folder in [*monitor_folders(*folders), *folders]:
         ledger = Ledger.of(folder)
         with bearing_access(folder):
             discard(folder)

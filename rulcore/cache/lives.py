@@ -54,11 +54,11 @@ def settle_lives(ledger: Ledger, replacements: Sequence[Replacement]) -> None:
                 for folder in cached_lives(own):
                     Journal(folder).fold()
                 if old := cached_lives(own, replacements):
-                    _Dealing(own, old, replacements).carry_out()
+                    _Reassignment(own, old, replacements).carry_out()
                 own.write(replacements)
 
 
-class _Dealing:
+class _Reassignment:
     """`whole` has the rows of all the `old` lives, and `owners` says in which of them each lies."""
 
     def __init__(self, ledger: Ledger, old: dict[Path, Manifest], replacements: Sequence[Replacement]) -> None:

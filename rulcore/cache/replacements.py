@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulcore.cache.adoption import adopt
-from rulcore.cache.housekeeping import monitored_twins, rename_bearing, set_aside
+from rulcore.cache.housekeeping import monitor_folders, rename_bearing, set_aside
 from rulcore.cache.journal import fold_journals
 from rulcore.cache.layout import bearing_access, bearing_folder, folder_of, monitor_caches, write_access
 from rulcore.cache.ledger import Ledger
@@ -46,7 +46,7 @@ def end_life(folder: Path, at: Any, failed: bool | None) -> Path:
         return _set_aside_files(folder, manifest)
     if manifest.renamed_from and manifest.facts.replaced:
         raise RulcoreError(f"{manifest.facts.full_name} has been set aside. Mark it as not replaced first.")
-    latest = max([manifest, *map(Manifest.read, monitored_twins(folder))], key=lambda one: one.snapshot[-1])
+    latest = max([manifest, *map(Manifest.read, monitor_folders(folder))], key=lambda one: one.snapshot[-1])
     new = replace(_placed(stated, at, latest), failed=failed, is_marked=True)
     replacements = in_force(ledger.with_described([*ledger.read(), new]), latest.facts, latest.snapshot, latest.time)
     with write_access(ledger.cache, [ledger.dataset]):  # So that the next extraction finishes a cut that is killed.
@@ -85,8 +85,8 @@ def _placed(stated: Replacement | None, at: Any, manifest: Manifest) -> Replacem
 
 def _set_aside_files(folder: Path, manifest: Manifest) -> Path:
     """A life that is set aside knows its files by their samples, so the logger may even start counting again."""
-    for twin in monitored_twins(folder):  # Else its latest files would pass for the new bearing's.
-        adopt(folder, twin, Manifest.read(twin))
+    for monitored in monitor_folders(folder):  # Else its latest files would pass for the new bearing's.
+        adopt(folder, monitored, Manifest.read(monitored))
     adopted = Manifest.read(folder)
     adopted.archived |= ~np.isin(adopted.file, manifest.file)  # They may lack groups, and cannot get them now.
     with bearing_access(folder):

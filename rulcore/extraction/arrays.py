@@ -15,7 +15,6 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import Facts
 from rulcore.core.operation import Operation, as_unix_seconds
 from rulcore.extraction.choices import FeatureChoice, Features, Request
-from rulcore.extraction.growing import RowMaker, joined
 from rulcore.extraction.lives import lives_of
 from rulcore.extraction.run import update_cache
 from rulcore.extraction.workers import start_workers
@@ -84,18 +83,6 @@ def _with_operation(recording: Recording, time: Any, speed_rpm: Any, load_newton
     if time is not None:
         snapshots = [replace(one, time=at, age_seconds=at - times[0]) for one, at in zip(snapshots, times, strict=True)]
     return replace(recording, snapshots=snapshots)
-
-
-def compute_bearing(
-    snapshots: ArrayLike, facts: Facts, *, features: Features = None, samples: Samples = None
-) -> Bearing:
-    """The same bearing as `extract_arrays` gives, without a cache."""
-    recording = as_recording(snapshots, facts)
-    maker, bearing = RowMaker(facts, FeatureChoice(features, samples).choose({})[0]), None
-    for one in recording.snapshots:
-        bearing = joined(bearing, maker.add(recording.read(one), one.number, recording.operation([one])))
-    assert bearing is not None, "there is at least one snapshot"
-    return bearing
 
 
 def as_recording(snapshots: ArrayLike, facts: Facts) -> Recording:

@@ -126,12 +126,12 @@ def _appended(values: np.ndarray, row: np.ndarray) -> np.ndarray:
     """`values` and one more row. The result is a view with room behind it, so that a long life is seldom copied."""
     count = len(values)
     room = values.base
-    if not (isinstance(room, _Room) and count < len(room)):
-        room = _Room((count + count // 2 + 64, *values.shape[1:]), values.dtype)
+    if not (isinstance(room, _Buffer) and count < len(room)):
+        room = _Buffer((count + count // 2 + 64, *values.shape[1:]), values.dtype)
         room[:count] = values
     room[count] = row[0]
     return np.ndarray((count + 1, *values.shape[1:]), values.dtype, buffer=room)
 
 
-class _Room(np.ndarray):
+class _Buffer(np.ndarray):
     """Marks a buffer as one that `_appended` made, and so may write to."""

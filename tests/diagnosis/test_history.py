@@ -6,7 +6,7 @@ import pytest
 
 import rulcore
 from rulcore.diagnosis import faults_by_snapshot, history
-from rulcore.extraction import compute_bearing
+from tests.in_memory import compute_bearing
 from tests.lives import with_facts
 
 

@@ -6,7 +6,7 @@ import pytest
 import rulcore
 from benchmarks.accuracy_diagnosis import read_labelled, tally
 from rulcore.diagnosis import faults_by_snapshot
-from rulcore.extraction import compute_bearing
+from tests.in_memory import compute_bearing
 
 
 @pytest.fixture(scope="module")

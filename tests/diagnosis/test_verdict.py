@@ -11,7 +11,7 @@ from rulcore import Facts, Geometry, RulcoreError, diagnose
 from rulcore.core.operation import Operation
 from rulcore.diagnosis import faults_by_snapshot
 from rulcore.diagnosis.lines import FALSE_ALARM_RATE
-from rulcore.extraction import compute_bearing
+from tests.in_memory import compute_bearing
 from tests.references.vibration import RIGS, Rig, defect, knocks, shaft_harmonics
 
 FAULTS = ("outer_race", "inner_race", "ball", "cage")

@@ -11,7 +11,8 @@ import numpy as np
 import polars  # noqa: F401 - children inherit it, so that kills fall in the work and not in this import
 
 import rulcore
-from rulcore.extraction import compute_bearing, job
+from rulcore.extraction import job
+from tests.in_memory import compute_bearing
 from tests.rigs import assert_same_caches, cache_contents, files_in, write_rig
 
 

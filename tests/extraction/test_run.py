@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.extraction import BadSnapshotsError, compute_bearing
+from rulcore.extraction import BadSnapshotsError
 from rulcore.extraction.workers import start_workers
 from rulcore.features import GROUPS
+from tests.in_memory import compute_bearing
 from tests.rigs import assert_same_caches, contents, files_in, simulated, write_bearing
 
 

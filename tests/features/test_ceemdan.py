@@ -5,8 +5,8 @@ import pytest
 from scipy import signal, stats
 
 import rulcore
-from rulcore.extraction import compute_bearing
 from rulcore.features import Ceemdan, Rig
+from tests.in_memory import compute_bearing
 
 FACTS = rulcore.Facts(dataset="rig", name="a", interval=60, channels=("x",), sample_rate=25_600)
 NOISE = np.random.default_rng(0).normal(size=4096)

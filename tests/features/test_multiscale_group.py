@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
 import rulcore
-from rulcore.extraction import compute_bearing
 from rulcore.features import Multiscale
+from tests.in_memory import compute_bearing
 from tests.rigs import simulated
 
 RUN = simulated(snapshots=3, samples=5000)

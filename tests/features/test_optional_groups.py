@@ -8,9 +8,9 @@ from sklearn.linear_model import Ridge
 
 import rulcore
 from rulcore.core.group_names import DEFAULT_GROUPS
-from rulcore.extraction import compute_bearing
 from rulcore.extraction.choices import FeatureChoice
 from rulcore.features import Hht, Vmd
+from tests.in_memory import compute_bearing
 from tests.rigs import simulated
 
 RUN = simulated(snapshots=8, samples=1024)

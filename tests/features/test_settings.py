@@ -10,8 +10,8 @@ import rulcore
 from rulcore.cli.main import main
 from rulcore.core.group_names import BUILT_IN_GROUPS
 from rulcore.core.settings import setting_text
-from rulcore.extraction import compute_bearing
 from rulcore.features import GROUPS, Ceemdan, Entropy, Envelope
+from tests.in_memory import compute_bearing
 from tests.rigs import assert_same_caches, contents, simulated
 
 OTHER_VALUES = {

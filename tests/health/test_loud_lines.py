@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.extraction.arrays import compute_bearing
 from rulcore.health import HealthTracker
 from tests.health.test_states import episodes, machine, stretches
+from tests.in_memory import compute_bearing
 from tests.lives import with_facts
 
 

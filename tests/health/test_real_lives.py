@@ -6,8 +6,8 @@ import pytest
 import rulcore
 from benchmarks import plant
 from benchmarks.accuracy_warnings import damage_start, score_warnings, summarise
-from rulcore.extraction.arrays import compute_bearing
 from rulcore.health import alarm_onset
+from tests.in_memory import compute_bearing
 from tests.lives import xjtu_sy_table
 
 ALARMS_OF_THE_FIRST_RELEASE = [80, 37, 91, None, 37, 455, 54, 317, 33, 149, 2393, 1917, 344, 1421, 9]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import rulcore
 from rulcore.core.operation import Operation
-from rulcore.extraction.arrays import compute_bearing
 from rulcore.health import Episode, HealthTracker, alarm_onset
+from tests.in_memory import compute_bearing
 from tests.lives import bearing_of, noisy, with_facts, with_group
 
 

@@ -6,8 +6,8 @@ from itertools import islice
 import pytest
 
 import rulcore
-from rulcore.extraction import compute_bearing
 from rulcore.monitoring import following, place, watching
+from tests.in_memory import compute_bearing
 from tests.monitoring.readings import RUNNING, SAMPLES
 from tests.rigs import simulated
 

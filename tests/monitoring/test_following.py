@@ -6,9 +6,9 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import rulcore
-from rulcore.extraction import compute_bearing
 from rulcore.features import Entropy
 from rulcore.monitoring import arrivals
+from tests.in_memory import compute_bearing
 from tests.monitoring.readings import SAMPLES, assert_same_readings
 from tests.processes import start
 from tests.rigs import simulated, write_bearing

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.extraction import compute_bearing
 from rulcore.health import GROUPS_READ
+from tests.in_memory import compute_bearing
 from tests.monitoring.readings import SAMPLES, assert_same_readings, batch_readings, shifts
 from tests.rigs import simulated
 

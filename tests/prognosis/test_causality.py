@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import rulcore
-from rulcore.extraction import compute_bearing
 from rulcore.prognosis import ESTIMATORS, as_estimator
+from tests.in_memory import compute_bearing
 
 TINY = {"epochs": 1, "epoch_steps": 2, "batch_size": 8, "window": 6, "units": 3, "filters": 3, "convolutions": 1}
 CASES = [(name, {}) for name in ESTIMATORS] + [("ceemdan-cnn-abilstm", {"decomposition": "trend"})]

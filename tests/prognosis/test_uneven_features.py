@@ -8,9 +8,9 @@ import pytest
 import rulcore
 from rulcore.cache.group_files import blank
 from rulcore.core.errors import RulcoreError
-from rulcore.extraction import compute_bearing
 from rulcore.health.spectrum_checks import check_spectra
 from rulcore.prognosis import as_estimator
+from tests.in_memory import compute_bearing
 from tests.prognosis.test_causality import TINY
 
 

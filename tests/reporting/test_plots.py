@@ -16,12 +16,12 @@ import rulcore
 from rulcore import reporting
 from rulcore.core.operation import Operation
 from rulcore.evaluation import held_out_prediction
-from rulcore.extraction import compute_bearing
 from rulcore.reporting import save_diagnosis_plot, save_evaluation_plot, save_health_plot, save_prediction_plot
 from rulcore.reporting.canvas import new_figure
 from rulcore.reporting.life_panels import draw_level
 from rulcore.reporting.pictures import THIRD
 from tests.evaluation.test_challenge import CUT, LEARNING
+from tests.in_memory import compute_bearing
 from tests.lives import bearing_of, fleet, noisy, with_group
 
 BROKEN_FORMULA = r"$\frac{$"

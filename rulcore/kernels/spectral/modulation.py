@@ -86,7 +86,7 @@ def modulation_spectrum(signal: np.ndarray, grid: ModulationGrid) -> Modulation:
     tones = _mean_amplitudes(in_segments[None], len(grid.tone_frequencies))[0]
     spectrum = _flattened(whole[1:], max(lines * segments // 4, 8))
 
-    swings = np.concatenate([_swings(spectrum, count, segments, lines) for count in grid.band_counts])
+    swings = np.concatenate([_squared_envelope_spectra(spectrum, count, segments, lines) for count in grid.band_counts])
     floors = noise_floor(swings)
     heights = swings / floors
     depths = swings - floors * np.float32(1 + segments**-0.5)  # Less a standard error, as the best band is picked.
@@ -144,7 +144,7 @@ def _flattened(spectrum: np.ndarray, width: int) -> np.ndarray:
     return spectrum * np.repeat(gains.astype(np.complex64), sizes)
 
 
-def _swings(spectrum: np.ndarray, count: int, segments: int, lines: int) -> np.ndarray:
+def _squared_envelope_spectra(spectrum: np.ndarray, count: int, segments: int, lines: int) -> np.ndarray:
     """The squared envelope spectrum over its mean, for each band that is one part in `count` of `spectrum`."""
     width = len(spectrum) // count
     bands = min(2 * count - 1, (len(spectrum) - width) // (width // 2) + 1)
