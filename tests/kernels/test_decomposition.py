@@ -15,7 +15,8 @@ from PyEMD import EMD
 import rulcore
 from rulcore.kernels.decomposition import emd as decomposition
 from rulcore.kernels.decomposition import noise
-from rulcore.kernels.decomposition.sifting_workspace import allocate
+from rulcore.kernels.decomposition.sifting_workspace import CHUNK, allocate
+from rulcore.kernels.decomposition.white_noise import white_noise
 from rulcore.kernels.parallel import serial
 from tests.references import decomposition as references
 
@@ -61,6 +62,16 @@ def test_envelopes_are_right_where_the_spacing_of_the_extrema_jumps():
     x = np.interp(np.arange(knots[-1]), knots, (-1) ** np.arange(200) * rng.uniform(0.5, 1, 200))
     expected = references.first_mode(x, 1)
     assert_allclose(rulcore.emd(x, sifts=1).imfs[0], expected, atol=1e-5 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("spacings", [[1], [1, 2, 3], [3, 4, 5], [1, 2, 5, 40]])
+def test_envelopes_are_right_across_the_chunks_of_knots(spacings):
+    rng = np.random.default_rng(2)
+    for count in *range(CHUNK - 12, CHUNK + 4), 3 * CHUNK:
+        knots = np.cumsum(rng.choice(spacings, count))
+        x = np.interp(np.arange(knots[-1]), knots, (-1) ** np.arange(count) * rng.uniform(0.5, 1, count))
+        expected = references.first_mode(x, 1)
+        assert_allclose(rulcore.emd(x, sifts=1, max_imfs=1).imfs[0], expected, atol=1e-5 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize("rule", [{}, {"sifts": 3}, {"s_number": 4}, {"s_number": 2, "max_sifts": 5}])
@@ -260,12 +271,18 @@ def test_values_depend_neither_on_earlier_calls_nor_on_workers(decompose, monkey
 def test_sifting_stays_in_its_memory_and_ignores_what_it_held(monkeypatch):
     signals = [x for n in [*range(1, 150), 511, 512, 513, 1024] for x in (white(n), (-1) ** TIME[:n] * (9 + white(n)))]
     for x, expected in [(x, rulcore.emd(x).imfs) for x in signals]:
-        rows, marks = (np.full((len(part) + 2, *part.shape[1:]), -1, np.int32) for part in allocate(len(x)))
-        memory = rows[1:-1].view(np.float32), marks[1:-1].view(np.uint32)  # All bits set is a NaN.
+        rows, marks = (np.full(part.nbytes + 2048, 255, np.uint8) for part in allocate(len(x)))
+        memory = rows[1024:-1024].view(np.float32), marks[1024:-1024].view(np.int64)  # All bits set is a NaN.
         monkeypatch.setattr(decomposition, "allocate", lambda _, memory=memory: memory)
         assert_array_equal(rulcore.emd(x).imfs, expected)
-        assert (rows[[0, -1]] == -1).all()
-        assert (marks[[0, -1]] == -1).all()
+        assert all((np.roll(part, 1024)[:2048] == 255).all() for part in (rows, marks))
+
+
+@pytest.mark.parametrize(("seed", "length"), [(0, 1), (0, 33), (5, 2048), (2**64 - 1, 500_000)])
+def test_the_noise_is_numpys(seed, length):
+    assert_array_equal(
+        [white_noise(seed, trial, length) for trial in range(3)], references.white_noise(length, 3, seed)
+    )
 
 
 def test_the_seed_changes_the_noise():

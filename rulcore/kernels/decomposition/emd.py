@@ -18,8 +18,9 @@ from rulcore.kernels.decomposition.mode_extraction import (
     decompose,
     next_stage,
 )
-from rulcore.kernels.decomposition.noise import Noise, noise_modes, white_noise
+from rulcore.kernels.decomposition.noise import Noise, noise_modes
 from rulcore.kernels.decomposition.sifting_workspace import allocate
+from rulcore.kernels.decomposition.white_noise import white_noise
 from rulcore.kernels.parallel import spread, worker_count
 from rulcore.kernels.signals import as_rows, check_integer, check_positive
 

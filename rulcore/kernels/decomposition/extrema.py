@@ -1,16 +1,24 @@
 """The knots of the envelopes: the extrema of the sifted signal, and their mirror images beyond its ends."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from rulcore.kernels.decomposition.sifting_workspace import SPAN, Workspace, count_spans, is_sparse
+from rulcore.kernels.decomposition.sifting_workspace import SPAN, Knots, Workspace, count_spans
+from rulcore.kernels.simd.permutations import (
+    COMPRESSES_BYTES,
+    behind,
+    compress,
+    compress_four,
+    count_lanes,
+    joined_bits,
+)
+from rulcore.kernels.simd.vector_math import minimum
 from rulcore.kernels.simd.vectors import (
     LANES,
-    behind,
     bits,
     broadcast,
-    compress,
     count_bits,
-    fma,
     inner_kernel,
     lane_numbers,
     load,
@@ -23,14 +31,26 @@ ROUNDING = np.float32(2**-21)
 
 _MIRRORED = 4  # Knots added at each end, two for each envelope.
 _FAR = np.float32(1e20)
+_WORD = 2**SPAN - 1 if SPAN < 64 else -1
+
+
+class Search(NamedTuple):
+    """A search for the samples at which the sifted signal starts or stops rising, which has come up to `span`."""
+
+    span: int
+    found: int
+    """The place of the next knot."""
+    position: Any
+    heights: Any
+    rising: int
+    """The position of the last sample, in every lane; the last vector of samples; and 1 if that sample rose."""
 
 
 @inner_kernel
 def start_sifting(work: Workspace) -> bool:
     """Clear the mean, and say whether the signal repeats a sample."""
     # A steep rise out of the last sample, like that into the first, spares the search any special case at the ends.
-    for lane in range(SPAN):
-        work.signal[work.length + lane] = _FAR * np.float32(lane + 1)
+    _write_ramp(work.signal, work.length)
     previous, ties = broadcast(-_FAR), 0
     for sample in range(0, count_spans(work) * SPAN, LANES):
         store(work.mean, sample, broadcast(np.float32(0)))
@@ -41,79 +61,104 @@ def start_sifting(work: Workspace) -> bool:
 
 
 @inner_kernel
-def find_extrema(work: Workspace, plateaus: bool, expected: int) -> tuple[int, int, bool]:
-    """List the extrema of the sifted signal. Return the places of the first and last, and if any is a plateau.
+def _write_ramp(row: Any, place: int) -> None:
+    for lane in range(0, SPAN, LANES):
+        store(row, place + lane, (lane_numbers() + (lane + 1)) * _FAR)
+
+
+@inner_kernel
+def start_search() -> Search:
+    return Search(0, _MIRRORED, broadcast(np.float32(-1)), broadcast(-_FAR), 1)
+
+
+@inner_kernel(forceinline=True)
+def search_span(work: Workspace, knots: Knots, search: Search, usual: int) -> Search:
+    """Mark and list the turns of one more span, in the way that suits `usual` turns or more."""
+    span, found, position, heights, was_rising = search
+    signal, mean = pointer(work.signal, span * SPAN), pointer(work.mean, span * SPAN)
+    a, b = load(signal, 0) - load(mean, 0), load(signal, LANES) - load(mean, LANES)
+    c, d = load(signal, 2 * LANES) - load(mean, 2 * LANES), load(signal, 3 * LANES) - load(mean, 3 * LANES)
+    before = behind(heights, a, 1), behind(a, b, 1), behind(b, c, 1), behind(c, d, 1)
+    rising = joined_bits((a > before[0], b > before[1], c > before[2], d > before[3]))
+    work.marks[span] = turns = (rising ^ (rising << 1 | was_rising)) & _WORD
+    if COMPRESSES_BYTES:
+        count = count_bits(turns)
+        _list(knots, found, position, compress_four(before, turns, 0))
+        if max(count, usual) > LANES:
+            _list(knots, found + LANES, position, compress_four(before, turns, 1))
+            if max(count, usual) > 2 * LANES:
+                _list(knots, found + 2 * LANES, position, compress_four(before, turns, 2))
+                if count > 3 * LANES:
+                    _list(knots, found + 3 * LANES, position, compress_four(before, turns, 3))
+        found += count
+    elif turns | usual:
+        for part in range(4):
+            _list(knots, found, position + part * LANES, compress(before[part], turns >> part * LANES))
+            found += count_lanes(turns >> part * LANES)
+    return Search(span + 1, found, position + SPAN, d, rising >> SPAN - 1 & 1)
+
+
+@inner_kernel(forceinline=True)
+def _list(knots: Knots, place: int, position: Any, compressed: tuple) -> None:
+    store(knots.positions, place, position + compressed[0])
+    store(knots.values, place, compressed[1])
+
+
+@inner_kernel
+def find_extrema(work: Workspace, knots: Knots, search: Search, usual: int, plateaus: bool) -> tuple[int, int, bool]:
+    """Finish a search. Return the places of the first and last extrema, and whether any is a plateau.
 
     Sifting makes no plateaus, so once there are none, only wiggles of the size of rounding need care.
     """
-    first, last, end = _MIRRORED, _list_turns(work, expected), work.length - 1
-    if first <= last and work.positions[first] == 0:
-        _flip_mark(work, work.positions[first])
+    while search.span < count_spans(work):
+        search = search_span(work, knots, search, usual)
+    first, last, end = _MIRRORED, search.found - 1, work.length - 1
+    if first <= last and knots.positions[first] == 0:
+        _flip_mark(work, knots.positions[first])
         first += 1
-    if first <= last and work.positions[last] == end:
-        _flip_mark(work, work.positions[last])
+    if first <= last and knots.positions[last] == end:
+        _flip_mark(work, knots.positions[last])
         last -= 1
-    work.values[first - 1], work.values[last + 1] = _height(work, 0), _height(work, end)
-    slight = 0
-    store(work.values, last + 2, fma(lane_numbers(), _FAR, _FAR))
-    for knot in range(first - 1, last + 1, LANES):
-        slight |= bits(abs(load(work.values, knot + 1) - load(work.values, knot)) <= ROUNDING)
-    if plateaus or (slight and _may_be_rounding(work, first, last)):
-        last, plateaus = _prune_and_centre(work, first, last)
-        work.values[last + 1] = _height(work, end)
+    knots.values[first - 1], knots.values[last + 1] = _height(work, 0), _height(work, end)
+    if plateaus or _may_hold_rounding(work, knots, first, last):
+        last, plateaus = _prune_and_centre(work, knots, first, last)
+        knots.values[last + 1] = _height(work, end)
     return first, last, plateaus
 
 
 @inner_kernel
-def _list_turns(work: Workspace, extrema: int) -> int:
-    """List the samples at which the sifted signal starts or stops rising, and return the place of the last."""
-    always = np.int64(not is_sparse(work, extrema))
-    samples, high, found, was_rising = lane_numbers() - 1, broadcast(-_FAR), _MIRRORED, 1
-    for span in range(count_spans(work)):
-        signal, mean = pointer(work.signal, span * SPAN), pointer(work.mean, span * SPAN)
-        low = load(signal, 0) - load(mean, 0)
-        before_low = behind(high, low, 1)
-        high = load(signal, LANES) - load(mean, LANES)
-        before_high = behind(low, high, 1)
-        rising = bits(low > before_low) | bits(high > before_high) << LANES
-        turns = (rising ^ (rising << 1 | was_rising)) & 2**SPAN - 1
-        work.marks[span] = turns
-        if turns | always:
-            store(work.positions, found, compress(samples, turns))
-            store(work.values, found, compress(before_low, turns))
-            middle = found + count_bits(turns & 2**LANES - 1)
-            store(work.positions, middle, compress(samples + LANES, turns >> LANES))
-            store(work.values, middle, compress(before_high, turns >> LANES))
-            found += count_bits(turns)
-        samples, was_rising = samples + SPAN, rising >> SPAN - 1
-    return found - 1
-
-
-@inner_kernel
-def _may_be_rounding(work: Workspace, first: int, last: int) -> bool:
+def _may_hold_rounding(work: Workspace, knots: Knots, first: int, last: int) -> bool:
     """Whether some slight wiggle is flat, or lies at an end or in a smooth stretch. Between steep steps it is real."""
-    for knot in range(first - 1, last + 1):
-        change = abs(work.values[knot + 1] - work.values[knot])
-        if change > ROUNDING:
+    positions, values = knots
+    _write_ramp(values, last + 2)
+    for start in range(first - 1, last + 1, SPAN):
+        least = broadcast(_FAR)
+        for knot in range(0, SPAN, LANES):
+            least = minimum(least, abs(load(values, start + knot + 1) - load(values, start + knot)))
+        if not bits(least <= ROUNDING):
             continue
-        if change == 0 or knot < first or knot == last:
-            return True
-        step_in = work.values[knot] - _height(work, np.int64(work.positions[knot]) - 1)
-        step_out = work.values[knot + 1] - _height(work, np.int64(work.positions[knot + 1]) + 1)
-        if min(abs(step_in), abs(step_out)) <= 4 * ROUNDING:
-            return True
+        for knot in range(start, min(start + SPAN, last + 1)):
+            change = abs(values[knot + 1] - values[knot])
+            if change > ROUNDING:
+                continue
+            if change == 0 or knot < first or knot == last:
+                return True
+            step_in = values[knot] - _height(work, np.int64(positions[knot]) - 1)
+            step_out = values[knot + 1] - _height(work, np.int64(positions[knot + 1]) + 1)
+            if min(abs(step_in), abs(step_out)) <= 4 * ROUNDING:
+                return True
     return False
 
 
 @inner_kernel
-def _prune_and_centre(work: Workspace, first: int, last: int) -> tuple[int, bool]:
+def _prune_and_centre(work: Workspace, knots: Knots, first: int, last: int) -> tuple[int, bool]:
     """Keep the turns that are larger than rounding, and move each to the middle of its plateau."""
     for span in range(count_spans(work)):
         work.marks[span] = 0
     kept, direction, plateaus = first - 1, np.float32(0), False
-    best, position = work.values[first - 1], np.float32(0)
+    best, position = knots.values[first - 1], np.float32(0)
     for knot in range(first, last + 2):
-        change = work.values[knot] - best
+        change = knots.values[knot] - best
         if change * direction <= 0:
             if abs(change) <= ROUNDING:
                 continue
@@ -125,20 +170,20 @@ def _prune_and_centre(work: Workspace, first: int, last: int) -> tuple[int, bool
                     right += 1
                 kept += 1
                 plateaus |= bool(left < right)
-                work.positions[kept], work.values[kept] = np.rint(0.5 * (left + right)), best
-                _flip_mark(work, work.positions[kept])
+                knots.positions[kept], knots.values[kept] = np.rint(0.5 * (left + right)), best
+                _flip_mark(work, knots.positions[kept])
             direction = np.float32(1 if change > 0 else -1)
-        best, position = work.values[knot], work.positions[knot]
+        best, position = knots.values[knot], knots.positions[knot]
     return kept, plateaus
 
 
 @inner_kernel
-def mirror_end(work: Workspace, knot: int, count: int, inward: int) -> tuple[int, int]:
+def mirror_end(work: Workspace, knots: Knots, knot: int, count: int, inward: int) -> tuple[int, int]:
     """Add mirrored knots beyond `knot`, the outermost of `count` extrema, by the rule of Rilling et al. (2003).
 
     Return the outermost new knot, and the innermost knot that lies at or beyond the end of the signal.
     """
-    positions, values = pointer(work.positions, knot), pointer(work.values, knot)
+    positions, values = pointer(knots.positions, knot), pointer(knots.values, knot)
     end = np.float32(0 if inward > 0 else work.length - 1)
     height = _height(work, np.int64(end))
     if (height <= values[inward]) if values[0] > values[inward] else (height >= values[inward]):
@@ -168,11 +213,11 @@ def mirror_end(work: Workspace, knot: int, count: int, inward: int) -> tuple[int
 
 
 @inner_kernel
-def count_crossings(work: Workspace, first: int, last: int) -> int:
+def count_crossings(knots: Knots, first: int, last: int) -> int:
     """The signal is monotonic between knots, so their signs and those of its ends tell its zero crossings."""
     crossings = 0
     for knot in range(first - 1, last + 1):
-        crossings += (work.values[knot] > 0) != (work.values[knot + 1] > 0)
+        crossings += (knots.values[knot] > 0) != (knots.values[knot + 1] > 0)
     return crossings
 
 
@@ -183,5 +228,5 @@ def _height(work: Workspace, sample: int) -> float:
 
 @inner_kernel
 def _flip_mark(work: Workspace, position: float) -> None:
-    place = np.uint32(position + np.float32(1))
+    place = np.int64(position) + 1
     work.marks[place // SPAN] ^= 1 << place % SPAN

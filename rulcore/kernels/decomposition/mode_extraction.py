@@ -110,7 +110,11 @@ def decompose(residues: np.ndarray, modes: np.ndarray, progress: np.ndarray, rul
     work = open_workspace(memory, length)
     for row in range(rows):
         residue, state = pointer(residues, row * length), progress[row]
-        while state.modes < most and _normalise(residue, length, state, work.signal) and sift(work, rule[0], rule[1]):
+        while (
+            state.modes < most
+            and _normalise(residue, length, state, work.signal)
+            and sift(work, rule[0], rule[1], (work.mean, work.mean))
+        ):
             _take_mode(residue, length, work.mean, state.peak, pointer(modes, (row * most + state.modes) * length))
             state.modes += 1
         _add_constant(residue, length, state.offset)
@@ -129,7 +133,7 @@ def remove_first_mode(
         scale = 1 / peak if peak else 0.0
         for sample in range(length):
             work.signal[sample] = (source[sample] - mean) * scale
-        sift(work, rule[0], rule[1])
+        sift(work, rule[0], rule[1], (pointer(source, length), residue))
         for sample in range(length):
             residue[sample] = mean + work.mean[sample] * peak
             work.signal[sample] -= work.mean[sample]
@@ -198,7 +202,7 @@ def add_trials(
             gain = np.float32(added.strength * progress[row].deviation / unit if deviations[trial] else 0.0)
             for sample in range(length):
                 work.signal[sample] = signal[sample] + gain * (before[sample] - overlap * after[sample])
-            sift(work, rule[0], rule[1])
+            sift(work, rule[0], rule[1], (pointer(before, length), pointer(after, length)))
             for sample in range(length):
                 total[sample] += _on_grid(work.mean[sample] - removed * (work.signal[sample] - signal[sample]))
 

@@ -8,6 +8,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,15 +16,12 @@ import numpy as np
 
 from rulcore.kernels.decomposition.mode_extraction import StopRule, remove_first_mode
 from rulcore.kernels.decomposition.sifting_workspace import Memory
+from rulcore.kernels.decomposition.white_noise import white_noise
 
 STORE_BYTES = 300 * 2**20
-_BLOCK_SAMPLES = 2**18
+_HUGE_PAGE = 2**21
+_BLOCK_SAMPLES = _HUGE_PAGE // 4
 _ENTRY_BYTES = 2**14  # Charged on top of the rows, which also bounds the number of mappings.
-
-
-def white_noise(seed: int, trial: int, length: int) -> np.ndarray:
-    """The noise of one trial, which counts from 0."""
-    return np.random.default_rng([seed, trial]).standard_normal(length, np.float32)
 
 
 class Noise(NamedTuple):
@@ -41,6 +39,12 @@ class _Block(NamedTuple):
     noise: Noise
     trials: range
     depth: int
+
+
+def _mapped_bytes(block: _Block) -> int:
+    """The size of a block's rows, in whole huge pages unless it is small: one is set up as fast as 40 small ones."""
+    size = 4 * len(block.trials) * block.noise.length
+    return size if size < _HUGE_PAGE // 4 else -(-size // _HUGE_PAGE) * _HUGE_PAGE
 
 
 class _Residues(NamedTuple):
@@ -74,7 +78,7 @@ class NoiseStore:
         with self._lock:
             entry = self._entries.get(block)
             if entry is None:
-                entry = self._entries[block] = _Entry(_ENTRY_BYTES + 4 * len(block.trials) * block.noise.length)
+                entry = self._entries[block] = _Entry(_ENTRY_BYTES + _mapped_bytes(block))
                 self.size += entry.size
             self._entries.move_to_end(block)
             while self.size > STORE_BYTES:
@@ -87,7 +91,10 @@ class NoiseStore:
     def _compute(self, block: _Block, memory: Memory) -> _Residues:
         count, (seed, _, length, rule) = len(block.trials), block.noise
         # Mapped memory goes back to the system when dropped, where each thread's heap would hold on to its share.
-        rows = np.ndarray((count, length), np.float32, mmap.mmap(-1, 4 * count * length, access=mmap.ACCESS_COPY))
+        mapping = mmap.mmap(-1, _mapped_bytes(block), access=mmap.ACCESS_COPY)
+        with suppress(AttributeError, OSError):  # Only Linux has huge pages on request, and not every Linux.
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+        rows = np.ndarray((count, length), np.float32, mapping)
         deviations = np.zeros(count)
         if block.depth:
             remove_first_mode(
@@ -96,7 +103,7 @@ class NoiseStore:
         else:
             for row, trial in enumerate(block.trials):
                 rows[row] = white_noise(seed, trial, length)
-                deviations[row] = rows[row].std()
+            deviations[:] = rows.std(axis=1)
         return _Residues(rows, deviations)
 
 

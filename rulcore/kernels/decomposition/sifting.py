@@ -4,40 +4,55 @@ The work is in float32, on a signal scaled to a peak of about 1. The signal itse
 summed beside it. That sum is the next residue, and it carries only its own rounding, not that of the larger modes.
 """
 
-from rulcore.kernels.decomposition.extrema import count_crossings, find_extrema, mirror_end, start_sifting
-from rulcore.kernels.decomposition.sifting_workspace import Workspace
-from rulcore.kernels.decomposition.splines import add_mean_envelope, fit_envelopes
-from rulcore.kernels.simd.vectors import LANES, inner_kernel, load, store
+from typing import Any
+
+import numpy as np
+
+from rulcore.kernels.decomposition.extrema import (
+    Search,
+    count_crossings,
+    find_extrema,
+    mirror_end,
+    search_span,
+    start_search,
+    start_sifting,
+)
+from rulcore.kernels.decomposition.sifting_workspace import CHUNK, SPAN, Knots, Workspace, count_spans
+from rulcore.kernels.decomposition.splines import REACH, add_span, add_sparse_span, fit_envelopes
+from rulcore.kernels.simd.vectors import LANES, broadcast, count_bits, inner_kernel, load, pointer, prefetch, store
 
 FEWEST_EXTREMA = 3
 
+_LAG = 6  # Spans by which the search trails the mean, so that it need not wait for it.
+
 
 @inner_kernel
-def sift(work: Workspace, sifts: int, s_number: int) -> bool:
+def sift(work: Workspace, sifts: int, s_number: int, upcoming: tuple) -> bool:
     """Sift ``work.signal`` `sifts` times, or until the S-number, unless it is 0, is met. Say whether it held a mode.
 
-    The mode is ``work.signal - work.mean``. With no mode, ``work.mean`` is the signal.
+    The mode is ``work.signal - work.mean``. With no mode, ``work.mean`` is the signal. `upcoming` points to two
+    rows that the caller will read next, and which are fetched from memory meanwhile.
     """
-    first, last, plateaus = find_extrema(work, start_sifting(work), work.length)
+    knots, spare = work.knots, work.spare_knots
+    first, last, plateaus = find_extrema(work, knots, start_search(), np.int64(LANES), start_sifting(work))
     if last - first + 1 < FEWEST_EXTREMA:
         for sample in range(0, work.length, LANES):
             store(work.mean, sample, load(work.signal, sample))
         return False
     streak = extrema_before = crossings_before = 0
     for sifts_left in range(sifts - 1, -1, -1):
-        extrema = last - first + 1
-        outer_first, piece = mirror_end(work, first, extrema, 1)
-        outer_last, _ = mirror_end(work, last, extrema, -1)
-        fit_envelopes(work, outer_first, outer_last)
-        add_mean_envelope(work, piece, extrema)
+        usual = _usual_marks(work, last - first + 1)
+        quarter = pointer(upcoming[sifts_left & 1], (sifts_left >> 1 & 3) * (work.length // 4))
+        search = _sift_once(work, knots, first, last, spare, usual, _LAG if sifts_left else work.length, quarter)
         if not sifts_left:
             break
-        first, last, plateaus = find_extrema(work, plateaus, extrema)
+        knots, spare = spare, knots
+        first, last, plateaus = find_extrema(work, knots, search, usual, plateaus)
         extrema = last - first + 1
         if extrema < FEWEST_EXTREMA:
             break
         if s_number:
-            crossings = count_crossings(work, first, last)
+            crossings = count_crossings(knots, first, last)
             streak = streak + 1 if extrema == extrema_before and crossings == crossings_before else 1
             if streak >= s_number and abs(extrema - crossings) <= 1:
                 break
@@ -46,7 +61,48 @@ def sift(work: Workspace, sifts: int, s_number: int) -> bool:
 
 
 @inner_kernel
+def _usual_marks(work: Workspace, extrema: int) -> int:
+    """A number of marks that few spans exceed, or 0 if most have none.
+
+    Each span counts as having at least so many, since a short cut that is taken irregularly costs more than it saves.
+    """
+    return np.int64(np.float32(extrema) * np.float32(1.2 * SPAN) / np.float32(work.length) + np.float32(0.5))
+
+
+@inner_kernel
+def _sift_once(
+    work: Workspace, knots: Knots, first: int, last: int, found: Knots, usual: int, lag: int, upcoming: Any
+) -> Search:
+    """Add the mean of the envelopes through the extrema `first` to `last`, and start to search for the next.
+
+    Where extrema are sparse the two are faster together, with the search `lag` spans or more behind.
+    """
+    extrema = last - first + 1
+    first, piece = mirror_end(work, knots, first, extrema, 1)
+    last, _ = mirror_end(work, knots, last, extrema, -1)
+    span, spans, start, search = np.int64(0), count_spans(work), broadcast(np.float32(0)), start_search()
+    while span < spans:
+        # Fit the next chunk of knots, and use its pieces up to the last that is sure to be right.
+        skipped = max(piece - REACH, 0) // LANES * LANES
+        knots = Knots(pointer(knots.positions, skipped), pointer(knots.values, skipped))
+        first, last, piece = first - skipped, last - skipped, piece - skipped
+        fit_envelopes(knots, first, last, work.pieces)
+        limit, marks = 2 * CHUNK if last < CHUNK else CHUNK - REACH - SPAN, work.marks[span]
+        while span < spans and piece < limit:
+            following = work.marks[span + 1]  # Read before the stores, so that `ranks` reads the marks anew.
+            prefetch(upcoming, span * LANES)
+            if max(count_bits(marks), usual) < LANES:
+                add_sparse_span(work, span, start, marks, knots.positions, piece)
+                if span >= lag:
+                    search = search_span(work, found, search, min(usual, 1))
+            else:
+                add_span(work, span, start, marks, knots.positions, piece, usual)
+            span, piece, start, marks = span + 1, piece + count_bits(marks), start + SPAN, following
+    return search
+
+
+@inner_kernel
 def count_extrema(work: Workspace) -> int:
     """The number of extrema of ``work.signal``."""
-    first, last, _ = find_extrema(work, start_sifting(work), work.length)
+    first, last, _ = find_extrema(work, work.knots, start_search(), np.int64(LANES), start_sifting(work))
     return last - first + 1

@@ -8,32 +8,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulcore.kernels.decomposition.sifting_workspace import SPAN, Workspace, count_spans, is_sparse
+from rulcore.kernels.decomposition.sifting_workspace import CHUNK, PIECE_ROW, SPAN, Knots, Workspace
+from rulcore.kernels.simd.permutations import ahead, behind, count_lanes, permute, ranks, unzip_pairs, zip_pairs
 from rulcore.kernels.simd.vectors import (
     LANES,
-    ahead,
-    behind,
     broadcast,
     count_bits,
     fma,
     inner_kernel,
     lane_numbers,
     load,
-    permute,
     pointer,
-    ranks,
     store,
-    unzip_pairs,
     where,
-    zip_pairs,
 )
 
+REACH = 40
+"""A piece depends on no knot further away than this."""
+
 _THIRD = np.float32(1 / 3)
-_CROWDED = 2.6  # With fewer samples than this to an extremum, the pieces of a span often overflow one vector.
+_ODD = CHUNK // 2 + 32  # Where in a row the equations of the odd knots start.
 
 
 class _Equations(NamedTuple):
-    """``c[k] = lower[k] c[k - reach] + upper[k] c[k + reach] + right[k]``, where c is half the second derivative."""
+    """``c[k] = lower[k] c[k - reach] + upper[k] c[k + reach] + right[k]``, for the coefficients c of the squares."""
 
     lower: Any
     upper: Any
@@ -41,73 +39,91 @@ class _Equations(NamedTuple):
 
 
 @inner_kernel
-def fit_envelopes(work: Workspace, first: int, last: int) -> None:
-    """Fit cubic splines to the knots `first` to `last`, and leave their sum in `work`.
+def fit_envelopes(knots: Knots, first: int, last: int, pieces: Any) -> None:
+    """Fit cubic splines to the knots `first` to `last`, and write their mean to `pieces`.
 
-    The ends are not-a-knot, or natural for an envelope of three knots.
+    Only places 0 to `CHUNK` are fitted. Where the knots go on beyond those, the outer `REACH` pieces are wrong.
+
+    The ends are not-a-knot, or natural for an envelope of three knots. Each spline is fitted to half the values, so
+    that the mean is their sum.
 
     The tridiagonal equations are solved by cyclic reduction. They are so dominated by their diagonal that each step
     squares what couples them: from 1/2 to about 1/7, 1/100 and 1/20,000. One substitution then reaches float32
     precision.
     """
-    size = (last // (2 * LANES) + 1) * LANES
+    end = min(last, CHUNK - 1)
+    size = (end // (2 * LANES) + 1) * LANES
     # The equations borrow the coefficients' memory, which keeps more of the work in the processor's caches.
-    even = _Equations(work.constant, work.linear, work.cubic)
-    odd = _Equations(pointer(even.lower, size), pointer(even.upper, size), pointer(even.right, size))
-    _write_equations(work, first, last, even, odd, size)
+    curvatures = pointer(pieces, 2 * PIECE_ROW)
+    even = _Equations(pieces, pointer(pieces, PIECE_ROW), pointer(pieces, 3 * PIECE_ROW))
+    odd = _Equations(pointer(even.lower, _ODD), pointer(even.upper, _ODD), pointer(even.right, _ODD))
+    _write_equations(knots, first, last, even, odd, size)
     _reduce(odd.lower, odd.upper, odd.right, size, 2)
     _reduce(odd.lower, odd.upper, odd.right, size, 4)
-    _solve(even, odd, size, work.quadratic)
+    _solve(even, odd, size, curvatures)
     for outer in range(min(2, last - first - 5)):
-        _extend(work, first + outer, 2)
-        _extend(work, last - outer, -2)
-    _sum_pieces(work, last)
+        if first >= 0:
+            _extend(knots.positions, curvatures, first + outer, 2)
+        if last == end:
+            _extend(knots.positions, curvatures, last - outer, -2)
+    _sum_pieces(knots, end, pieces)
 
 
 @inner_kernel
-def _write_equations(work: Workspace, first: int, last: int, even: _Equations, odd: _Equations, size: int) -> None:
+def _write_equations(knots: Knots, first: int, last: int, even: _Equations, odd: _Equations, size: int) -> None:
     """Write the equations of every other knot of each envelope, and those of the odd knots with the even ones removed.
 
     Each even knot shares its place with the odd knot before it. "In" and "out" are its intervals to the odd knots.
     """
-    zero = t_last = y_last = width_last = slope_last = lower_last = upper_last = right_last = broadcast(np.float32(0))
-    knots = unzip_pairs(lane_numbers(), lane_numbers() + LANES, 0)
+    zero = width_last = slope_last = lower_last = upper_last = right_last = broadcast(np.float32(0))
+    following = _intervals(knots, np.int64(0), zero, zero)
     for place in range(0, size, LANES):
-        t_low, t_high = load(work.positions, 2 * place), load(work.positions, 2 * place + LANES)
-        y_low, y_high = load(work.values, 2 * place), load(work.values, 2 * place + LANES)
-        t, t_odd = unzip_pairs(t_low, t_high, 0), unzip_pairs(t_low, t_high, 1)
-        y, y_odd = unzip_pairs(y_low, y_high, 0), unzip_pairs(y_low, y_high, 1)
-        width_in, width_out = t - behind(t_last, t_odd, 2), t_odd - t
-        slope_in, slope_out = 3 * (y - behind(y_last, y_odd, 2)) / width_in, 3 * (y_odd - y) / width_out
+        # The intervals are a step ahead, so that their divisions are over before the next ones wait for them.
+        t_odd, y_odd, width_in, width_out, slope_in, slope_out = following
+        following = _intervals(knots, 2 * (place + LANES), t_odd, y_odd)
         even_row = _row(width_in, width_out, slope_in - slope_out)
         odd_row = _row(behind(width_last, width_out, 2), width_in, behind(slope_last, slope_out, 2) - slope_in)
         if place == 0 or 2 * (place + LANES) > last - 3:
-            even_row, odd_row = _at_ends(even_row, knots, first, last), _at_ends(odd_row, knots - 2, first, last)
+            places = unzip_pairs(lane_numbers(), lane_numbers() + LANES, 0) + 2 * place
+            even_row, odd_row = _at_ends(even_row, places, first, last), _at_ends(odd_row, places - 2, first, last)
 
         before, diagonal, after, bend = even_row
-        scale = -1 / diagonal
+        scale = -0.5 / diagonal
         lower, upper, right = before * scale, after * scale, bend * scale
         store(even.lower, place, lower)
         store(even.upper, place, upper)
         store(even.right, place, right)
 
         before, diagonal, after, bend = odd_row
-        scale = -1 / fma(after, lower, fma(before, behind(upper_last, upper, 2), diagonal))
+        scale = -1 / fma(after, lower, fma(before, behind(upper_last, upper, 2), diagonal + diagonal))
         store(odd.lower, place, before * behind(lower_last, lower, 2) * scale)
         store(odd.upper, place, after * upper * scale)
         store(odd.right, place, fma(after, right, fma(before, behind(right_last, right, 2), bend)) * scale)
-        t_last, y_last, width_last, slope_last = t_odd, y_odd, width_out, slope_out
+        width_last, slope_last = width_out, slope_out
         lower_last, upper_last, right_last = lower, upper, right
-        knots += 2 * LANES
     store(odd.lower, size, zero)
     store(odd.upper, size, zero)
-    store(odd.right, size, zero)
+    for place in range(0, 8 + LANES, LANES):
+        store(odd.right, size + place, zero)
+        store(odd.right, -LANES - place, zero)
+
+
+@inner_kernel(forceinline=True)
+def _intervals(knots: Knots, knot: int, t_last: Any, y_last: Any) -> tuple:
+    """Of two vectors of knots: the odd ones, and the widths and 1.5 times the slopes in and out of the even ones."""
+    t_low, t_high = load(knots.positions, knot), load(knots.positions, knot + LANES)
+    y_low, y_high = load(knots.values, knot), load(knots.values, knot + LANES)
+    t, t_odd = unzip_pairs(t_low, t_high, 0), unzip_pairs(t_low, t_high, 1)
+    y, y_odd = unzip_pairs(y_low, y_high, 0), unzip_pairs(y_low, y_high, 1)
+    width_in, width_out = t - behind(t_last, t_odd, 2), t_odd - t
+    slope_in, slope_out = 1.5 * (y - behind(y_last, y_odd, 2)) / width_in, 1.5 * (y_odd - y) / width_out
+    return t_odd, y_odd, width_in, width_out, slope_in, slope_out
 
 
 @inner_kernel
 def _row(width_before: Any, width_after: Any, bend: Any) -> tuple:
-    """A knot's equation: the weights of c at the knots before, at and after it, and a term that brings the sum to 0."""
-    return width_before, 2 * (width_before + width_after), width_after, bend
+    """A knot's equation: the weights of c before it, at it (halved) and after it, and what brings the sum to 0."""
+    return width_before, width_before + width_after, width_after, bend
 
 
 @inner_kernel(forceinline=True)
@@ -119,16 +135,16 @@ def _at_ends(row: tuple, knots: Any, first: int, last: int) -> tuple:
     width, inner = before + after, where(head, after, before)
     return (
         where(inside, where(head, 0, where(tail, (before - after) * width, before)), 0),
-        where(inside, where(head | tail, (width + inner) * width, diagonal), 1),
+        where(inside, where(head | tail, 0.5 * (width + inner) * width, diagonal), 0.5),
         where(inside, where(tail, 0, where(head, (after - before) * width, after)), 0),
         where(inside, where(head | tail, bend * inner, bend), 0),
     )
 
 
 @inner_kernel
-def _extend(work: Workspace, knot: int, inward: int) -> None:
+def _extend(positions: Any, curvatures: Any, knot: int, inward: int) -> None:
     """Give an outermost knot the curvature that continues the piece next to its own."""
-    t, c = pointer(work.positions, knot), pointer(work.quadratic, knot)
+    t, c = pointer(positions, knot), pointer(curvatures, knot)
     c[0] = c[inward] + (c[inward] - c[2 * inward]) * (t[inward] - t[0]) / (t[2 * inward] - t[inward])
 
 
@@ -149,14 +165,10 @@ def _reduce(lower: Any, upper: Any, right: Any, end: int, reach: int) -> None:
 
 @inner_kernel
 def _solve(even: _Equations, odd: _Equations, size: int, solution: Any) -> None:
-    """Finish the odd knots, whose equations now reach 8 places, and get the even knots from them."""
-    right, right_after = load(odd.right, 0), load(odd.right, LANES)
-    value = fma(load(odd.upper, 0), ahead(right, right_after, 8), right)
-    value = fma(load(odd.lower, 0), behind(broadcast(np.float32(0)), right, 8), value)
+    """Finish the odd knots, and get the even knots from them."""
+    value = _substitute(odd, np.int64(0))
     for place in range(0, size, LANES):
-        right_before, right, right_after = right, right_after, load(odd.right, min(place + 2 * LANES, size))
-        following = fma(load(odd.upper, place + LANES), ahead(right, right_after, 8), right)
-        following = fma(load(odd.lower, place + LANES), behind(right_before, right, 8), following)
+        following = _substitute(odd, place + LANES)
         after = ahead(value, following, 2)
         between = fma(load(even.lower, place), value, fma(load(even.upper, place), after, load(even.right, place)))
         store(solution, 2 * place, zip_pairs(between, after, 0))
@@ -165,15 +177,23 @@ def _solve(even: _Equations, odd: _Equations, size: int, solution: Any) -> None:
 
 
 @inner_kernel
-def _sum_pieces(work: Workspace, last: int) -> None:
+def _substitute(odd: _Equations, place: int) -> Any:
+    """Solve equations that reach 8 places, so weakly that their right sides can stand for the neighbours."""
+    value = fma(load(odd.upper, place), load(odd.right, place + 8), load(odd.right, place))
+    return fma(load(odd.lower, place), load(odd.right, place - 8), value)
+
+
+@inner_kernel
+def _sum_pieces(knots: Knots, last: int, pieces: Any) -> None:
     """Add to the piece that starts at each knot the other envelope's piece, which started one knot earlier."""
     t_before = y_before = b_before = c_before = d_before = broadcast(np.float32(0))
     for knot in range(0, last, LANES):
-        t, y, c = load(work.positions, knot), load(work.values, knot), load(work.quadratic, knot)
-        width = load(work.positions, knot + 2) - t
+        piece = pointer(pieces, knot)
+        t, y, c = load(knots.positions, knot), 0.5 * load(knots.values, knot), load(piece, 2 * PIECE_ROW)
+        width = load(knots.positions, knot + 2) - t
         per_width = 1 / width
-        third = (load(work.quadratic, knot + 2) - c) * _THIRD
-        b = fma(load(work.values, knot + 2) - y, per_width, -width * (c + third))
+        third = (load(piece, 2 * PIECE_ROW + 2) - c) * _THIRD
+        b = fma(fma(load(knots.values, knot + 2), 0.5, -y), per_width, -width * (c + third))
         d = third * per_width
 
         # The other piece is rewritten about this knot, by Horner's rule.
@@ -182,68 +202,59 @@ def _sum_pieces(work: Workspace, last: int) -> None:
         once = fma(other_d, step, behind(c_before, c, 1))
         twice = fma(other_d, step, once)
         chord = fma(once, step, behind(b_before, b, 1))
-        store(work.origins, knot, t)
-        store(work.constant, knot, y + fma(chord, step, behind(y_before, y, 1)))
-        store(work.linear, knot, b + fma(twice, step, chord))
-        store(work.quadratic, knot, c + fma(other_d, step, twice))
-        store(work.cubic, knot, d + other_d)
+        store(piece, 0, y + fma(chord, step, behind(y_before, y, 1)))
+        store(piece, PIECE_ROW, b + fma(twice, step, chord))
+        store(piece, 2 * PIECE_ROW, c + fma(other_d, step, twice))
+        store(piece, 3 * PIECE_ROW, d + other_d)
         t_before, y_before, b_before, c_before, d_before = t, y, b, c, d
 
 
-@inner_kernel
-def add_mean_envelope(work: Workspace, piece: int, extrema: int) -> None:
-    """Add half the fitted sum of the envelopes to the mean. `piece` is the one that holds sample 0."""
-    # A short cut is closed where it would be taken too irregularly for the processor to predict.
-    always = np.int64(not is_sparse(work, extrema))
-    room = LANES if extrema * _CROWDED < work.length else 0
-    samples = lane_numbers()
-    for span in range(count_spans(work)):
-        # Each sample takes the piece of the last knot before it.
-        piece += work.marks[span] & 1
-        marks = np.int64(work.marks[span]) >> 1
-        if marks | always:
-            pieces = _load_pieces(work, piece)
-            low = _evaluate(_pick(pieces, ranks(marks, 0)), samples)
-            if count_bits(marks) < room:
-                high = _evaluate(_pick(pieces, ranks(marks, 1)), samples + LANES)
-            else:
-                pieces = _load_pieces(work, piece + count_bits(marks & 2**LANES - 1))
-                high = _evaluate(_pick(pieces, ranks(marks >> LANES, 0)), samples + LANES)
-            piece += count_bits(marks)
-        else:
-            only = (
-                work.origins[piece],
-                work.constant[piece],
-                work.linear[piece],
-                work.quadratic[piece],
-                work.cubic[piece],
-            )
-            low, high = _evaluate(only, samples), _evaluate(only, samples + LANES)
-        mean = pointer(work.mean, span * SPAN)
-        store(mean, 0, fma(low, 0.5, load(mean, 0)))
-        store(mean, LANES, fma(high, 0.5, load(mean, LANES)))
-        samples += SPAN
+@inner_kernel(forceinline=True)
+def add_sparse_span(work: Workspace, span: int, start: Any, marks: int, origins: Any, piece: int) -> None:
+    """`add_span` for fewer than `LANES` marks, whose pieces fit in one vector."""
+    mean, words = pointer(work.mean, span * SPAN), pointer(work.marks, span)
+    cubics = _load_cubics(origins, work.pieces, piece + (marks & 1), start)
+    _add_cubics(mean, 0, cubics, ranks(words, marks, 0, 0))
+    _add_cubics(mean, LANES, cubics, ranks(words, marks, 0, 1))
+    _add_cubics(mean, 2 * LANES, cubics, ranks(words, marks, 0, 2))
+    _add_cubics(mean, 3 * LANES, cubics, ranks(words, marks, 0, 3))
 
 
-@inner_kernel
-def _load_pieces(work: Workspace, piece: int) -> tuple:
+@inner_kernel(forceinline=True)
+def add_span(work: Workspace, span: int, start: Any, marks: int, origins: Any, piece: int, usual: int) -> None:
+    """Add the mean of the envelopes to a span of the mean. Each sample takes the piece of the last knot before it.
+
+    `start` is the span's position, in every lane, and `piece` that of the last sample before it.
+    """
+    mean, words = pointer(work.mean, span * SPAN), pointer(work.marks, span)
+    low, high = count_bits(marks & 4**LANES - 1), count_bits(marks >> 2 * LANES & 4**LANES - 1)
+    if LANES > 4 and usual < 2 * LANES and max(low, high) < LANES:
+        for sample in range(0, SPAN, 2 * LANES):
+            cubics = _load_cubics(origins, work.pieces, piece + (marks & 1), start)
+            _add_cubics(mean, sample, cubics, ranks(words, marks, sample, 0))
+            _add_cubics(mean, sample + LANES, cubics, ranks(words, marks, sample, 1))
+            piece, marks = piece + low, marks >> 2 * LANES
+    else:
+        for sample in range(0, SPAN, LANES):
+            cubics = _load_cubics(origins, work.pieces, piece + (marks & 1), start)
+            _add_cubics(mean, sample, cubics, ranks(words, marks, sample, 0))
+            piece, marks = piece + count_lanes(marks), marks >> LANES
+
+
+@inner_kernel(forceinline=True)
+def _load_cubics(origins: Any, pieces: Any, piece: int, start: Any) -> tuple:
     return (
-        load(work.origins, piece),
-        load(work.constant, piece),
-        load(work.linear, piece),
-        load(work.quadratic, piece),
-        load(work.cubic, piece),
+        load(origins, piece) - start,
+        load(pieces, piece),
+        load(pieces, piece + PIECE_ROW),
+        load(pieces, piece + 2 * PIECE_ROW),
+        load(pieces, piece + 3 * PIECE_ROW),
     )
 
 
-@inner_kernel
-def _pick(pieces: tuple, lanes: Any) -> tuple:
-    origin, a, b, c, d = pieces
-    return permute(origin, lanes), permute(a, lanes), permute(b, lanes), permute(c, lanes), permute(d, lanes)
-
-
-@inner_kernel
-def _evaluate(pieces: tuple, samples: Any) -> Any:
-    origin, a, b, c, d = pieces
-    distance = samples - origin
-    return fma(fma(fma(d, distance, c), distance, b), distance, a)
+@inner_kernel(forceinline=True)
+def _add_cubics(mean: Any, sample: int, cubics: tuple, lanes: Any) -> None:
+    origin, a, b, c, d = cubics
+    distance = (lane_numbers() + sample) - permute(origin, lanes)
+    value = fma(fma(permute(d, lanes), distance, permute(c, lanes)), distance, permute(b, lanes))
+    store(mean, sample, load(mean, sample) + fma(value, distance, permute(a, lanes)))

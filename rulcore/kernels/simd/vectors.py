@@ -2,16 +2,15 @@
 
 A float32 vector has `LANES` lanes and a float64 vector has 8. Vectors take ``+ - * /``, ``abs`` and comparisons, with
 one another or with scalars; a comparison gives a mask, and masks take ``&`` and ``|``. Nothing checks bounds. All of it
-is generic LLVM code that runs on any processor, except for x86 short cuts in `permute` and `compress`.
+is generic LLVM code that runs on any processor.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -19,9 +18,8 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 # The features that Numba compiles for, which NUMBA_CPU_FEATURES may set, and which key its disk cache.
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-_AVX512 = "+avx512f" in _FEATURES
-LANES = 16 if _AVX512 else 8
+FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+LANES = 16 if "+avx512f" in FEATURES else 8 if "+avx2" in FEATURES else 4
 
 inner_kernel: Any = partial(numba.njit, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """Decorates a function that only kernels call, which may so take and return vectors and pointers."""
@@ -34,8 +32,6 @@ another order, and a process runs whichever copy it happened to compile or load 
 """
 
 _INT = ir.IntType(32)
-_INDICES = ir.VectorType(_INT, LANES)
-_BITS = ir.IntType(LANES)
 
 
 class Vector(types.Type):
@@ -43,7 +39,7 @@ class Vector(types.Type):
 
     def __init__(self, dtype: Any, lanes: int | None = None) -> None:
         self.dtype = dtype
-        self.lanes = lanes or (8 if dtype == types.float64 else LANES)
+        self.lanes = lanes or {types.float64: 8, types.float32: LANES}.get(dtype, max(LANES, 8))
         super().__init__(f"Vector({dtype} x {self.lanes})")
 
 
@@ -65,14 +61,15 @@ def _call_generic(builder: Any, name: str, first: Any, *others: Any) -> Any:
     )
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
+def shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    """Emit the `lanes` of two vectors, laid end to end."""
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(list(lanes)))
 
 
 def repeat(builder: Any, scalar: Any, lanes: int) -> Any:
     """Emit a vector with `scalar` in every lane."""
     single = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, _INT(0))
-    return _shuffle(builder, single, single, [0] * lanes)
+    return shuffle(builder, single, single, [0] * lanes)
 
 
 def _first_vector(*kinds: Any) -> Any:
@@ -157,6 +154,17 @@ def store(typing: Any, target: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, source: Any, offset: Any) -> Any:
+    """Start to bring the item at `offset` from a pointer into the second-level cache. It need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.bitcast(builder.gep(values[0], values[1:]), cgutils.voidptr_t)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+
+    return types.void(source, types.intp), generate
+
+
+@intrinsic
 def broadcast(typing: Any, scalar: Any) -> Any:
     """A vector with a float32 or float64 in every lane."""
     vector = Vector(scalar)
@@ -190,40 +198,6 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return _first_vector(chosen, other)(mask, chosen, other), generate
 
 
-def _rearrange(lanes: range | list[int], first: Any, *others: Any) -> Any:
-    """The signature and code of an intrinsic that picks `lanes` from its first two arguments, laid end to end."""
-    return first(first, *others), lambda context, builder, _, values: _shuffle(
-        builder, values[0], values[1], list(lanes)
-    )
-
-
-@intrinsic(prefer_literal=True)
-def ahead(typing: Any, vector: Any, following: Any, count: Any) -> Any:
-    """The items `count` places after those of `vector`, given the vector that follows it. `count` is a constant."""
-    return _rearrange(range(count.literal_value, count.literal_value + vector.lanes), vector, following, count)
-
-
-@intrinsic(prefer_literal=True)
-def behind(typing: Any, previous: Any, vector: Any, count: Any) -> Any:
-    """The items `count` places before those of `vector`, given the vector before it. `count` is a constant."""
-    start = vector.lanes - count.literal_value
-    return _rearrange(range(start, start + vector.lanes), previous, vector, count)
-
-
-@intrinsic(prefer_literal=True)
-def unzip_pairs(typing: Any, first: Any, second: Any, parity: Any) -> Any:
-    """Of two vectors, the even pairs of lanes (0, 1, 4, 5...) if the constant `parity` is 0, and the odd ones if 1."""
-    lanes = [lane for lane in range(2 * first.lanes) if lane // 2 % 2 == parity.literal_value]
-    return _rearrange(lanes, first, second, parity)
-
-
-@intrinsic(prefer_literal=True)
-def zip_pairs(typing: Any, even: Any, odd: Any, half: Any) -> Any:
-    """Undo `unzip_pairs`: the first vector if the constant `half` is 0, and the second if 1."""
-    lanes = [lane // 4 * 2 + lane % 2 + lane // 2 % 2 * even.lanes for lane in range(2 * even.lanes)]
-    return _rearrange(lanes[half.literal_value * even.lanes :][: even.lanes], even, odd, half)
-
-
 @intrinsic
 def bits(typing: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""
@@ -238,68 +212,3 @@ def bits(typing: Any, mask: Any) -> Any:
 def count_bits(typing: Any, word: Any) -> Any:
     """How many bits of an integer are set."""
     return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(*values)
-
-
-def _look_up(context: Any, builder: Any, name: str, table: np.ndarray, word: Any) -> Any:
-    """The row of a table of lane numbers that the 8 lowest bits of `word` pick."""
-    row = ir.VectorType(ir.IntType(8), LANES)
-    rows = context.insert_unique_const(builder.module, name, cgutils.make_bytearray(table.astype(np.uint8).tobytes()))
-    address = builder.gep(builder.bitcast(rows, row.as_pointer()), [builder.and_(word, word.type(255))])
-    return builder.zext(builder.load(address, align=1, typ=row), _INDICES)
-
-
-def _bits_of_each_byte() -> np.ndarray:
-    return np.arange(256)[:, None] >> np.arange(8) & 1
-
-
-def _permute(builder: Any, vector: Any, indices: Any) -> Any:
-    if "+avx2" in _FEATURES:
-        name = "llvm.x86.avx512.permvar.sf.512" if _AVX512 else "llvm.x86.avx2.permps"
-        return call_llvm(builder, name, vector.type, vector, indices)
-    result = vector
-    for lane in map(_INT, range(LANES)):
-        item = builder.extract_element(vector, builder.extract_element(indices, lane))
-        result = builder.insert_element(result, item, lane)
-    return result
-
-
-@intrinsic(prefer_literal=True)
-def ranks(typing: Any, word: Any, half: Any) -> Any:
-    """Indices for `permute`: for each bit of `word`, how many lower bits are set.
-
-    The constant `half` is 0 for the lowest `LANES` bits, and 1 for the next.
-    """
-    skipped = half.literal_value * LANES
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word = builder.trunc(values[0], _INT)
-        if _AVX512:
-            below = _INDICES([2 ** (skipped + lane) - 1 for lane in range(LANES)])
-            return _call_generic(builder, "ctpop", builder.and_(repeat(builder, word, LANES), below))
-        flags = _bits_of_each_byte()
-        own = _look_up(context, builder, "simd.ranks", flags.cumsum(axis=1) - flags, builder.lshr(word, _INT(skipped)))
-        return builder.add(own, repeat(builder, builder.ctpop(builder.and_(word, _INT(2**skipped - 1))), LANES))
-
-    return Vector(types.int32)(types.int64, half), generate
-
-
-@intrinsic
-def permute(typing: Any, vector: Any, indices: Any) -> Any:
-    """``vector[indices]``, for float32."""
-    return vector(Vector(types.float32), indices), lambda context, builder, _, values: _permute(builder, *values)
-
-
-@intrinsic
-def compress(typing: Any, vector: Any, word: Any) -> Any:
-    """The float32 lanes whose bits are set in `word`, moved to the front. The lanes after them hold anything."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes, chosen = values
-        if not _AVX512:
-            order = np.argsort(1 - _bits_of_each_byte(), axis=1, kind="stable")
-            return _permute(builder, lanes, _look_up(context, builder, "simd.compress", order, chosen))
-        mask = builder.bitcast(builder.trunc(chosen, _BITS), ir.VectorType(ir.IntType(1), LANES))
-        # Merging into the source itself avoids the false dependency that the zeroing form has on AMD processors.
-        return call_llvm(builder, "llvm.x86.avx512.mask.compress.v16f32", lanes.type, lanes, lanes, mask)
-
-    return vector(Vector(types.float32), types.int64), generate
