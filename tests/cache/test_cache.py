@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -36,6 +37,20 @@ def test_many_shards_compact_to_the_same_values(cache, rig, tmp_path, monkeypatc
     rulcore.extract(rig, cache=tmp_path / "sharded", features=["envelope"], workers=2)
     assert_same_caches(tmp_path / "sharded", cache)
     assert files_in(tmp_path / "sharded").keys() == files_in(cache).keys()
+
+
+def test_a_bearing_s_wait_for_its_turn_brings_no_checkpoint_forward(rig, tmp_path, monkeypatch):
+    written, finish = [], job.Job.finish
+
+    def finish_slowly(self):
+        assert not list(self.folder.glob("*.shard-*"))
+        finish(self)
+        written.append(self.folder.name)
+
+    monkeypatch.setattr(job, "time", SimpleNamespace(monotonic=lambda: 1 + 60 * len(written)))
+    monkeypatch.setattr(job.Job, "finish", finish_slowly)
+    rulcore.extract(rig, cache=tmp_path / "cache", features=[], workers=2)
+    assert written == ["B1", "B2"]
 
 
 def test_a_loaded_bearing_never_mixes_in_newer_spectra(cache, rig):

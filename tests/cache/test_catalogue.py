@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import rulcore
+from rulcore.cache import catalogue, layout
 from tests.lives import bearing_of, with_group, worn_bearing, write_table
 from tests.rigs import simulated
 
@@ -30,6 +31,19 @@ def test_a_cache_is_a_collection_in_natural_order(cache):
     assert len(cache) == 4
     assert all(member in cache for member in ("B1", "rig/B10", cache["B2"]))
     assert not any(stranger in cache for stranger in ("B3", "rig2/B2", 0, worn_bearing("B3", 9)))
+
+
+def test_a_bearing_is_found_without_listing_the_others(cache, monkeypatch):
+    for module in (catalogue, layout):
+        monkeypatch.setattr(module, "bearing_folders", None)
+    assert (len(cache["B2"]), len(cache["rig2/B1"])) == (40, 25)
+    assert cache.mark("rig/B1", failed=True) == cache.remove("rig/B1") == ["rig/B1"]
+
+
+def test_any_name_can_be_asked_for(cache):
+    (cache.folder / "rig" / "B2").rename(cache.folder / "rig" / "B2 by hand")
+    assert len(cache["B2 by hand"]) == len(cache["rig/B2 by hand"]) == 40
+    assert not any(name in cache for name in ("", "rig", "rig/", "../rig/B1", "rig/../rig2/B1", "B" * 300, "*"))
 
 
 def test_a_cache_serves_as_bearings_and_as_a_folder(cache, tmp_path):

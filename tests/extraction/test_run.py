@@ -34,6 +34,12 @@ def test_the_cache_holds_what_the_functions_give(rig, cache):
     np.testing.assert_array_equal(rulcore.Cache(cache).signal(bearing, 3), snapshots[2])
 
 
+def test_a_mistake_that_stops_every_bearing_is_named_once(rig, cache):
+    with pytest.raises(rulcore.RulcoreError) as raised:
+        rulcore.extract(rig, cache=cache, features=["vdm"])
+    assert str(raised.value).count("no feature group 'vdm'") == 1
+
+
 def test_values_do_not_depend_on_the_worker_count(rig, cache):
     rulcore.extract(rig, cache=cache, workers=3)
     assert_equals_clean_run(rig, cache, workers=1)
