@@ -17,7 +17,7 @@ from benchmarks.case import Case
 from tests.references import multiscale as references
 
 _SCALES = range(1, 21)
-_ALL_PAIRS_LENGTH = 8_192  # A peer that holds every pair takes 2 GB here, and would take over 10 GB at 32,768.
+_ALL_PAIRS_LENGTH = 8_192  # These peers hold every pair, and at 32,768 one float64 a pair is 4.3 GB.
 _ENTROPYHUB_PAIRS_LENGTH = 4_096
 
 

@@ -12,6 +12,7 @@ from rulcore.kernels.compilation import kernel
 from rulcore.kernels.entropy.symbol_words import MOST_SYMBOLS, count_words, encode_words, shannon, symbolise, tally
 from rulcore.kernels.moments import mean_and_deviation
 from rulcore.kernels.signals import check_delay, check_integer, measure_rows
+from rulcore.kernels.simd.vectors import inner_kernel
 
 
 def dispersion_entropy(x: ArrayLike, *, m: int = 2, classes: int = 6, delay: int = 1, normalize: bool = False) -> Any:
@@ -58,7 +59,7 @@ def _entropies(rows: np.ndarray, boundaries: np.ndarray, m: int, delay: int, pos
     return entropies
 
 
-@kernel
+@inner_kernel
 def dispersion_patterns(
     signal: np.ndarray, moments: tuple[float, float], boundaries: np.ndarray, m: int, delay: int
 ) -> np.ndarray:

@@ -9,7 +9,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.signals import as_rows, check_integer, measure_rows
 from rulcore.kernels.simd.vector_math import DOUBLE_LANES, lanes, maximum, minimum
-from rulcore.kernels.simd.vectors import broadcast, load
+from rulcore.kernels.simd.vectors import broadcast, inner_kernel, load
 
 _SMOOTHING = 0.5  # Added to every count: the Krichevsky-Trofimov estimate.
 _CHUNK = 512  # Samples whose bins are found by one vector loop, and then counted from the nearest cache.
@@ -44,7 +44,7 @@ def relative_entropy(x: ArrayLike, reference: ArrayLike, *, bins: int = 64) -> A
     return measure_rows(_divergences, x, references, bins, shortest=1)
 
 
-@kernel
+@inner_kernel
 def _extremes(references: np.ndarray) -> tuple[float, float]:
     whole = references.size - references.size % DOUBLE_LANES
     lows = highs = broadcast(references[0, 0])
@@ -71,7 +71,7 @@ def _divergences(rows: np.ndarray, references: np.ndarray, bins: int) -> np.ndar
     return divergences
 
 
-@kernel
+@inner_kernel
 def _shares(signal: np.ndarray, lowest: float, highest: float, bins: int) -> np.ndarray:
     # Quantised samples do land on edges, and must stay in their bins when a scale or an offset rounds them.
     origin = lowest - _ROUNDING * max(abs(lowest), abs(highest))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.entropy.symbol_words import shannon, tally
 from rulcore.kernels.signals import check_delay, check_integer, measure_rows
+from rulcore.kernels.simd.vectors import inner_kernel
 
 
 def permutation_entropy(x: ArrayLike, *, m: int = 3, delay: int = 1, normalize: bool = False) -> Any:
@@ -49,7 +50,7 @@ def _entropies(rows: np.ndarray, m: int, delay: int, possible: int) -> np.ndarra
     return entropies
 
 
-@kernel
+@inner_kernel
 def ordinal_patterns(signal: np.ndarray, m: int, delay: int) -> np.ndarray:
     """The Lehmer code of each pattern: for each of its samples, how many later ones are smaller."""
     codes = np.zeros(signal.size - (m - 1) * delay, np.int64)

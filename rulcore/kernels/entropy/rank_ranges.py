@@ -3,6 +3,7 @@
 import numpy as np
 
 from rulcore.kernels.compilation import kernel
+from rulcore.kernels.simd.vectors import inner_kernel
 
 LOW, HIGH, RANK = range(3)
 _WALKS = 8
@@ -56,7 +57,7 @@ def _gather(signal: np.ndarray, time_mask: int, order: np.ndarray, ascending: np
     return True
 
 
-@kernel
+@inner_kernel
 def rank_templates(order: np.ndarray, ascending: np.ndarray, tolerance: float, m: int, delay: int) -> np.ndarray:
     """Return ``(m + 1, 3, n)``: per sample of each template, the half-open range of ranks that it matches, and its own.
 
@@ -79,7 +80,7 @@ def rank_templates(order: np.ndarray, ascending: np.ndarray, tolerance: float, m
     return templates
 
 
-@kernel
+@inner_kernel
 def _find_ranges(ascending: np.ndarray, tolerance: float, ranges: np.ndarray) -> None:
     """Write the n low ends of the ranges, then the n high ends.
 

@@ -11,7 +11,7 @@ from rulcore.kernels.entropy.rank_ranges import HIGH, LOW, RANK, rank_templates,
 from rulcore.kernels.entropy.template_matches import count_matches
 from rulcore.kernels.moments import mean_and_deviation
 from rulcore.kernels.signals import check_delay, check_integer, check_positive, measure_rows
-from rulcore.kernels.simd.vectors import summing_kernel
+from rulcore.kernels.simd.vectors import inner_kernel, summing_kernel
 
 LONGEST = 2**24  # The time is quadratic, and minutes at this length.
 _LOW_HALF = 2**32 - 1
@@ -111,7 +111,7 @@ def ranked_pairs(order: np.ndarray, ascending: np.ndarray, tolerance: float, m: 
     return _pairs(templates, count_matches(templates, np.bool_(True)), order.size - m * delay)
 
 
-@kernel
+@inner_kernel
 def _pairs(templates: np.ndarray, counts: np.ndarray, longer: int) -> tuple[int, int]:
     shorter_pairs = longer_pairs = -longer
     for rank in range(counts.size):
@@ -133,7 +133,7 @@ def _mean_log_share(counts: np.ndarray, shift: int, templates: int) -> float:
     return total / templates
 
 
-@kernel
+@inner_kernel
 def _pairs_with_last_templates(templates: np.ndarray) -> int:
     """The matches, at length m, of templates with no next sample. Sample entropy leaves them out."""
     m, n = templates.shape[0] - 1, templates.shape[2]

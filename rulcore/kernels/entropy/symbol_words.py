@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulcore.core.errors import RulcoreError
-from rulcore.kernels.compilation import kernel
+from rulcore.kernels.simd.vectors import inner_kernel
 
 MOST_SYMBOLS = 256
 _THRESHOLDS_A_PASS = 5
@@ -17,7 +17,7 @@ def count_words(symbols: int, length: int) -> int:
     return possible
 
 
-@kernel
+@inner_kernel
 def symbolise(signal: np.ndarray, centre: float, thresholds: np.ndarray) -> np.ndarray:
     """For each sample less `centre`, the number of thresholds that it reaches."""
     symbols = np.zeros(signal.size, np.int64)
@@ -33,14 +33,14 @@ def symbolise(signal: np.ndarray, centre: float, thresholds: np.ndarray) -> np.n
     return symbols
 
 
-@kernel
+@inner_kernel
 def append_symbols(codes: np.ndarray, symbols: np.ndarray, alphabet: int) -> None:
     """Lengthen each word by one symbol. A 32-bit factor is cheaper in AVX2."""
     for index in range(codes.size):
         codes[index] = codes[index] * np.int64(np.uint32(alphabet)) + symbols[index]
 
 
-@kernel
+@inner_kernel
 def encode_words(symbols: np.ndarray, alphabet: int, m: int, delay: int) -> np.ndarray:
     """Each run of `m` symbols, `delay` apart, as a number in base `alphabet`."""
     codes = np.empty(symbols.size - (m - 1) * delay, np.int64)
@@ -51,7 +51,7 @@ def encode_words(symbols: np.ndarray, alphabet: int, m: int, delay: int) -> np.n
     return codes
 
 
-@kernel
+@inner_kernel
 def tally(codes: np.ndarray, possible: int) -> tuple[np.ndarray, np.ndarray]:
     """Return a table of codes and their counts, some of them zero, and replace each code by its place in the table."""
     bits = 1
@@ -74,7 +74,7 @@ def tally(codes: np.ndarray, possible: int) -> tuple[np.ndarray, np.ndarray]:
     return keys, counts
 
 
-@kernel
+@inner_kernel
 def shannon(counts: np.ndarray, total: int) -> float:
     """The entropy in nats of counts that sum to `total`."""
     entropy, singles = 0.0, 0

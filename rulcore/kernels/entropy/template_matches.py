@@ -8,16 +8,15 @@ in a range, and so a few vector instructions test the whole block.
 
 import numpy as np
 
-from rulcore.kernels.compilation import kernel
 from rulcore.kernels.entropy.rank_ranges import HIGH, LOW, RANK
 from rulcore.kernels.simd.bitsets import WIDTH, WORDS, only, onwards, sizes, toggle
 from rulcore.kernels.simd.vector_math import aligned_empty
-from rulcore.kernels.simd.vectors import count_bits, load, store
+from rulcore.kernels.simd.vectors import count_bits, inner_kernel, load, store
 
 _ROWS = WIDTH + 1
 
 
-@kernel
+@inner_kernel
 def count_matches(templates: np.ndarray, totals_only: bool) -> np.ndarray:
     """Per template, its matches with itself included: of length m in the low 32 bits, of length m + 1 in the high 32.
 
@@ -48,7 +47,7 @@ def count_matches(templates: np.ndarray, totals_only: bool) -> np.ndarray:
     return counts
 
 
-@kernel
+@inner_kernel
 def _differs_from_previous(templates: np.ndarray) -> np.ndarray:
     """Equal ranges give equal counts. That saves most in the slowest case, a quiet signal between large spikes."""
     differs = np.zeros(templates.shape[2], np.bool_)
@@ -59,7 +58,7 @@ def _differs_from_previous(templates: np.ndarray) -> np.ndarray:
     return differs
 
 
-@kernel
+@inner_kernel
 def _index_block(ranks: np.ndarray, n: int, directories: np.ndarray, k: int, tables: np.ndarray) -> None:
     """Fill the k-th table, and the directory that `_row` reads."""
     directory = directories[k]
@@ -82,7 +81,7 @@ def _index_block(ranks: np.ndarray, n: int, directories: np.ndarray, k: int, tab
         store(tables, WORDS * (first_row + position + 1), growing)
 
 
-@kernel(forceinline=True)
+@inner_kernel(forceinline=True)
 def _row(directories: np.ndarray, k: int, rank: int) -> int:
     """The table row of the members below `rank`. A word holds the row at its first rank, and a bit for each of 32."""
     word = directories[np.uint64(k), np.uint64(rank >> 5)]
