@@ -9,9 +9,9 @@ import numpy as np
 import rulcore
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
+from rulcore.core.offsets import GAUSSIAN_KURTOSIS
 from rulcore.core.signal_quality import repair
 from rulcore.health.alarm import WATCHED
-from rulcore.health.levels import GAUSSIAN_KURTOSIS
 from rulcore.health.trailing import trailing_mean
 from rulcore.models.inputs import rise, shared_names
 from rulcore.models.windows import Blockwise

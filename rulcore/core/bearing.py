@@ -12,7 +12,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.core.extraction_advice import extraction_advice
 from rulcore.core.facts import Facts
 from rulcore.core.lengths import similar_length
-from rulcore.core.offsets import AMPLITUDES, without_offset
+from rulcore.core.offsets import AMPLITUDES, amplitude_of, without_offset
 from rulcore.core.operation import Operation, filled
 from rulcore.core.running import RunningTracker
 from rulcore.core.signal_quality import carries_signal, repair
@@ -49,7 +49,7 @@ class FeatureTable:
     def unlike_setting(self, settings: Mapping[str, Any]) -> str | None:
         """The first setting that keeps these values from being compared with ones made with `settings`, if any.
 
-        One that only one side states is trusted.
+        A setting that only one side states is taken to agree.
         """
         for key in sorted(self.settings.keys() & settings.keys()):
             own, other = self.settings[key], settings[key]
@@ -225,7 +225,7 @@ class Bearing:
         return self._repaired(column, self[column])
 
     def vibration(self, column: str) -> np.ndarray:
-        """The `trend` of a column as of the signal less its mean. So for ``rms`` it is the standard deviation."""
+        """The `trend` of a column with the signal's offset taken out. For ``rms`` it is the standard deviation."""
         return self._repaired(column, self.centred(column))
 
     def centred(self, column: str) -> np.ndarray:
@@ -243,14 +243,8 @@ class Bearing:
     @cached_property
     def has_signal(self) -> dict[str, np.ndarray]:
         """Per channel, the snapshots that are neither flat nor nearly silent."""
-        masks = {}
-        for channel in self.facts.channels:
-            statistics = self.statistics_of(channel)
-            masks[channel] = np.ones(len(self), bool)
-            if name := next((name for name in AMPLITUDES if name in statistics), None):
-                level = without_offset(name, statistics)
-                masks[channel] = carries_signal(np.sqrt(np.abs(level)) if name == "variance" else level)
-        return masks
+        levels = {channel: amplitude_of(self.statistics_of(channel)) for channel in self.facts.channels}
+        return {name: np.ones(len(self), bool) if one is None else carries_signal(one) for name, one in levels.items()}
 
     @property
     def live_rows(self) -> np.ndarray:
@@ -272,13 +266,13 @@ class Bearing:
         """A sentence for each channel that is flat, silent or clipped anywhere, and for each group that starts late."""
         notes = []
         for channel in self.facts.channels:
-            faults = {"flat or silent": ~self.has_signal[channel] & self.running}
+            problems = {"flat or silent": ~self.has_signal[channel] & self.running}
             if f"{channel}_clipped" in self:
-                faults["clipped"] = self[f"{channel}_clipped"] > 0
+                problems["clipped"] = self[f"{channel}_clipped"] > 0
             notes += [
-                f"channel {channel} is {fault} in {rows.sum()} of {len(self)} snapshots, "
+                f"channel {channel} is {problem} in {rows.sum()} of {len(self)} snapshots, "
                 f"first in {self.snapshots[rows][0]}"
-                for fault, rows in faults.items()
+                for problem, rows in problems.items()
                 if rows.any()
             ]
         for name in self.groups:

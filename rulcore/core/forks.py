@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 _LANES = 4
 
 
-class _Deputy:
+class _Helper:
     """A helper process, started on first use, and again if the working directory has changed or a call broke off."""
 
     _process: "Popen[bytes]"
@@ -53,12 +53,12 @@ class _Deputy:
             free.put(pipe)
 
 
-_deputy: _Deputy | None = None
+_helper: _Helper | None = None
 
 
 def _after_fork() -> None:
-    global _deputy
-    _deputy = _Deputy() if "polars" in sys.modules else None
+    global _helper
+    _helper = _Helper() if "polars" in sys.modules else None
 
 
 if hasattr(os, "register_at_fork"):
@@ -73,8 +73,8 @@ def uses_polars(function: Callable[Arguments, Result]) -> Callable[Arguments, Re
 
     @wraps(function)
     def safely(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        if _deputy is None:
+        if _helper is None:
             return function(*arguments, **options)
-        return _deputy.run(partial(safely, *arguments, **options))
+        return _helper.run(partial(safely, *arguments, **options))
 
     return safely

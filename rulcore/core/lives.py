@@ -1,4 +1,4 @@
-"""Cutting the record of one place in a machine into the lives of the bearings that have run there."""
+"""Cutting the record of one position in a machine into the lives of the bearings that have run there."""
 
 import time
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class Replacement:
     """A new bearing has run from this `snapshot` on, or from this `time` in Unix seconds.
 
     `name` and `failed` are the old bearing's, and `prior_hours` the new one's. One that `is_marked` is kept in the
-    cache alone, and the others come from ``rulcore.toml``. Where a snapshot has been `dated`, its time counts.
+    cache alone, and the others come from ``rulcore.toml``. If it has both, the time counts.
     """
 
     snapshot: int | None = None
@@ -32,7 +32,7 @@ class Replacement:
     is_pending: bool = False
     """The cache has yet to be cut at it."""
     has_offset: bool | None = None
-    """Whether its time was written with one, until it has been put `on_clock`."""
+    """Whether its time was written with a UTC offset. None once it has been put `on_clock`."""
 
     @classmethod
     def at(cls, when: Any, where: str, **others: Any) -> "Replacement":
@@ -63,7 +63,7 @@ class Replacement:
 
     @property
     def moment(self) -> tuple[float, float]:
-        """As it was stated."""
+        """A key that sorts replacements by the snapshot or time that was stated."""
         return (0.0, self.snapshot) if self.snapshot else (self.time or 0.0, 0)
 
     def dated(self, numbers: np.ndarray, times: np.ndarray) -> "Replacement":

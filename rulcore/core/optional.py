@@ -16,13 +16,11 @@ def import_extra(module_name: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module_name)
     except ModuleNotFoundError as error:
+        lack = f"This needs rulcore's `{extra}` extra, as {error.name} is not installed."
         if request := os.environ.get("RULCORE_EXTRA_REQUEST"):  # Where bootstrap.py looks for what to install.
             Path(request).write_text(extra)
-            raise RulcoreError(f"This needs rulcore's `{extra}` extra, as {error.name} is not installed.") from error
-        raise RulcoreError(
-            f"This needs rulcore's `{extra}` extra, as {error.name} is not installed. "
-            f'In the rulcore checkout, run: pip install ".[{extra}]"'
-        ) from error
+            raise RulcoreError(lack) from error
+        raise RulcoreError(f'{lack} In the rulcore checkout, run: pip install ".[{extra}]"') from error
 
 
 def import_object(location: str) -> Any:

@@ -21,7 +21,8 @@ from rulcore.core.level_steps import (
     WEEKEND_START,
     LevelSteps,
 )
-from rulcore.core.signal_quality import SILENCE, Amplitudes
+from rulcore.core.offsets import GAUSSIAN_KURTOSIS, Amplitudes
+from rulcore.core.signal_quality import SILENCE
 from rulcore.core.units import one_g
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ SHORTEST_STOP = 60.0
 """In seconds. A shorter drop of the level is a gap in the signal."""
 EARLY_SNAPSHOTS = 16
 LOUDEST_IDLE, LOUDEST_REST = 0.45, 0.25
-"""In g. A record that began louder than this, for those first snapshots or for longer, began at work."""
+"""In g. A record that begins louder began at work. The first limit holds for a step within the `EARLY_SNAPSHOTS`."""
 
 
 class Duties(NamedTuple):
@@ -45,7 +46,7 @@ class Duties(NamedTuple):
 
     `duty` numbers the levels between which it steps for no logged reason. `started` marks where all before turned out
     to be standstill. `explained` is true once a log has shown a second speed or load. `speed_rpm` is the logged
-    one, as far as it is believed.
+    one, corrected where the log is stuck at zero.
     """
 
     running: np.ndarray
@@ -64,26 +65,26 @@ class RunningTracker:
         self._speeds: deque[float] = deque([0.0] * 3, maxlen=3)
         self._at_work: deque[tuple[float, float]] = deque(maxlen=3)  # The last levels and speeds.
         self._top_speed: float | None = None
-        self._crawled, self._quiet_seconds = 0, 0.0
+        self._slow_rows, self._quiet_seconds = 0, 0.0
         self._first_speed = self._first_load = nan
-        self._varies, self._logs_stops, self._working, self._rows = False, False, True, 0
+        self._log_varies, self._log_shows_stops, self._working, self._rows = False, False, True, 0
 
     def update(self, rows: "Bearing") -> Duties:
         levels = np.array(list(self._amplitudes.of(rows).values()) or [np.ones(len(rows))], float).T
-        kurtoses = [rows[name] + 3.0 for channel in rows.facts.channels if (name := f"{channel}_kurtosis") in rows]
-        kurtosis = np.nan_to_num(np.fmin.reduce([np.full(len(rows), nan), *kurtoses]), nan=3.0)
+        kurtoses = [rows[name] for channel in rows.facts.channels if (name := f"{channel}_kurtosis") in rows]
+        kurtosis = np.nan_to_num(np.fmin.reduce([np.full(len(rows), nan), *kurtoses])) + GAUSSIAN_KURTOSIS
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(np.where(np.isinf(levels), nan, levels))
         columns = (column.tolist() for column in (logs, kurtosis, *logged_operation(rows)))
         answers, speeds = [], []
         for row_levels, row_kurtosis, speed, load in zip(*columns, strict=True):
-            speeds.append(speed if isnan(speed) else self._believed(speed, sum(row_levels) / len(row_levels)))
-            answers.append((*self._next(rows.facts, row_levels, row_kurtosis, speeds[-1], load), self._varies))
+            speeds.append(speed if isnan(speed) else self._plausible_speed(speed, sum(row_levels) / len(row_levels)))
+            answers.append((*self._next(rows.facts, row_levels, row_kurtosis, speeds[-1], load), self._log_varies))
         running, judged, duty, started, explained = np.array(answers, int).reshape(-1, 5).T
         return Duties(running > 0, judged > 0, duty, started > 0, explained > 0, np.array(speeds))
 
-    def _believed(self, speed: float, level: float) -> float:
-        """A machine that is said to stand, but shakes more than it did at work, has a stuck tag."""
+    def _plausible_speed(self, speed: float, level: float) -> float:
+        """The logged speed, unless that says standstill while the machine shakes more than it did at work."""
         if speed >= max(SLOWEST_RPM, IDLE_SPEED * (self._top_speed or 0.0)) and level > -inf:
             self._at_work.append((level, speed))
         elif speed < SLOWEST_RPM and self._at_work and level > median(one for one, _ in self._at_work) + STEP:
@@ -93,35 +94,36 @@ class RunningTracker:
     def _next(
         self, facts: Facts, levels: list[float], kurtosis: float, speed: float, load: float
     ) -> tuple[bool, bool, int, bool]:
+        """A row's `running`, `judged`, `duty` and `started`. The `levels` are logarithms, one for each channel."""
         self._rows += 1
-        turns = not isnan(speed)
-        if turns and not self._is_working_speed(speed, facts):
-            self._logs_stops = True
+        has_speed = not isnan(speed)
+        if has_speed and not self._is_working_speed(speed, facts):
+            self._log_shows_stops = True
             return False, False, 0, False
-        if not self._varies and (turns or not isnan(load)):
+        if not self._log_varies and (has_speed or not isnan(load)):
             self._note_operating_point(log(max(speed, 1.0)), log(max(load, 1.0)))
         if not any(level > -inf for level in levels):  # A sensor at rest still gives noise, so this one is dead.
-            return turns or self._quiet_seconds < SHORTEST_STOP, False, 0, False
-        if self._varies and turns:
+            return has_speed or self._quiet_seconds < SHORTEST_STOP, False, 0, False
+        if self._log_varies and has_speed:
             return True, True, 0, False
-        self._steps.add(levels, kurtosis, facts.interval, -log(SILENCE if turns else IDLE_SPEED))
+        self._steps.add(levels, kurtosis, facts.interval, -log(SILENCE if has_speed else IDLE_SPEED))
         started = self._steps.has_new_main
-        if not turns and self._steps.has_just_risen and self._is_start(facts):
+        if not has_speed and self._steps.has_just_risen and self._is_start(facts):
             self._steps, started = LevelSteps(), True
             self._steps.add(levels, kurtosis, facts.interval)
-        sensor_is_off = turns and self._steps.drop > -log(SILENCE)
+        sensor_is_off = has_speed and self._steps.drop > -log(SILENCE)
         # A speed that has never changed may be a set point.
-        self._working = self._steps.drop < IDLE_DROP or (turns and self._logs_stops and not sensor_is_off)
+        self._working = self._steps.drop < IDLE_DROP or (has_speed and self._log_shows_stops and not sensor_is_off)
         self._quiet_seconds = 0.0 if self._working else self._quiet_seconds + facts.interval
         running = self._quiet_seconds < SHORTEST_STOP or sensor_is_off
-        return running, self._working, 0 if self._varies else self._steps.number, started
+        return running, self._working, 0 if self._log_varies else self._steps.number, started
 
     def _is_working_speed(self, speed: float, facts: Facts) -> bool:
         self._speeds.append(speed)
         lasting = sorted(self._speeds)[1]  # One wild reading is no top speed.
         self._top_speed = max((facts.speed_rpm or 0.0) if self._top_speed is None else self._top_speed, lasting)
-        self._crawled = self._crawled + 1 if CRAWL * self._top_speed < speed < IDLE_SPEED * self._top_speed else 0
-        if self._crawled * facts.interval > LONG_WEEKEND:  # No machine idles so long.
+        self._slow_rows = self._slow_rows + 1 if CRAWL * self._top_speed < speed < IDLE_SPEED * self._top_speed else 0
+        if self._slow_rows * facts.interval > LONG_WEEKEND:  # No machine idles so long.
             self._top_speed = lasting
         return speed >= max(SLOWEST_RPM, IDLE_SPEED * self._top_speed)
 
@@ -135,7 +137,7 @@ class RunningTracker:
         """Once the log has shown a second working point, it is trusted to explain the level."""
         self._first_speed = speed if isnan(self._first_speed) else self._first_speed
         self._first_load = load if isnan(self._first_load) else self._first_load
-        self._varies = abs(speed - self._first_speed) > LIKE_SPEED or abs(load - self._first_load) > LIKE_LOAD
+        self._log_varies = abs(speed - self._first_speed) > LIKE_SPEED or abs(load - self._first_load) > LIKE_LOAD
 
 
 def logged_operation(rows: "Bearing") -> np.ndarray:

@@ -1,13 +1,6 @@
 """Keeping dead and saturated sensors out of trends. Every rule here looks only at the past."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
-
-from rulcore.core.offsets import AMPLITUDES, without_offset
-
-if TYPE_CHECKING:
-    from rulcore.core.bearing import Bearing
 
 SILENCE = 0.1
 """A channel is silent below this share of its reference level: the rig has stopped or the sensor has come off."""
@@ -41,25 +34,3 @@ def repair(values: np.ndarray, has_signal: np.ndarray | None, clipped: np.ndarra
         for row in np.flatnonzero(clipped[1:] | ~valid[1:]) + 1:
             repaired[row] = np.fmax(repaired[row], repaired[row - 1])
     return repaired
-
-
-class Amplitudes:
-    """Each channel's amplitude about its mean, for a bearing whose rows come a few at a time."""
-
-    def __init__(self) -> None:
-        self._lowest: dict[str, dict[str, np.ndarray]] = {}
-
-    def of(self, rows: "Bearing") -> dict[str, np.ndarray]:
-        found = {}
-        for channel in rows.facts.channels:
-            statistics = rows.statistics_of(channel)
-            if not (name := next((name for name in AMPLITUDES if name in statistics), None)):
-                continue
-            if "mean" in statistics and len(rows):  # One earlier row can show that the amplitude is centred already.
-                earlier = self._lowest.get(channel, {})
-                statistics = {key: np.append(earlier.get(key, []), values) for key, values in statistics.items()}
-                row = np.nan_to_num(statistics[name] - 0.99 * np.abs(statistics["mean"]), nan=np.inf).argmin()
-                self._lowest[channel] = {key: values[[row]] for key, values in statistics.items()}
-            level = np.asarray(without_offset(name, statistics), float)[-len(rows) :]
-            found[channel] = np.sqrt(np.abs(level)) if name == "variance" else level
-        return found

@@ -12,7 +12,7 @@ ORDERS = np.arange(1, 7)
 COMPARABLE = 0.7
 """Lines of one source differ in depth, from band to band and by chance, down to about this ratio."""
 _SIDEBANDS = np.array([-3, -2, -1, 1, 2, 3])
-_TEETH = np.arange(2, 41)
+_MULTIPLES = np.arange(2, 41)
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,14 @@ def find_family(lines: Lines, fault: str, speed: ShaftSpeed, orders: FaultFreque
     rates = (heights * frequencies) @ ORDERS / (heights @ ORDERS**2)
     scores = depths.sum(axis=1) * (depths[:, 0] > 0)
     if fault != "cage":
-        teeth = _TEETH[1:] if fault == "ball" else _TEETH  # Unequal blows on the two races make lines midway.
-        scores *= ~is_shaft_order(rates, speed, lines.resolution) & ~_is_tooth_of_comb(
-            rates, depths[:, 0], lines, teeth
+        multiples = (
+            _MULTIPLES[1:] if fault == "ball" else _MULTIPLES
+        )  # Unequal blows on the two races make lines midway.
+        scores *= ~is_shaft_order(rates, speed, lines.resolution) & ~_is_harmonic_of_slower(
+            rates, depths[:, 0], lines, multiples
         )
         for centres in (rates, frequencies[:, 0]):  # Among dense sidebands, a family may be made of several kinds.
-            scores *= _beside(centres, lines, speed, orders) <= depths[:, :FEWEST_HARMONICS].sum(axis=1)
+            scores *= _deepest_carrier(centres, lines, speed, orders) <= depths[:, :FEWEST_HARMONICS].sum(axis=1)
     if not scores.any():
         return None
     best = scores.argmax()
@@ -96,11 +98,11 @@ def find_family(lines: Lines, fault: str, speed: ShaftSpeed, orders: FaultFreque
 def is_shaft_order(rates: np.ndarray, speed: ShaftSpeed, resolution: float) -> np.ndarray:
     """Gears, blades and couplings repeat a whole number of times in a turn, which a rolling bearing never does."""
     turns = np.rint(rates / speed.hertz)
-    doubt = 0.15 * resolution + 0.001 * rates + turns * ((speed.high - speed.hertz) if speed.confirmed else 0)
-    return np.abs(rates - turns * speed.hertz) <= doubt
+    tolerance = 0.15 * resolution + 0.001 * rates + turns * ((speed.high - speed.hertz) if speed.confirmed else 0)
+    return np.abs(rates - turns * speed.hertz) <= tolerance
 
 
-def _beside(rates: np.ndarray, lines: Lines, speed: ShaftSpeed, orders: FaultFrequencies) -> np.ndarray:
+def _deepest_carrier(rates: np.ndarray, lines: Lines, speed: ShaftSpeed, orders: FaultFrequencies) -> np.ndarray:
     """The deepest family a few shaft or cage turns away. A carrier is deeper than its sidebands."""
     carriers = (rates[:, None] + np.outer([speed.hertz, speed.hertz * orders.ftf], _SIDEBANDS).ravel())[..., None]
     totals = lines.at(carriers * ORDERS[:FEWEST_HARMONICS])[1].sum(axis=-1)
@@ -109,8 +111,8 @@ def _beside(rates: np.ndarray, lines: Lines, speed: ShaftSpeed, orders: FaultFre
     return (totals * np.where(is_fault, 1, COMPARABLE**0.5)).max(axis=1)  # A near tie goes to the fault's rate.
 
 
-def _is_tooth_of_comb(rates: np.ndarray, depths: np.ndarray, lines: Lines, teeth: np.ndarray) -> np.ndarray:
-    """Slower knocks have a harmonic here, as the cage's have at BPFO, and the harmonics below it are no shallower."""
-    spacings = rates[:, None] / teeth
-    below = lines.at(np.stack([spacings, spacings * (teeth // 2), spacings * (teeth - 1)]))[1].min(axis=0)
+def _is_harmonic_of_slower(rates: np.ndarray, depths: np.ndarray, lines: Lines, multiples: np.ndarray) -> np.ndarray:
+    """Whether each is a harmonic of slower knocks, as BPFO is of the cage's. Then the lower ones are about as deep."""
+    spacings = rates[:, None] / multiples
+    below = lines.at(np.stack([spacings, spacings * (multiples // 2), spacings * (multiples - 1)]))[1].min(axis=0)
     return ((below >= COMPARABLE * depths[:, None]) & (spacings >= 2 * lines.resolution)).any(axis=1)

@@ -36,11 +36,15 @@ def judge(spectrum: Spectrum, stated: ShaftSpeed, orders: FaultFrequencies) -> D
     lines = spectrum.lines()
     speed = check_speed(lines, spectrum.tones(), stated, orders)
     diagnosis = _judge_at(spectrum, lines, speed, orders)
-    if speed.other:
-        rival = _judge_at(spectrum, lines, ShaftSpeed(speed.other, speed.other, confirmed=True), orders)
+    if speed.alternative:
+        rival = _judge_at(spectrum, lines, ShaftSpeed(speed.alternative, speed.alternative, confirmed=True), orders)
         if rival.fault not in (None, diagnosis.fault):  # Then whatever the stated speed would name is an accident.
             doubted = (replace(one, missing=(*one.missing, "the true speed")) for one in rival.evidence)
-            return replace(rival, speed=replace(stated, other=speed.other, clearly=True), evidence=tuple(doubted))
+            return replace(
+                rival,
+                speed=replace(stated, alternative=speed.alternative, alternative_is_clear=True),
+                evidence=tuple(doubted),
+            )
     return diagnosis if stated.is_range else replace(diagnosis, frequencies=at_speed(orders, stated.hertz))
 
 
@@ -98,12 +102,12 @@ def _missing(
 
 def _needs_no_speed(family: Family, speed: ShaftSpeed, rates: FaultFrequencies, lines: Lines) -> bool:
     """Whether a family is plain enough to be named although nothing confirms the speed."""
-    if speed.is_range or speed.clearly or family.harmonics[0].depth < COMPARABLE * lines.depths.max():
+    if speed.is_range or speed.alternative_is_clear or family.harmonics[0].depth < COMPARABLE * lines.depths.max():
         return False
     if family.fault == "ball":  # Its sidebands tell the speed, where they are resolved.
         return family.sidebands > family.depth / 2 and rates.ftf >= FEWEST_IMPACTS * lines.resolution
     # Blades would pass a whole number of times in a turn, of this speed or of the one that the lines point to.
-    turns = family.frequency / np.array([speed.hertz, speed.other or speed.hertz])
+    turns = family.frequency / np.array([speed.hertz, speed.alternative or speed.hertz])
     off_order, off_other = np.abs(np.maximum(turns.round(), 3) / turns - 1)
     off_fault = abs(family.frequency / rates.impact_rates[family.fault] - 1)
     may_be_blades = off_order < min(SPEED_ERROR, BENEFIT_OF_DOUBT * off_fault) or off_other < 0.003

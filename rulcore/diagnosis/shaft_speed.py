@@ -24,14 +24,14 @@ _TURNS = np.array([[0, 1, 2, 3, 4, 5, 6], [-3, -2, -1, 0, 1, 2, 3]])
 class ShaftSpeed:
     """The shaft turned from `low` to `high` times a second. They lie close if the recording has `confirmed` it.
 
-    Its lines may point to an `other` speed, faintly or `clearly`.
+    Its lines may point to an `alternative` speed. That is clear if it explains as much as the deepest line.
     """
 
     low: float
     high: float
     confirmed: bool = False
-    other: float | None = None
-    clearly: bool = False
+    alternative: float | None = None
+    alternative_is_clear: bool = False
 
     @property
     def hertz(self) -> float:
@@ -47,7 +47,7 @@ def check_speed(lines: Lines, tones: Lines, stated: ShaftSpeed, orders: FaultFre
     if not len(lines.depths):
         return stated
     slowest = stated.low / FURTHEST
-    speeds, doubts, support = _supported_speeds(lines, tones, slowest * orders.ftf, stated.high * FURTHEST)
+    speeds, errors, support = _supported_speeds(lines, tones, slowest * orders.ftf, stated.high * FURTHEST)
 
     def near(order: float, slip: float = 0) -> np.ndarray:
         return (stated.low * order * (1 - slip) <= speeds) & (speeds <= stated.high * order * (1 + slip))
@@ -61,13 +61,15 @@ def check_speed(lines: Lines, tones: Lines, stated: ShaftSpeed, orders: FaultFre
     of_bearing = near(orders.bsf, SLIP) | near(orders.bpfo, SLIP)
     own = support * near(1)
     rivals = support * ((support > of_cage.max(initial=0)) & ~near(1) & ~of_bearing) / np.where(near(2), 2, 1)
-    other = float(speeds[rivals.argmax()]) if rivals.max(initial=0) > own.max(initial=0) else None
-    if other and other < slowest:  # So close a spacing is that of a ball's sidebands.
-        other /= orders.ftf
+    alternative = float(speeds[rivals.argmax()]) if rivals.max(initial=0) > own.max(initial=0) else None
+    if alternative and alternative < slowest:  # So close a spacing is that of a ball's sidebands.
+        alternative /= orders.ftf
     if own.any() and BENEFIT_OF_DOUBT * own.max() >= rivals.max():
-        found, doubt = float(speeds[own.argmax()]), float(doubts[own.argmax()])
-        return ShaftSpeed(found - doubt, found + doubt, confirmed=True, other=other)
-    return replace(stated, other=other, clearly=bool(rivals.max(initial=0) >= lines.depths.max()))
+        found, error = float(speeds[own.argmax()]), float(errors[own.argmax()])
+        return ShaftSpeed(found - error, found + error, confirmed=True, alternative=alternative)
+    return replace(
+        stated, alternative=alternative, alternative_is_clear=bool(rivals.max(initial=0) >= lines.depths.max())
+    )
 
 
 def _supported_speeds(lines: Lines, tones: Lines, lowest: float, highest: float) -> tuple[np.ndarray, ...]:
@@ -82,7 +84,7 @@ def _supported_speeds(lines: Lines, tones: Lines, lowest: float, highest: float)
     depths *= depths >= lines.depths.max() / 10  # The rest may be its distortion.
     pairs = np.minimum(depths[..., 1:], depths[..., :-1]).reshape(len(speeds), 2 * (_TURNS.shape[1] - 1))
     support = pairs.sum(axis=1) - pairs.max(axis=1)  # Any two lines have a spacing, so one pair proves nothing.
-    # Mains hum and other machines make tones too, so these count for little.
+    # Mains hum and alternative machines make tones too, so these count for little.
     tone, _, tone_heights = tones.at(speeds[:, None] * _TURNS[0, 1:4])
     tone_heights *= tone_heights[:, :1] > 0
     support += FAINT * np.log10(np.clip(tone_heights, 1, 100)) @ (1 / _TURNS[0, 1:4])

@@ -44,14 +44,12 @@ class Evidence:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Diagnosis:
-    """What a recording says, or the `snapshots` of a bearing. The `spectrum` is that of `snapshot`.
-
-    There is none if nothing carried a signal.
+    """The verdict on one recording, or on some `snapshots` of a bearing, of which `snapshot` gave the evidence.
 
     `frequencies` are the fault frequencies at the stated speed, or at the found one for a range or a wrong speed.
-    `evidence` holds the best family of each fault
-    that has one, the most convincing first. `unresolved` names the faults that cannot be ruled out: their rates
-    are too low, too high or too near a shaft order.
+    `evidence` holds the best family of each fault that has one, the most convincing first. `unresolved` names the
+    faults that cannot be ruled out: their rates are too low, too high or too near a shaft order. `spectrum` is None
+    if nothing carried a signal.
     """
 
     frequencies: FaultFrequencies
@@ -99,7 +97,7 @@ class Diagnosis:
     @property
     def speed_rpm(self) -> float | None:
         """The speed that the recording shows, if it shows one."""
-        hertz = self.speed.hertz if self.speed.confirmed else self.speed.clearly and self.speed.other
+        hertz = self.speed.hertz if self.speed.confirmed else self.speed.alternative_is_clear and self.speed.alternative
         return 60 * hertz if hertz else None
 
     @property
@@ -126,7 +124,7 @@ class Diagnosis:
         ]
         if self.speed.confirmed:
             sentences.append(f"The shaft turned at {self.speed_rpm:.0f} rpm.")
-        elif self.speed.clearly:
+        elif self.speed.alternative_is_clear:
             sentences.append(f"The speed is not confirmed: the lines are spaced as at {self.speed_rpm:.0f} rpm.")
         if unsure := ", ".join(fault_label(fault) for fault in self.unresolved if fault not in self.faults):
             sentences.append(f"Not ruled out, as its rate is out of reach or too near a shaft order: {unsure}.")

@@ -1,4 +1,4 @@
-"""What raises the default alarm: a lasting rise of amplitude or kurtosis over the bearing's own past."""
+"""The statistics that can raise an alarm, and for how long they must stay up."""
 
 from math import ceil
 

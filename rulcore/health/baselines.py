@@ -1,5 +1,6 @@
 """What a bearing has learnt of its trends at each operating point, and the judgement of new rows against that."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,18 +15,25 @@ LARGEST_CHANGE = 2.0
 
 
 class Judgement(NamedTuple):
-    """Of one row. `alarm_trend` and `watch_trend` number the worst trend that holds each state, or are -1."""
+    """Of one row. `alarm` and `warning` are the largest lasting rise, as a share of the limit for an alarm or a watch.
+
+    Each ``_trend`` is the number of the worst trend that holds that state, or -1, and ``_rise`` is that trend's.
+    `rise` is that of the vibration level. All rises are logarithms.
+    """
 
     alarm: float = 0.0
     warning: float = 0.0
     rise: float = np.nan
-    alarm_trend: float = -1.0
-    watch_trend: float = -1.0
-    known: float = 0.0
-    heard: float = 0.0
+    alarm_trend: int = -1
+    watch_trend: int = -1
+    rotor_trend: int = -1
     alarm_rise: float = 0.0
     watch_rise: float = 0.0
-    rotor_trend: float = -1.0
+    has_baseline: bool = False
+    has_signal: bool = False
+
+
+_JUDGEMENT = np.dtype(list(Judgement.__annotations__.items()), align=True)
 
 
 class Baselines:
@@ -41,8 +49,8 @@ class Baselines:
 
     def judge(
         self, rows: Bearing, trends: dict[Trend, np.ndarray], chosen: np.ndarray, duties: Duties
-    ) -> list[list[float]]:
-        """The fields of a `Judgement` for each of the `chosen` rows."""
+    ) -> Iterator[Judgement]:
+        """One for each of the `chosen` rows."""
         if new := [trend for trend in trends if trend not in self.trends]:
             self._add(new)
         values = np.full((len(chosen), len(self.trends)), np.nan)
@@ -53,11 +61,11 @@ class Baselines:
             if trend.kind.alarm < np.inf and (column := f"{trend.channel}_clipped") in rows:
                 clipped[:, number] = rows[column][chosen] > 0
         operation = np.log(np.fmax([duties.speed_rpm, logged_operation(rows)[1]], 1.0))
-        places = np.column_stack([*operation, duties.duty])[chosen]
-        out = np.empty((len(chosen), len(Judgement._fields)))
+        conditions = np.column_stack([*operation, duties.duty])[chosen]
+        out = np.zeros(len(chosen), _JUDGEMENT)
         state = (self._states, self._points, self._baselines, self._recent)
-        self._kernel.judge(values, clipped, np.ascontiguousarray(places), persistence_snapshots(rows), *state, out)
-        return out.tolist()
+        self._kernel.judge(values, clipped, np.ascontiguousarray(conditions), persistence_snapshots(rows), *state, out)
+        return map(Judgement._make, out.tolist())
 
     def _add(self, new: list[Trend]) -> None:
         self.trends += new

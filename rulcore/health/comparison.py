@@ -11,7 +11,7 @@ from rulcore.kernels.compilation import kernel
 NOISE_MARGIN = 4.0
 """A rise must be this many times the mean change from one snapshot to the next."""
 STEEPEST_SPEED, STEEPEST_LOAD = 3.0, 1.0
-"""Levels may grow with these powers of speed and load. So much is allowed for beside the points that were learnt."""
+"""Levels may grow with these powers of speed and load. A rise that they explain does not count."""
 CLEARED = 0.7
 """A rise has gone when it is under this share of the least that counts."""
 MOST_POINTS = 256
@@ -21,8 +21,10 @@ _FULL_WEIGHT = 20.0
 Record: TypeAlias = Any
 """One of the structured types below, or an array of it. Numba reads their fields as attributes."""
 POINT = np.dtype([(name, "f8") for name in ("speed", "load", "duty", "visits")])
+"""An operating point, for which each trend has a baseline. Speed and load are logarithms, as all values here."""
 BASELINE = np.dtype([("count", "f8"), ("mean", "f8"), ("first", "f8", REFERENCE_SNAPSHOTS)])
-RECENT = np.dtype([("point", "i8"), *((name, "f8") for name in ("rise", "doubt", "lesson", "change"))])
+RECENT = np.dtype([("point", "i8"), *((name, "f8") for name in ("rise", "allowance", "to_learn", "change"))])
+"""One of a trend's last values, which waits to be learnt."""
 TREND = np.dtype(
     [(name, "f8") for name in ("watch_rise", "alarm_rise", "largest_change")]
     + [("amplitude", "i8")]  # The trend that tells whether this one's channel is silent, or -1.
@@ -36,25 +38,25 @@ TREND = np.dtype(
 def judge(
     values: np.ndarray,
     clipped: np.ndarray,
-    places: np.ndarray,
+    conditions: np.ndarray,
     persistence: int,
     trends: Record,
     points: Record,
     baselines: Record,
     recent: Record,
-    out: np.ndarray,
+    out: Record,
 ) -> None:
-    """Take rows of `values` (rows, trends) at `places` (log speed, log load, duty), and fill a row of `out` for each.
+    """Judge each row of `values` (rows, trends), taken at its `conditions` (log speed, log load, duty).
 
-    Its columns are those of `Judgement`.
+    `out` starts as zeros, and gets the fields of a `Judgement` for each row. The other records are the state.
     """
     near, weights = np.empty(MOST_POINTS, np.int64), np.empty(MOST_POINTS)
     alarmed = False
     for trend in trends:
         alarmed |= trend.alarm_hold > 0
     for row in range(len(values)):
-        count = _neighbours(places[row], points, baselines, near, weights)
-        own, known, heard, rises, channels = near[0], False, False, 0.0, 0
+        count = _like_points(conditions[row], points, baselines, near, weights)
+        own, has_baseline, has_signal, rises, channels = near[0], False, False, 0.0, 0
         for number in range(len(trends)):
             trend, value = trends[number], values[row, number]
             if clipped[row, number] and trend.value > value:  # Clipping must not pass for a recovery.
@@ -65,43 +67,46 @@ def judge(
             )
             if is_silent or not np.isfinite(value):
                 continue
-            usual, doubt = _usual(places[row], points, baselines[:, number], near[:count], weights)
+            usual, allowance = _baseline_at(conditions[row], points, baselines[:, number], near[:count], weights)
             if np.isnan(usual):
                 # Damage must not become the baseline. But a new duty lies below a level that was healthy.
-                if not alarmed or places[row, 2] > 0:
+                if not alarmed or conditions[row, 2] > 0:
                     watched = trend.lasting if trend.watch_hold > 0 and not alarmed else 0.0
                     _learn_first(trend, baselines[own, number], value, watched, own)
-                heard = True
+                has_signal = True
             elif trend.amplitude == number and value - usual <= _LOG_SILENCE:
                 trend.rise = value - usual
                 continue
             else:
-                _compare(trend, recent[number], baselines[:, number], value, usual, doubt, own, persistence, alarmed)
-                known = heard = True
+                _compare(
+                    trend, recent[number], baselines[:, number], value, usual, allowance, own, persistence, alarmed
+                )
+                has_baseline = has_signal = True
                 if trend.amplitude == number:
                     rises, channels = rises + trend.rise, channels + 1
             trend.value, trend.point = value, own
 
         result = out[row]
-        result[:] = 0.0
-        result[2], result[5], result[6] = rises / channels, known, heard
-        result[3] = result[4] = result[9] = -1.0
+        result.rise, result.has_baseline, result.has_signal = rises / channels, has_baseline, has_signal
+        result.alarm_trend = result.watch_trend = result.rotor_trend = -1
         worst_alarm = worst_watch = -np.inf
         for number in range(len(trends)):
             trend = trends[number]
-            result[0], result[1] = max(result[0], trend.alarm), max(result[1], trend.watch)
+            result.alarm, result.warning = max(result.alarm, trend.alarm), max(result.warning, trend.watch)
             if trend.of_rotor and trend.watch_hold > 0:
-                result[9] = number
+                result.rotor_trend = number
             if trend.alarm_hold > 0 and trend.alarm > worst_alarm:
-                worst_alarm, result[3], result[7] = trend.alarm, number, trend.lasting
+                worst_alarm, result.alarm_trend, result.alarm_rise = trend.alarm, number, trend.lasting
             if trend.watch_hold > 0 and trend.watch > worst_watch:
-                worst_watch, result[4], result[8] = trend.watch, number, trend.lasting
-        alarmed = result[3] >= 0
+                worst_watch, result.watch_trend, result.watch_rise = trend.watch, number, trend.lasting
+        alarmed = result.alarm_trend >= 0
 
 
 @kernel
-def _neighbours(place: np.ndarray, points: Record, baselines: Record, near: np.ndarray, weights: np.ndarray) -> int:
-    """List the points that are like `place`, its own first, with weights that fall with distance. Count them."""
+def _like_points(
+    condition: np.ndarray, points: Record, baselines: Record, near: np.ndarray, weights: np.ndarray
+) -> int:
+    """List the like operating points in `near`, its own first, with weights that fall with distance. Count them."""
     count, nearest, least, spare = 1, -1, 0.25, 0
     for number in range(len(points)):
         point = points[number]
@@ -109,22 +114,22 @@ def _neighbours(place: np.ndarray, points: Record, baselines: Record, near: np.n
             spare = number
         if point.visits == 0:
             break
-        distance = ((place[0] - point.speed) / LIKE_SPEED) ** 2 + ((place[1] - point.load) / LIKE_LOAD) ** 2
-        if point.duty == place[2] and distance < 1:
+        distance = ((condition[0] - point.speed) / LIKE_SPEED) ** 2 + ((condition[1] - point.load) / LIKE_LOAD) ** 2
+        if point.duty == condition[2] and distance < 1:
             weights[number] = (1 - distance) ** 2
             near[count] = number
             count += 1
             if distance < least:
                 nearest, least = number, distance
     if nearest < 0:
-        nearest, weights[spare], points[spare].visits, points[spare].duty = spare, 1.0, 0, place[2]
+        nearest, weights[spare], points[spare].visits, points[spare].duty = spare, 1.0, 0, condition[2]
         for baseline in baselines[spare]:
             baseline.count = 0
     point = points[nearest]
     point.visits += 1
     if point.visits <= _FULL_WEIGHT:
-        point.speed += (place[0] - point.speed) / point.visits
-        point.load += (place[1] - point.load) / point.visits
+        point.speed += (condition[0] - point.speed) / point.visits
+        point.load += (condition[1] - point.load) / point.visits
     near[0] = nearest
     for position in range(1, count):
         if near[position] == nearest:
@@ -134,18 +139,18 @@ def _neighbours(place: np.ndarray, points: Record, baselines: Record, near: np.n
 
 
 @kernel
-def _usual(
-    place: np.ndarray, points: Record, baselines: Record, near: np.ndarray, weights: np.ndarray
+def _baseline_at(
+    condition: np.ndarray, points: Record, baselines: Record, near: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """A trend's baseline at `place`, NaN if too little was seen there, and the doubt that its distance leaves."""
+    """A trend's baseline, or NaN if too little was seen there, and how far a higher speed or load may raise it."""
     seen = total = usual = speed = load = 0.0
     for number in near:
         weight = weights[number] * min(baselines[number].count, _FULL_WEIGHT)
         seen += baselines[number].count
         total += weight
         usual += weight * baselines[number].mean
-        speed += weight * (place[0] - points[number].speed)
-        load += weight * (place[1] - points[number].load)
+        speed += weight * (condition[0] - points[number].speed)
+        load += weight * (condition[1] - points[number].load)
     if seen < REFERENCE_SNAPSHOTS or total < 1:
         return np.nan, 0.0
     return usual / total, (STEEPEST_SPEED * max(speed, 0.0) + STEEPEST_LOAD * max(load, 0.0)) / total
@@ -176,7 +181,7 @@ def _compare(
     baselines: Record,
     value: float,
     usual: float,
-    doubt: float,
+    allowance: float,
     point: int,
     persistence: int,
     alarmed: bool,
@@ -186,15 +191,17 @@ def _compare(
     if trend.judged >= persistence and slot.point >= 0 and not alarmed:
         baseline = baselines[slot.point]
         baseline.count += 1
-        baseline.mean += (slot.lesson - baseline.mean) / baseline.count
+        baseline.mean += (slot.to_learn - baseline.mean) / baseline.count
         trend.changes += slot.change
         trend.change_count += 1
     noise = NOISE_MARGIN * trend.changes / max(trend.change_count, 1.0)
     watch_limit, alarm_limit = max(trend.watch_rise, noise), max(trend.alarm_rise, noise)
 
     rise = value - usual
-    slot.point, slot.rise, slot.doubt = -1 if alarmed else point, rise, doubt
-    slot.lesson = usual + min(max(rise, -watch_limit), watch_limit + doubt)  # One knock must not move the baseline.
+    slot.point, slot.rise, slot.allowance = -1 if alarmed else point, rise, allowance
+    slot.to_learn = usual + min(
+        max(rise, -watch_limit), watch_limit + allowance
+    )  # One knock must not move the baseline.
     slot.change = min(abs(rise - trend.rise), trend.largest_change)
     trend.rise = rise
     trend.judged += 1
@@ -202,10 +209,10 @@ def _compare(
         return
     trend.lasting = np.inf
     for earlier in recent[:persistence]:
-        trend.lasting = min(trend.lasting, earlier.rise - earlier.doubt)
+        trend.lasting = min(trend.lasting, earlier.rise - earlier.allowance)
     trend.alarm, trend.watch = trend.lasting / alarm_limit, trend.lasting / watch_limit
-    trend.alarm_hold = _hold(trend.alarm_hold, trend.alarm, (rise - doubt) / trend.alarm_rise, persistence)
-    trend.watch_hold = _hold(trend.watch_hold, trend.watch, (rise - doubt) / trend.watch_rise, persistence)
+    trend.alarm_hold = _hold(trend.alarm_hold, trend.alarm, (rise - allowance) / trend.alarm_rise, persistence)
+    trend.watch_hold = _hold(trend.watch_hold, trend.watch, (rise - allowance) / trend.watch_rise, persistence)
 
 
 @kernel

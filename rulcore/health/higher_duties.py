@@ -1,4 +1,4 @@
-"""Steps up to a level never seen, that no log explains.
+"""Telling a heavier duty from damage, when the vibration steps up to a new level and no log says why.
 
 Damage changes the shape of the vibration, and grows. More speed or load scales it all at once, and then holds.
 """
@@ -42,7 +42,10 @@ def shapes_of(rows: Bearing, trends: dict[Trend, np.ndarray]) -> np.ndarray:
 
 @dataclass
 class _Level:
-    """`confirmed` says that spectra agreed, and `from_idle` that the level below may have been a first idle."""
+    """A higher level, which counts as a duty once it `has_gone` or `has_outlasted` half of the record.
+
+    `confirmed` says that the spectra kept their shape, and `from_idle` that the record may have begun at idle.
+    """
 
     number: int
     level: float
@@ -54,10 +57,10 @@ class _Level:
 
 
 class HigherDuties:
-    """Follows the levels above one duty of the machine, a snapshot at a time."""
+    """Follows the levels above one duty of the machine, a snapshot at a time. All levels are logarithms."""
 
     def __init__(self) -> None:
-        self._lower: list[np.ndarray] = []  # The first, as a worn machine that idles may come to this level too.
+        self._lower: list[np.ndarray] = []  # Only the first shapes: worn and idling, it may pass this level.
         self._higher: deque[np.ndarray] = deque(maxlen=SNAPSHOTS)
         self._latest: deque[float] = deque(maxlen=RISE_SNAPSHOTS)
         self._since_step: list[float] = []

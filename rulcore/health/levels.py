@@ -6,9 +6,7 @@ import numpy as np
 
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
-from rulcore.core.offsets import sources_of
-
-GAUSSIAN_KURTOSIS = 3.0
+from rulcore.core.offsets import GAUSSIAN_KURTOSIS, sources_of
 
 
 @dataclass(frozen=True)

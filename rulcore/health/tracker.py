@@ -33,14 +33,15 @@ class HealthTracker:
         self._index = np.zeros(0)
         self._episodes: list[Episode] = []
         self._onset: int | None = None
-        self._state, self._since, self._snapshot, self._whose = LEARNING, 0, 0, ""
-        self._begin()
+        self._state, self._since, self._snapshot, self._source_note = LEARNING, 0, 0, ""
+        self._start_learning()
 
-    def _begin(self) -> None:
+    def _start_learning(self) -> None:
+        """Forget all that was learnt. It is done again if the first rows turn out to have been standstill."""
         self._baselines, self._zones = Baselines(), ZoneTracker()
-        self._faults, self._lines, self._step = FaultTracker(), LoudLineTracker(), 0.0
+        self._faults, self._lines, self._doubtful_step = FaultTracker(), LoudLineTracker(), 0.0
         self._higher: defaultdict[int, HigherDuties] = defaultdict(HigherDuties)
-        self._rows_run, self._known, self._has_learnt = 0, False, False
+        self._rows_run, self._has_baseline, self._has_learnt = 0, False, False
         self._latest = Judgement()
 
     def update(self, rows: Bearing) -> HealthIndex:
@@ -48,7 +49,7 @@ class HealthTracker:
         duties, trends = self._running.update(rows), self._reader.read(rows)
         if not any(trend.kind.alarm < np.inf for trend in trends):
             raise missing_statistics(rows, (*AMPLITUDES, "kurtosis"))
-        self._whose = ", of this bearing or another of its machine" if rows.facts.machine else ""
+        self._source_note = ", of this bearing or another of its machine" if rows.facts.machine else ""
         history = None
         if self._diagnoses and rows.is_diagnosable:
             from rulcore.diagnosis.history import FaultHistory  # These are slow to load, and tables never need them.
@@ -59,24 +60,24 @@ class HealthTracker:
         shapes, states, figures = shapes_of(rows, trends), [], []
         for part in np.split(np.arange(len(rows)), np.flatnonzero(duties.started)):
             if len(part) and duties.started[part[0]]:
-                self._begin()
+                self._start_learning()
             chosen = part[duties.judged[part]]
             duty, steps = self._find_higher_duties(duties, shapes, chosen, rows.facts)
-            judgements = iter(self._baselines.judge(rows, trends, chosen, duties._replace(duty=duty)))
+            judgements = self._baselines.judge(rows, trends, chosen, duties._replace(duty=duty))
             for row, judged in zip(part.tolist(), duties.judged[part].tolist(), strict=True):
                 if judged:
-                    self._latest, self._step = Judgement(*next(judgements)), steps.get(row, 0.0)
+                    self._latest, self._doubtful_step = next(judgements), steps.get(row, 0.0)
                     self._zones.add(velocities[row], rows.facts.machine_class)
-                    if history and self._latest.heard:
+                    if history and self._latest.has_signal:
                         self._faults.add(partial(history.at, row))
                         self._lines.add(races[row])
-                self._move(snapshots[row])
+                self._advance(snapshots[row])
                 states.append(self._state)
                 figures.append(
-                    (*self._latest[:2], self._latest.rise if judged else np.nan, judged and self._latest.heard)
+                    (*self._latest[:2], self._latest.rise if judged else np.nan, judged and self._latest.has_signal)
                 )
         self._faults.settle()
-        index, warning, rise, heard = np.array(figures).T
+        index, warning, rise, has_signal = np.array(figures).T
         smoothed = smooth(index, self._index)
         self._index = np.append(self._index, index)[-SMOOTHING:]
         return HealthIndex(
@@ -88,13 +89,13 @@ class HealthTracker:
             threshold=1.0,
             states=np.array(states),
             running=duties.running,
-            judged=heard > 0,
+            judged=has_signal > 0,
             warning=warning,
             rise=rise,
             episodes=tuple(self._episodes),
             state=self._state,
             since=self._since,
-            reason=self._reason_at_rest(rows, duties),
+            reason=self._latest_reason(rows, duties),
             zone=self._zones.zone,
         )
 
@@ -116,16 +117,17 @@ class HealthTracker:
                 duty[row], steps[row] = lower + number * MOST_DUTIES, step
         return duty, steps
 
-    def _move(self, snapshot: int) -> None:
+    def _advance(self, snapshot: int) -> None:
+        """Set the state and the episodes by the latest judgement."""
         latest = self._latest
-        self._known = bool(latest.known) if latest.heard else self._known
-        self._has_learnt |= self._known
+        self._has_baseline = latest.has_baseline if latest.has_signal else self._has_baseline
+        self._has_learnt |= self._has_baseline
         if latest.alarm_trend >= 0 or self._zones.zone == "D":
             state = ALARM
-        elif latest.watch_trend >= 0 or self._zones.zone == "C" or self._step or self._has_fault():
+        elif latest.watch_trend >= 0 or self._zones.zone == "C" or self._doubtful_step or self._has_fault():
             state = WATCH
         else:
-            state = OK if self._known else LEARNING
+            state = OK if self._has_baseline else LEARNING
         if state != self._state or not self._snapshot:
             if self._state in (WATCH, ALARM):
                 self._episodes[-1] = replace(self._episodes[-1], end=self._snapshot)
@@ -148,36 +150,41 @@ class HealthTracker:
         elif self._state == OK:
             sentences.append("Every trend is within its usual range.")
         if alarmed:
-            sentences.append(trends[int(latest.alarm_trend)].in_words(latest.alarm_rise))
+            sentences.append(trends[latest.alarm_trend].in_words(latest.alarm_rise))
         if of_rotor:
             ending = "." if alarmed or fault or self._lines.race else ", and is no bearing damage."
-            channel = trends[int(latest.rotor_trend)].channel
+            channel = trends[latest.rotor_trend].channel
             sentences.append(f"Vibration at the shaft's speed ({channel}) has grown. That points to unbalance{ending}")
         elif latest.watch_trend >= 0 and not alarmed:
-            sentences.append(trends[int(latest.watch_trend)].in_words(latest.watch_rise))
-        if self._step:
+            sentences.append(trends[latest.watch_trend].in_words(latest.watch_rise))
+        if self._doubtful_step:
             sentences.append(
-                f"All vibration stepped up to {np.exp(self._step):.1f} times its baseline and kept its shape, "
+                f"All vibration stepped up to {np.exp(self._doubtful_step):.1f} times its baseline and kept its shape, "
                 "as with more speed or load. Log those, or check the machine."
             )
         if fault:
-            sentences.append(f"The envelope spectrum shows a fault of the {fault_label(fault)}{self._whose}.")
+            sentences.append(f"The envelope spectrum shows a fault of the {fault_label(fault)}{self._source_note}.")
         elif race := fault_label(self._lines.race):
-            sentences.append(f"A loud envelope line stays at the frequency of the {race}{self._whose}.")
-        if self._state == WATCH and self._onset is not None and latest.alarm < 0.5 and not (fault or self._step):
+            sentences.append(f"A loud envelope line stays at the frequency of the {race}{self._source_note}.")
+        if (
+            self._state == WATCH
+            and self._onset is not None
+            and latest.alarm < 0.5
+            and not (fault or self._doubtful_step)
+        ):
             sentences.append("If the bearing was replaced after its alarm, mark that, so that the new one is learnt.")
-        if alarmed and not self._known:
+        if alarmed and not self._has_baseline:
             sentences.append("It now runs at a speed or load for which it has no healthy baseline.")
         if zones.zone:
             sentences.append(zones.words())
         return " ".join(sentences)
 
-    def _reason_at_rest(self, rows: Bearing, duties: Duties) -> str:
+    def _latest_reason(self, rows: Bearing, duties: Duties) -> str:
         if not duties.running[-1]:
             if self._state == LEARNING:
                 return "Stopped or idling, before its usual levels were learnt."
             return f"Stopped or idling. When it last ran: {self._reason()}"
-        if not (duties.judged[-1] and self._latest.heard):
+        if not (duties.judged[-1] and self._latest.has_signal):
             return f"The sensor gives no signal. When it last did: {self._reason()}"
         if logged_operation(rows)[0, -1] < duties.speed_rpm[-1]:
             return f"{self._reason()} Its log says that it stands, but it shakes more than at work: check the log."

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulcore.core.bearing import Bearing
-from rulcore.core.signal_quality import Amplitudes
-from rulcore.health.levels import GAUSSIAN_KURTOSIS
+from rulcore.core.offsets import GAUSSIAN_KURTOSIS, Amplitudes
 
 GROUPS_READ = ("statistics", "envelope", "entropy")
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class TrendKind:
     """A family of trends: the columns that belong to it, and the factors by which a trend must rise.
 
     A column is raised to `power` first, so that it is an amplitude or, if it falls with damage, its inverse.
@@ -26,22 +25,22 @@ class Kind:
     of_rotor: bool = False
 
 
-AMPLITUDE = Kind("", watch=1.3, alarm=1.4)
-KURTOSIS = Kind("kurtosis", watch=1.5, alarm=2.0)
-UNBALANCE = Kind("", watch=2.5, of_rotor=True)
-MODES = Kind(r"mode[1-3]_energy", watch=1.6, power=0.5)
+AMPLITUDE = TrendKind("", watch=1.3, alarm=1.4)
+KURTOSIS = TrendKind("kurtosis", watch=1.5, alarm=2.0)
+UNBALANCE = TrendKind("", watch=2.5, of_rotor=True)
+MODES = TrendKind(r"mode[1-3]_energy", watch=1.6, power=0.5)
 """Read only without the envelope group, whose band levels show the same no later and cost a monitor far less."""
 EARLY = (
-    Kind(r"envelope_(line|rms|peak)", watch=1.6),
-    Kind(r"(low|middle|high)_level|band\w*_(level|rms)|velocity_rms", watch=1.6),
-    Kind(r"band\w*_energy", watch=1.6, power=0.5),
-    Kind(r"(approximate|sample|fuzzy|dispersion|symbolic_dynamic)_entropy", watch=1.05, power=-1.0),
+    TrendKind(r"envelope_(line|rms|peak)", watch=1.6),
+    TrendKind(r"(low|middle|high)_level|band\w*_(level|rms)|velocity_rms", watch=1.6),
+    TrendKind(r"band\w*_energy", watch=1.6, power=0.5),
+    TrendKind(r"(approximate|sample|fuzzy|dispersion|symbolic_dynamic)_entropy", watch=1.05, power=-1.0),
 )
 
 
 @dataclass(frozen=True)
 class Trend:
-    kind: Kind
+    kind: TrendKind
     channel: str
     feature: str
 

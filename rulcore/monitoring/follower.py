@@ -54,7 +54,7 @@ class OutOfStepError(Exception):
     """Something other than the next snapshot has happened, so the whole folder must be read again."""
 
 
-class _Line(NamedTuple):
+class _HeldReading(NamedTuple):
     reading: Reading
     row: Bearing
     digest: int
@@ -76,9 +76,9 @@ class Follower:
         self._ledger = Ledger(extracted.parent.parent, recording.facts.dataset, recording.facts.name).path
         self._stamps: dict[str, int] = {}
         self._unlogged = deque[tuple[Sequence[Snapshot], bytes]](maxlen=_MOST_UNLOGGED)
-        self._signs, self._log_time = self._signs_of_marks(), self._time_of_log()
+        self._marks, self._log_time = self._state_of_marks(), self._time_of_log()
         self._has_ended, self._journalled = False, 0
-        self.held = deque[_Line]()
+        self.held = deque[_HeldReading]()
 
     def resume(self, *, replay: bool) -> Iterator[Delivery]:
         """Take the saved snapshots in, and deliver those that have not been reported.
@@ -107,7 +107,7 @@ class Follower:
 
     def _remember(self, manifest: Manifest) -> None:
         """Cut the recording down to its first and last snapshots, whether or not their files are still there."""
-        recording, rows = self.recording, _landmarks(manifest.file.tolist())
+        recording, rows = self.recording, _anchor_rows(manifest.file.tolist())
         latest = recording.snapshots[-_MOST_UNLOGGED:][::-1]
         for back in range(len(list(takewhile(lambda one: not is_logged(recording, one), latest))), 0, -1):
             step = recording.snapshots[-back - 1 :][: 1 + (back < len(recording.snapshots))]
@@ -138,13 +138,13 @@ class Follower:
     def is_in_step(self, *, thorough: bool) -> bool:
         """Whether nothing that was read has changed. A logger that starts again overwrites the first file."""
         snapshots = self.recording.snapshots
-        return self._signs == self._signs_of_marks() and all(
+        return self._marks == self._state_of_marks() and all(
             file_stamp(self.recording.folder, one) in (NO_STAMP, self._stamps.get(one.file))
             for one in (snapshots[0], *snapshots[-REMEMBERED if thorough else -1 :])
         )
 
-    def _signs_of_marks(self) -> object:
-        """What `mark`, `rename` and `remove` change."""
+    def _state_of_marks(self) -> object:
+        """A value that changes whenever the user runs `mark`, `rename` or `remove` on this bearing."""
         marks = change_time(f"{self._extracted}/{MARK_FILE}"), change_time(self._ledger)
         return self._folder.exists(), bool(change_time(self._extracted)), marks
 
@@ -243,13 +243,13 @@ class Follower:
     def _move_on(self, snapshot: Snapshot, stamp: int) -> None:
         self._journalled += 1
         known = [*self.recording.snapshots, snapshot]
-        known = [known[row] for row in _landmarks([one.file for one in known])]
+        known = [known[row] for row in _anchor_rows([one.file for one in known])]
         self.recording = replace(self.recording, snapshots=known)
         self._stamps = {one.file: self._stamps.get(one.file, stamp) for one in known}
 
     def _deliver(self, reading: Reading, row: Bearing, digest: int, stamp: int) -> Iterator[Delivery]:
         """A fault on a machine is `held` until the neighbours have had their turn, and so is what follows it."""
-        self.held.append(_Line(reading, row, digest, stamp, time.monotonic()))
+        self.held.append(_HeldReading(reading, row, digest, stamp, time.monotonic()))
         if len(self.held) == 1 and not (reading.fault and row.facts.machine):
             yield from self.release(patient=False)
 
@@ -270,8 +270,8 @@ def _entry(snapshot: Snapshot, stamp: int) -> dict[str, Any]:
     return {"snapshot": snapshot.number, "age_minutes": age, "file": snapshot.file, "stamp": stamp}
 
 
-def _landmarks(files: Sequence[str]) -> list[int]:
-    """The rows that place a later file: those at both ends, and at the first and the latest turns of a day."""
+def _anchor_rows(files: Sequence[str]) -> list[int]:
+    """The rows from which a later file's number and age follow: those at both ends, and around changes of day."""
     stems, rows = [_LAST_NUMBER.sub("", file) for file in files], range(len(files))
     turns = [row for row in rows[1:] if stems[row] != stems[row - 1]]
     sides = [row - side for row in (*turns[:2], *turns[-2:]) for side in (0, 1)]

@@ -15,7 +15,7 @@ _FILE_BYTES = 512
 def progress_file(folder: Path, name: str) -> Path:
     """It is written when a snapshot is reported, and not by a mere restart or for a bad file."""
     own = _own_file(folder, name)
-    return own if own.exists() else folder / "reported.txt"  # As release 0.1.0 called it.
+    return own if own.exists() else folder / "reported.txt"  # Its name in format 1.
 
 
 def _own_file(folder: Path, name: str) -> Path:

@@ -122,7 +122,7 @@ class NewFiles:
         return is_old | np.array([key in self._recent for key in keys], bool)
 
 
-class Outskirts:
+class UnclaimedFolders:
     """The folders under `root` that hold no bearing of their own yet, or only in their subfolders."""
 
     def __init__(self, root: Path) -> None:

@@ -269,7 +269,7 @@ class _Search:
                     )
 
 
-class Survey(_Search):
+class MonitorSearch(_Search):
     """A search for a monitor, in which a folder that is refused joins the `unreadable` and stops no other."""
 
     def find(self, root: Path, place: Path) -> list[Recording]:

@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 import rulcore
-from rulcore.monitoring import following, place, watching
+from rulcore.monitoring import dispatch, watched_folder, watching
 from tests.in_memory import compute_bearing
 from tests.monitoring.readings import RUNNING, SAMPLES
 from tests.rigs import simulated
@@ -45,8 +45,8 @@ def when_idle(monkeypatch):
                 if steps and steps[0]():
                     steps.pop(0)
 
-    monkeypatch.setattr(following, "notifications", notifications)
-    monkeypatch.setattr(following, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(dispatch, "notifications", notifications)
+    monkeypatch.setattr(dispatch, "POLL_SECONDS", 0.05)
     return steps
 
 
@@ -75,12 +75,14 @@ def follow(plant, tmp_path):
 def either_way(request, monkeypatch):
     if request.param == "polled":  # As on a network drive.
         rounds = range(12_000)
-        monkeypatch.setattr(following, "notifications", lambda root: (time.sleep(0.01) or set() for _ in rounds))
+        monkeypatch.setattr(dispatch, "notifications", lambda root: (time.sleep(0.01) or set() for _ in rounds))
 
 
 @pytest.fixture
 def extractions(monkeypatch):
     """The folders that were read whole."""
-    folders, read_all = [], place.Place._read_all
-    monkeypatch.setattr(place.Place, "_read_all", lambda self, state: folders.append(self) or read_all(self, state))
+    folders, read_all = [], watched_folder.WatchedFolder._read_all
+    monkeypatch.setattr(
+        watched_folder.WatchedFolder, "_read_all", lambda self, state: folders.append(self) or read_all(self, state)
+    )
     return folders

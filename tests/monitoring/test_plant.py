@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import rulcore
 from rulcore.cli.monitoring import monitor_command
-from rulcore.monitoring import following
+from rulcore.monitoring import dispatch
 from tests.monitoring.plants import add, extracted, names, save
 from tests.monitoring.readings import RUNNING, assert_same_readings, batch_readings
 from tests.processes import start
@@ -150,6 +150,6 @@ def test_the_printed_line(plant, tmp_path):
 
 def test_a_folder_that_cannot_be_watched_is_polled(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("watchfiles.watch", Mock(side_effect=OSError("Too many open files")))
-    with closing(following.notifications(tmp_path)) as changes:
+    with closing(dispatch.notifications(tmp_path)) as changes:
         assert next(changes) == set()
     assert "once a second" in caplog.text

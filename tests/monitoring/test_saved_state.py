@@ -11,7 +11,7 @@ from rulcore.cache import journal
 from rulcore.cache.manifest import Manifest
 from rulcore.health import GROUPS_READ
 from rulcore.monitoring import follower
-from rulcore.recordings.discovery import Survey
+from rulcore.recordings.discovery import MonitorSearch
 from tests.monitoring.plants import add, extracted, names, save
 from tests.monitoring.readings import assert_same_readings, batch_readings
 from tests.rigs import contents
@@ -96,7 +96,13 @@ def test_a_line_and_an_idle_poll_read_nothing_old(plant, follow, when_idle, monk
     when_idle.append(lambda: next(rounds) > 1 and not add(plant / "a", [40]))
     take(1)
     calls = []
-    for owner, name in [(Manifest, "write"), (Manifest, "read"), (Survey, "find"), (os, "listdir"), (os, "scandir")]:
+    for owner, name in [
+        (Manifest, "write"),
+        (Manifest, "read"),
+        (MonitorSearch, "find"),
+        (os, "listdir"),
+        (os, "scandir"),
+    ]:
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *args, real=real: calls.append(real.__name__) or real(*args))
     for number in (41, 42, 43):

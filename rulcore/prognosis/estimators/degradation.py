@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from rulcore.core.bearing import Bearing
-from rulcore.core.offsets import AMPLITUDES
+from rulcore.core.offsets import AMPLITUDES, GAUSSIAN_KURTOSIS
 from rulcore.health.alarm import WATCHED, persistence_snapshots
-from rulcore.health.levels import GAUSSIAN_KURTOSIS, Level, columns_behind, levels_of, missing_statistics
+from rulcore.health.levels import Level, columns_behind, levels_of, missing_statistics
 from rulcore.health.trailing import forward_fill, trailing_median
 
 OPTIONAL_FEATURES = {

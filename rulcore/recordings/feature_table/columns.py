@@ -154,9 +154,8 @@ def _sort(sheet: Sheet) -> tuple[dict[str, int], dict[str, int], list[int]]:
     plain = [heading.lower() for heading in sheet.headings]
     for place, heading in enumerate(sheet.headings):
         key = key_of(heading)
-        if (key in plain and key != plain[place]) or (
-            key == "machine" and key in keys
-        ):  # As bearing_id beside bearing.
+        is_second = key in plain and key != plain[place]  # As bearing_id beside bearing.
+        if is_second or (key == "machine" and key in keys):
             aside.append(place)
         elif key in keys or heading in features:
             raise RulcoreError(f"{sheet.cells.path} has two columns named {key or heading!r}. Rename or remove one.")

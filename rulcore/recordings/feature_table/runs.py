@@ -195,15 +195,15 @@ def _runs_of(
             failed = end.failed if end and end.failed is not None else table.failed(facts.name, line.rows[part])
             yield TableRun(
                 replace(bearing.part(part), facts=replace(own, failed=bool(failed))),
-                None if aged or line.times is None else line.times[part],
-                table.snapshots is not None,
-                aged,
-                failed is not None,
-                headings,
-                is_running,
-                None if provenance else (facts.name, tuple(cuts)),
-                "operation" in stated,
-                keeping,
+                times=None if aged or line.times is None else line.times[part],
+                numbered=table.snapshots is not None,
+                aged=aged,
+                outcome_known=failed is not None,
+                headings=headings,
+                states_running_time=is_running,
+                record=None if provenance else (facts.name, tuple(cuts)),
+                has_log="operation" in stated,
+                timekeeping=keeping,
             )
 
 

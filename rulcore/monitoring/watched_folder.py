@@ -1,4 +1,4 @@
-"""A folder that holds snapshots: mostly of one bearing, but of four at IMS."""
+"""Following the snapshots in one folder. They are usually of one bearing, but IMS's files hold four."""
 
 import math
 import time
@@ -19,19 +19,19 @@ from rulcore.monitoring.arrivals import LeftBehindError, NotYetError, agreed_len
 from rulcore.monitoring.follower import Delivery, Follower, OutOfStepError
 from rulcore.monitoring.live import Monitor
 from rulcore.monitoring.machines import Machines
-from rulcore.monitoring.state import NewLifeError, State
+from rulcore.monitoring.saved_state import NewLifeError, SavedState
 from rulcore.monitoring.watching import NewFiles, description_times
 from rulcore.prognosis import Model
 from rulcore.recordings import NoRecordingsError, Recording
 from rulcore.recordings.description import FILE_NAME, descriptions_above
-from rulcore.recordings.discovery import Survey
+from rulcore.recordings.discovery import MonitorSearch
 
 _LONGEST_REST = 60.0
 """In seconds. A folder that cannot be read is tried again ever more rarely, and whenever it changes."""
 
 
 @dataclass(frozen=True)
-class Job:
+class FollowOptions:
     """The arguments of `follow`. `options` are those that say how to read the files."""
 
     model: Model | None
@@ -45,19 +45,19 @@ class Job:
     machines: Machines = field(default_factory=Machines)
 
 
-class Place:
+class WatchedFolder:
     """New files are taken one by one. After anything else, the folder goes through an extraction.
 
-    `problems` are those of the last `look`, and `strangers` the subfolders with files that are no bearing's here.
+    `problems` are those of the last `refresh`, and `unclaimed` the subfolders with files that are no bearing's here.
     """
 
-    def __init__(self, folder: Path, name: str, job: Job) -> None:
+    def __init__(self, folder: Path, name: str, job: FollowOptions) -> None:
         self.folder, self.names, self._job = folder, {name}, job
         self.followers: dict[str, Follower] = {}
         self.files = NewFiles(folder)
         self.problems: list[Exception] = []
-        self.strangers: set[Path] = set()
-        self.is_whole = False
+        self.unclaimed: set[Path] = set()
+        self.follows_all = False
         """Whether every bearing here has a follower."""
         self._descriptions: object = None
         self._started: set[str] = set()
@@ -68,7 +68,7 @@ class Place:
         return any(follower.waiting for follower in self.followers.values())
 
     @property
-    def holds_lines(self) -> bool:
+    def holds_readings(self) -> bool:
         return any(follower.held for follower in self.followers.values())
 
     def release(self, *, patient: bool) -> Iterator[Delivery]:
@@ -76,30 +76,31 @@ class Place:
             yield from follower.release(patient=patient)
 
     def poll(self) -> bool:
-        """Whether there is reason to `look`. If nothing has changed, this only asks for a few files' times."""
+        """Whether there is reason to `refresh`. If nothing has changed, this only asks for a few files' times."""
         followers = self.followers.values()
         return (
-            self.files.poll(file for follower in followers for file in follower.files)
+            self._descriptions is None  # It has yet to be read whole, so a listing would be wasted.
+            or self.files.poll(file for follower in followers for file in follower.files)
             or self.is_waiting
             or self._retry_at <= time.monotonic()
             or self._descriptions != description_times(self.folder)
             or not all(follower.is_in_step(thorough=False) for follower in followers)
         )
 
-    def look(self, extracted: Callable[[], Earlier]) -> Iterator[Delivery]:
+    def refresh(self, extracted: Callable[[], Earlier]) -> Iterator[Delivery]:
         """Deliver what is new. `extracted` gives the runs in the main cache."""
         descriptions, self.problems = description_times(self.folder), []
         is_described = descriptions == self._descriptions
-        if is_described and self.is_whole and (yield from self._take_new()):
+        if is_described and self.follows_all and (yield from self._take_new()):
             return
-        self._descriptions, self.is_whole = descriptions, False
+        self._descriptions, self.follows_all = descriptions, False
         yield from self.release(patient=False)
         try:
             descriptions_above(self.folder / FILE_NAME)  # Spares the reading of the state.
             is_stuck = None
             while is_stuck is None:
                 with suppress(NewLifeError):
-                    is_stuck = yield from self._read_all(State(self._job.cache, self.folder, extracted()))
+                    is_stuck = yield from self._read_all(SavedState(self._job.cache, self.folder, extracted()))
         except (RulcoreError, OSError) as error:
             self.problems.append(error)
             is_stuck = True
@@ -109,13 +110,13 @@ class Place:
         self._retry_at = now + min((now - self._stuck_since) / 8, _LONGEST_REST) if is_stuck else math.inf
 
     def _take_new(self) -> Generator[Delivery, None, bool]:
-        """Its result is whether that was all there was to do."""
+        """Returns whether that was all there was to do."""
         for name in self.files.pop():
             owners = [follower for follower in self.followers.values() if follower.claims(name)]
             for follower in owners:
                 follower.waiting.add(name)
             if not owners and "/" in name:
-                self.strangers.add((self.folder / name).parent)
+                self.unclaimed.add((self.folder / name).parent)
         for name, follower in list(self.followers.items()):
             try:
                 if not follower.is_in_step(thorough=True):
@@ -123,15 +124,15 @@ class Place:
                 yield from follower.take_waiting(self.files.know)
             except (OutOfStepError, RulcoreError, OSError):  # The extraction will name the cause, if there is one.
                 yield from self.followers.pop(name).release(patient=False)
-                self.is_whole = False
-        return self.is_whole
+                self.follows_all = False
+        return self.follows_all
 
-    def _read_all(self, state: State) -> Generator[Delivery, None, bool]:
-        """Its result is whether a bearing could not be started."""
-        survey = Survey(self._job.options, state.options)
-        found = [one for one in survey.find(self._job.root, self.folder) if one.folder == self.folder]
+    def _read_all(self, state: SavedState) -> Generator[Delivery, None, bool]:
+        """Returns whether a bearing could not be started."""
+        search = MonitorSearch(self._job.options, state.options)
+        found = [one for one in search.find(self._job.root, self.folder) if one.folder == self.folder]
         if not found:
-            raise [*survey.unreadable.values(), *survey.strays, NoRecordingsError(f"{self.folder} holds none.")][0]
+            raise [*search.unreadable.values(), *search.strays, NoRecordingsError(f"{self.folder} holds none.")][0]
         if found[0].snapshots[-1].start and not self._job.once:
             raise RulcoreError(
                 f"{self.folder} holds one long recording. Add --once, or have the logger write a file per snapshot."
@@ -146,10 +147,10 @@ class Place:
                     yield from self._start(part, state, waiting=_files([recording]) - _files([part]))
             except (RulcoreError, OSError) as error:
                 self.problems.append(error)
-        self.is_whole = len(self.followers) == len(found)
+        self.follows_all = len(self.followers) == len(found)
         return len(self.followers) < len(own)
 
-    def _start(self, recording: Recording, state: State, waiting: set[str]) -> Iterator[Delivery]:
+    def _start(self, recording: Recording, state: SavedState, waiting: set[str]) -> Iterator[Delivery]:
         job, name = self._job, recording.facts.full_name
         groups, _ = FeatureChoice(GROUPS_READ).choose(state.choices(recording), recording.features)
         own, _ = FeatureChoice(job.features or ()).choose({})
@@ -183,7 +184,7 @@ def _files(recordings: list[Recording]) -> set[str]:
     return {file for one in recordings for snapshot in one.snapshots for file in (snapshot.file, *snapshot.other_files)}
 
 
-def _ready_part(recording: Recording, state: State, *, patient: bool) -> Recording:
+def _ready_part(recording: Recording, state: SavedState, *, patient: bool) -> Recording:
     """The recording up to the first file that may not be whole. That may leave no snapshot."""
     saved = state.own.run_of(recording)
     stamps = dict(zip(saved.file[~saved.skipped], saved.stamp[~saved.skipped].tolist(), strict=True)) if saved else {}

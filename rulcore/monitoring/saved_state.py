@@ -29,7 +29,7 @@ def state_folder(cache: Path, source: Path) -> Path:
     return cache / MONITORS / f"{digest_of(os.fsencode(source.resolve())):016x}"
 
 
-class State:
+class SavedState:
     """The state for the snapshots in `source`, as it is now. `extracted` has the runs in the main `cache`."""
 
     def __init__(self, cache: Path, source: Path, extracted: Earlier) -> None:
