@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.fft import prev_fast_len
 
 from rulcore.core.errors import RulcoreError
 from rulcore.core.facts import FaultOrders, Geometry
@@ -16,6 +17,7 @@ from rulcore.kernels.spectral.modulation import BPFI_MULTIPLE, ModulationGrid, l
 from rulcore.kernels.spectral.order_tracking import resample_by_angle
 
 MOST_CHANNELS = 64
+_MANY_SEGMENTS = 16
 
 
 def diagnose_signal(
@@ -72,9 +74,8 @@ def diagnose_signal(
         if tachometer is not None and speed_rpm is not None:
             _check_pulses(60 * speed.hertz, float(np.mean(np.asarray(speed_rpm))), pulses_per_turn)
 
-    length = rows.shape[1]
-    lines = lines_up_to(BPFI_MULTIPLE * orders.bpfi * speed.hertz, sample_rate, length)
-    grid = ModulationGrid.at_speed(sample_rate, length, lines, speed.hertz)
+    grid = _grid(sample_rate, rows.shape[1], orders.bpfi, speed.hertz)
+    rows = rows[:, : grid.length]
     found = {
         name: modulation_spectrum(((row - row.mean()) / np.ptp(row)).astype(np.float32), grid)
         for name, row in zip(names, rows, strict=True)
@@ -83,6 +84,15 @@ def diagnose_signal(
     if not found:
         return Diagnosis(frequencies=at_speed(orders, speed.hertz), speed=speed)
     return judge(Spectrum(grid.frequencies, found, grid.bands, grid.segments), speed, orders)
+
+
+def _grid(sample_rate: float, length: int, bpfi_order: float, shaft_hz: float) -> ModulationGrid:
+    """A long recording gives up its last percent or so, which makes its transforms two or three times as fast."""
+    top_hz = BPFI_MULTIPLE * bpfi_order * shaft_hz
+    segments = ModulationGrid.at_speed(sample_rate, length, lines_up_to(top_hz, sample_rate, length), shaft_hz).segments
+    if segments > _MANY_SEGMENTS:
+        length = segments * prev_fast_len(length // segments)
+    return ModulationGrid(sample_rate, length, lines_up_to(top_hz, sample_rate, length), segments)
 
 
 def _check_pulses(measured_rpm: float, stated_rpm: float, pulses_per_turn: int) -> None:

@@ -370,3 +370,10 @@ def test_a_neighbour_that_was_fitted_later_can_still_be_the_source(random):
     hearer, source = machine_of(random, hearer=[8, 0, 8], source=[25])
     source = replace(source, snapshots=np.array([3]))
     assert diagnose(hearer, snapshot=3, others=[source]).heard_from == "source"
+
+
+def test_a_long_recording_is_judged_on_nearly_all_of_its_samples():
+    run = rulcore.simulate_bearing(snapshots=1, samples=600_011, fault="inner_race", severity=2)
+    found = rulcore.diagnose_signal(run.snapshots[0, 0], 25_600, speed_rpm=2100, geometry=run.facts.geometry)
+    assert found.fault == "inner_race"
+    assert found.spectrum.segments * 25_600 / found.spectrum.frequencies[1] == pytest.approx(600_011, rel=0.02)
