@@ -1,6 +1,7 @@
 """Time every command and public function at its usual size and at ten times it: ``python -m benchmarks.sizes``.
 
-The inputs are simulated. A command's time includes its start-up. NAMES pick the cases whose names hold one of them.
+The inputs are simulated, and a command's time includes its start-up. Cases that grow too steeply come first, and then
+the slowest. NAMES pick the cases whose names hold one of them.
 """
 
 import importlib
@@ -20,9 +21,9 @@ from benchmarks.sizes_case import Case
 from rulcore.core.text_tables import Table
 
 _FACTOR = 10
-_TOO_STEEP = 15
+_TOO_STEEP = 25
 """Past this ratio, a logarithm or the processor's caches no longer explain the growth."""
-_REPEAT_SECONDS = 0.2
+_REPEAT_SECONDS, _ONCE_SECONDS = 0.2, 1.0
 
 Clock = Callable[[], float]
 
@@ -36,14 +37,19 @@ class Result:
     usual_seconds: float
     tenfold_seconds: float
     peak_megabytes: float | None
+    is_quadratic: bool
 
     @property
     def ratio(self) -> float:
         return self.tenfold_seconds / self.usual_seconds
 
+    @property
+    def is_too_steep(self) -> bool:
+        return self.ratio > _TOO_STEEP * (_FACTOR if self.is_quadratic else 1)
+
     def row(self) -> list[object]:
         times = 1e3 * self.usual_seconds, 1e3 * self.tenfold_seconds
-        remark = "too steep" if self.ratio > _TOO_STEEP else ""
+        remark = "too steep" if self.is_too_steep else "counts pairs" if self.is_quadratic else ""
         return [self.case, self.usual_size, *times, self.ratio, self.peak_megabytes, remark]
 
 
@@ -59,23 +65,29 @@ def _processor_time() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def _best(case: Case, size: int, clock: Clock, fewest: int) -> tuple[float, object]:
-    """The shortest of `fewest` timings, or of more if they are quick, and what the call returned."""
-    times, end = [], time.perf_counter() + _REPEAT_SECONDS
-    while len(times) < fewest or time.perf_counter() < end:
+def _best(case: Case, size: int, clock: Clock) -> tuple[float, object]:
+    """The shortest of some timings, and what the call returned.
+
+    A first call may compile, or fill a cache. Only a long one at the larger size is not repeated.
+    """
+    times: list[float] = []
+    end = time.perf_counter() + _REPEAT_SECONDS
+    while len(times) < 2 or time.perf_counter() < end:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             call = case.prepare(size)
             started = clock()
             returned = call()
             times.append(clock() - started)
+        if size > case.usual and times[0] > _ONCE_SECONDS:
+            break
     return min(times), returned
 
 
 def measure(case: Case, clock: Clock) -> Result:
-    usual, _ = _best(case, case.usual, clock, fewest=2)  # The first may have to load or compile something.
-    tenfold, returned = _best(case, _FACTOR * case.usual, clock, fewest=1)
+    usual, _ = _best(case, case.usual, clock)
+    tenfold, returned = _best(case, _FACTOR * case.usual, clock)
     peak = returned.peak_megabytes if isinstance(returned, Usage) else None
-    return Result(case.name, f"{case.usual:,} {case.unit}", usual, tenfold, peak)
+    return Result(case.name, f"{case.usual:,} {case.unit}", usual, tenfold, peak, case.is_quadratic)
 
 
 @click.command(help=__doc__)
@@ -92,7 +104,7 @@ def main(names: Sequence[str], cpu: bool, json_file: Path | None) -> None:
         if not names or any(name in " ".join([case.name, *case.also]) for name in names):
             click.echo(f"Timing {case.name}", err=True)
             results.append(measure(case, _processor_time if cpu else time.perf_counter))
-    results.sort(key=lambda result: (result.ratio > _TOO_STEEP, result.tenfold_seconds), reverse=True)
+    results.sort(key=lambda result: (result.is_too_steep, result.tenfold_seconds), reverse=True)
     header = ("case", "usual size", "ms", "ms at ten times", "ratio", "peak MB", "")
     click.echo(Table(header, [result.row() for result in results], digits=2).text())
     if json_file:

@@ -26,7 +26,8 @@ class Case:
     """``prepare(size)`` is not timed, and gives the call that is. It runs anew, in an empty folder, for each timing.
 
     Up to a comma, `name` is what is timed: ``rulcore extract``, ``ceemdan`` or ``Cache.mark``. `also` names the
-    functions that do a command's work, and so are timed with it.
+    functions that do a command's work, and so are timed with it. `is_quadratic` says that the job itself is:
+    it compares every pair of templates.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Case:
     unit: str
     prepare: Preparation
     also: tuple[str, ...] = ()
+    is_quadratic: bool = False
 
     @property
     def covers(self) -> set[str]:

@@ -12,7 +12,12 @@ from benchmarks.sizes_case import SAMPLE_RATE, Call, Case, case, signal
 
 def _on_signal(name: str, *arguments: Any, usual: int = SNAPSHOT, **options: Any) -> Case:
     title = ", ".join([name, *(f"{key}={value}" for key, value in options.items())])
-    return Case(title, usual, "samples", lambda n: partial(getattr(rulcore, name), signal(n), *arguments, **options))
+    measure = options.get("measure", "sample") if name == "multiscale_entropy" else name.removesuffix("_entropy")
+
+    def prepare(samples: int) -> Call:
+        return partial(getattr(rulcore, name), signal(samples), *arguments, **options)
+
+    return Case(title, usual, "samples", prepare, is_quadratic=measure in ("approximate", "sample", "fuzzy"))
 
 
 ON_ONE_SIGNAL = [
