@@ -41,7 +41,7 @@ def assert_equals_reference(x, measure, **settings):
 @each_method
 @pytest.mark.parametrize("shape", ["noise", "rounded"])
 def test_defaults_equal_the_reference(measure, method, shape):
-    assert_equals_reference(0.1 * SHAPES[shape](NOISE[:1201]), measure, scales=10, method=method)
+    assert_equals_reference(0.1 * SHAPES[shape](NOISE[:1501]), measure, scales=10, method=method)
 
 
 @each_measure

@@ -11,7 +11,7 @@ from rulcore.kernels.simd.vector_math import DOUBLE_LANES
 from rulcore.kernels.simd.vectors import bits, count_bits, load
 
 _WORD = 64
-LONGEST_SERIES = 560
+LONGEST_SERIES = 720
 _WIDEST_TEMPLATE = 16  # Stretches overlap by this much.
 
 
