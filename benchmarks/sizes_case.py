@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import rulcore
 from benchmarks.commands import RULCORE, Usage, run
@@ -62,7 +63,8 @@ def shared_folder() -> Path:
 @cache
 def signal(samples: int) -> np.ndarray:
     """One channel of a worn bearing."""
-    return rulcore.simulate_bearing(snapshots=1, samples=samples, severity=1).snapshots[0, 0].astype(float)
+    with threadpool_limits(1):  # BLAS's threads would go on spinning into the timing.
+        return rulcore.simulate_bearing(snapshots=1, samples=samples, severity=1).snapshots[0, 0].astype(float)
 
 
 @cache
