@@ -45,8 +45,7 @@ def features_option(purpose: str) -> Callable[..., Any]:
 @click.option(
     "--samples",
     metavar="N|all",
-    help="Samples of each snapshot for the entropies and decompositions. At first all, but 2048 for ceemdan and 4096 "
-    "for multiscale.",
+    help="Samples of each snapshot for the entropies and decompositions. At first all, but 2048 for ceemdan.",
 )
 @click.option("--workers", type=click.IntRange(min=1), help="Threads to use; all cores by default.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see DATA.")

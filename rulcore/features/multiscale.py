@@ -23,7 +23,7 @@ Measure = Literal["sample", "fuzzy", "permutation", "dispersion"]
 
 
 class Multiscale(FeatureGroup):
-    """Entropies of the start of a snapshot at each scale, as columns such as ``horizontal_sample_entropy_scale5``.
+    """Entropies of a snapshot at each scale, as columns such as ``horizontal_sample_entropy_scale5``.
 
     A column such as ``horizontal_sample_complexity_index`` holds the sum over the scales.
 
@@ -33,7 +33,7 @@ class Multiscale(FeatureGroup):
     scales, method : as for `rulcore.multiscale_entropy`
     m, r, n, delay, permutation_m, dispersion_m, classes, normalize : as for `Entropy`
     fixed_classes : whether dispersion entropy keeps the classes of scale 1
-    samples : how many of a snapshot's first samples to use, or "all"; 4,096 by default, for its cost
+    samples : how many of a snapshot's first samples to use; all by default
     tag : keeps this variant beside the untagged group
 
     >>> Multiscale(measures=["fuzzy"], method="refined", scales=10).method
@@ -62,7 +62,7 @@ class Multiscale(FeatureGroup):
         super().__post_init__()
 
     def used_samples(self, length: int) -> int:
-        return samples_within(self.samples or 4096, length)
+        return samples_within(self.samples, length)
 
     def cost(self, length: int) -> int:
         return self.used_samples(length) * (4 if self.method == "coarse" else self.scales)

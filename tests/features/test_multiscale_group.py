@@ -13,7 +13,7 @@ from tests.rigs import simulated
 RUN = simulated(snapshots=3, samples=5000)
 
 
-@pytest.mark.parametrize(("samples", "used"), [(None, 4096), ("all", 5000)])
+@pytest.mark.parametrize(("samples", "used"), [(None, 5000), (4096, 4096)])
 def test_the_columns_are_the_functions_curves_and_their_sums(samples, used):
     bearing = compute_bearing(RUN.snapshots, RUN.facts, features=Multiscale(samples=samples, method="refined"))
     for measure in Multiscale().measures:
