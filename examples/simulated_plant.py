@@ -17,7 +17,14 @@ PUMPS = {"pump_a": None, "pump_b": "outer_race", "pump_c": None}
 Path("plant").mkdir()
 for seed, (name, fault) in enumerate(PUMPS.items()):
     run = rulcore.simulate_bearing(
-        snapshots=HOURS, samples=12_000, sample_rate=12_000, speed_rpm=1480, geometry=GEOMETRY, fault=fault, severity=2, seed=seed
+        snapshots=HOURS,
+        samples=12_000,
+        sample_rate=12_000,
+        speed_rpm=1480,
+        geometry=GEOMETRY,
+        fault=fault,
+        severity=2,
+        seed=seed,
     )
     Path("plant", name).mkdir()
     for hours_ago, samples in zip(range(HOURS - 1, -1, -1), run.snapshots, strict=True):

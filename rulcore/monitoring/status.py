@@ -26,7 +26,7 @@ ENDED = ("failed", "replaced")
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Status:
-    """One bearing at its last snapshot. The fields are the keys of ``rulcore status --json``; see docs/status.md."""
+    """One bearing at its last snapshot. The fields are the keys of ``rulcore status --json``."""
 
     bearing: str
     status: str
