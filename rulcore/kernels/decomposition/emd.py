@@ -1,5 +1,6 @@
 """Empirical mode decomposition (EMD), and its noise-assisted forms EEMD and CEEMDAN."""
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from rulcore.kernels.decomposition.sifting_workspace import allocate
 from rulcore.kernels.decomposition.white_noise import white_noise
 from rulcore.kernels.parallel import spread, worker_count
 from rulcore.kernels.signals import as_rows, check_integer, check_positive
+from rulcore.kernels.simd.vector_math import aligned_empty
 
 LONGEST = 2**23
 """Positions of knots, mirrored ones included, must be exact in float32."""
@@ -212,6 +214,12 @@ def _fill_emd(rule: StopRule, residues: np.ndarray, modes: np.ndarray, progress:
     decompose(residues, modes, progress, rule, allocate(residues.shape[1]))
 
 
+def _aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    zeros = aligned_empty(math.prod(shape), dtype).reshape(shape)
+    zeros.fill(0)
+    return zeros
+
+
 def _sum_trials(add: Callable[[slice, np.ndarray], None], trials: int, totals: np.ndarray) -> None:
     """Call ``add(part, totals)`` on all cores. It adds exactly, so the sum does not depend on who adds which."""
     workers = min(worker_count(), trials, trials * totals.size // _SAMPLES_WORTH_A_THREAD)
@@ -225,7 +233,7 @@ def _sum_trials(add: Callable[[slice, np.ndarray], None], trials: int, totals: n
     parts, lock = iter(list(map(slice, edges, edges[1:]))), threading.Lock()
 
     def work(_: slice) -> None:
-        subtotals = np.zeros_like(totals)
+        subtotals = _aligned_zeros(totals.shape, np.float64)
         for part in parts:
             add(part, subtotals)
         with lock:
@@ -238,7 +246,7 @@ def _fill_ceemdan(
     ensemble: _Ensemble, torres: bool, residues: np.ndarray, modes: np.ndarray, progress: np.ndarray
 ) -> None:
     length = residues.shape[1]
-    signals, totals = np.empty(residues.shape, np.float32), np.empty_like(residues)
+    signals, totals = _aligned_zeros(residues.shape, np.float32), _aligned_zeros(residues.shape, np.float64)
     noise = Noise(ensemble.seed, ensemble.trials, length, ensemble.rule)
     memory_of = cache(lambda thread: allocate(length))
 

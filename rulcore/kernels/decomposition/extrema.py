@@ -137,7 +137,7 @@ def _may_hold_rounding(work: Workspace, knots: Knots, first: int, last: int) -> 
             least = minimum(least, abs(load(values, start + knot + 1) - load(values, start + knot)))
         if not bits(least <= ROUNDING):
             continue
-        for knot in range(start, min(start + SPAN, last + 1)):
+        for knot in range(start, start + SPAN):  # The ramp makes no wiggles.
             change = abs(values[knot + 1] - values[knot])
             if change > ROUNDING:
                 continue

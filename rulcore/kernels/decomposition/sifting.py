@@ -18,12 +18,12 @@ from rulcore.kernels.decomposition.extrema import (
     start_sifting,
 )
 from rulcore.kernels.decomposition.sifting_workspace import CHUNK, SPAN, Knots, Workspace, count_spans
-from rulcore.kernels.decomposition.splines import REACH, add_span, add_sparse_span, fit_envelopes
+from rulcore.kernels.decomposition.splines import REACH, add_span, fit_envelopes
 from rulcore.kernels.simd.vectors import LANES, broadcast, count_bits, inner_kernel, load, pointer, prefetch, store
 
 FEWEST_EXTREMA = 3
 
-_LAG = 6  # Spans by which the search trails the mean, so that it need not wait for it.
+_LAG = 4  # Spans by which the search trails the mean, so that it need not wait for it.
 
 
 @inner_kernel
@@ -43,10 +43,12 @@ def sift(work: Workspace, sifts: int, s_number: int, upcoming: tuple) -> bool:
     for sifts_left in range(sifts - 1, -1, -1):
         usual = _usual_marks(work, last - first + 1)
         quarter = pointer(upcoming[sifts_left & 1], (sifts_left >> 1 & 3) * (work.length // 4))
-        search = _sift_once(work, knots, first, last, spare, usual, _LAG if sifts_left else work.length, quarter)
+        lag = _LAG if sifts_left else work.length
+        search = _sift_once(work, knots, first, last, spare, usual, lag, quarter)
         if not sifts_left:
             break
-        knots, spare = spare, knots
+        if search.span:  # Otherwise the same memory serves again, and more of the work stays in the caches.
+            knots, spare = spare, knots
         first, last, plateaus = find_extrema(work, knots, search, usual, plateaus)
         extrema = last - first + 1
         if extrema < FEWEST_EXTREMA:
@@ -66,7 +68,7 @@ def _usual_marks(work: Workspace, extrema: int) -> int:
 
     Each span counts as having at least so many, since a short cut that is taken irregularly costs more than it saves.
     """
-    return np.int64(np.float32(extrema) * np.float32(1.2 * SPAN) / np.float32(work.length) + np.float32(0.5))
+    return int(np.float32(extrema) * np.float32(1.2 * SPAN) / np.float32(work.length) + np.float32(0.5))
 
 
 @inner_kernel
@@ -75,7 +77,7 @@ def _sift_once(
 ) -> Search:
     """Add the mean of the envelopes through the extrema `first` to `last`, and start to search for the next.
 
-    Where extrema are sparse the two are faster together, with the search `lag` spans or more behind.
+    With sparse extrema and the 32 registers of AVX-512 the two are faster together, the search `lag` spans behind.
     """
     extrema = last - first + 1
     first, piece = mirror_end(work, knots, first, extrema, 1)
@@ -91,12 +93,9 @@ def _sift_once(
         while span < spans and piece < limit:
             following = work.marks[span + 1]  # Read before the stores, so that `ranks` reads the marks anew.
             prefetch(upcoming, span * LANES)
-            if max(count_bits(marks), usual) < LANES:
-                add_sparse_span(work, span, start, marks, knots.positions, piece)
-                if span >= lag:
-                    search = search_span(work, found, search, min(usual, 1))
-            else:
-                add_span(work, span, start, marks, knots.positions, piece, usual)
+            add_span(work, span, start, marks, knots.positions, piece, usual)
+            if LANES == 16 and max(count_bits(marks), usual) < LANES and span >= lag:
+                search = search_span(work, found, search, np.int64(1))
             span, piece, start, marks = span + 1, piece + count_bits(marks), start + SPAN, following
     return search
 

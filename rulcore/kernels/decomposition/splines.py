@@ -26,6 +26,7 @@ from rulcore.kernels.simd.vectors import (
 REACH = 40
 """A piece depends on no knot further away than this."""
 
+_WIDE = LANES == 16
 _THIRD = np.float32(1 / 3)
 _ODD = CHUNK // 2 + 32  # Where in a row the equations of the odd knots start.
 
@@ -179,14 +180,18 @@ def _solve(even: _Equations, odd: _Equations, size: int, solution: Any) -> None:
 @inner_kernel
 def _substitute(odd: _Equations, place: int) -> Any:
     """Solve equations that reach 8 places, so weakly that their right sides can stand for the neighbours."""
-    value = fma(load(odd.upper, place), load(odd.right, place + 8), load(odd.right, place))
-    return fma(load(odd.lower, place), load(odd.right, place - 8), value)
+    right = load(odd.right, place)
+    if _WIDE:  # Such a vector, if read across two that were just written, would wait for them to reach the cache.
+        before, after = behind(load(odd.right, place - 16), right, 8), ahead(right, load(odd.right, place + 16), 8)
+    else:
+        before, after = load(odd.right, place - 8), load(odd.right, place + 8)
+    return fma(load(odd.lower, place), before, fma(load(odd.upper, place), after, right))
 
 
 @inner_kernel
 def _sum_pieces(knots: Knots, last: int, pieces: Any) -> None:
     """Add to the piece that starts at each knot the other envelope's piece, which started one knot earlier."""
-    t_before = y_before = b_before = c_before = d_before = broadcast(np.float32(0))
+    y_before = b_before = c_before = d_before = broadcast(np.float32(0))
     for knot in range(0, last, LANES):
         piece = pointer(pieces, knot)
         t, y, c = load(knots.positions, knot), 0.5 * load(knots.values, knot), load(piece, 2 * PIECE_ROW)
@@ -197,7 +202,7 @@ def _sum_pieces(knots: Knots, last: int, pieces: Any) -> None:
         d = third * per_width
 
         # The other piece is rewritten about this knot, by Horner's rule.
-        step = t - behind(t_before, t, 1)
+        step = t - load(knots.positions, knot - 1)
         other_d = behind(d_before, d, 1)
         once = fma(other_d, step, behind(c_before, c, 1))
         twice = fma(other_d, step, once)
@@ -206,18 +211,7 @@ def _sum_pieces(knots: Knots, last: int, pieces: Any) -> None:
         store(piece, PIECE_ROW, b + fma(twice, step, chord))
         store(piece, 2 * PIECE_ROW, c + fma(other_d, step, twice))
         store(piece, 3 * PIECE_ROW, d + other_d)
-        t_before, y_before, b_before, c_before, d_before = t, y, b, c, d
-
-
-@inner_kernel(forceinline=True)
-def add_sparse_span(work: Workspace, span: int, start: Any, marks: int, origins: Any, piece: int) -> None:
-    """`add_span` for fewer than `LANES` marks, whose pieces fit in one vector."""
-    mean, words = pointer(work.mean, span * SPAN), pointer(work.marks, span)
-    cubics = _load_cubics(origins, work.pieces, piece + (marks & 1), start)
-    _add_cubics(mean, 0, cubics, ranks(words, marks, 0, 0))
-    _add_cubics(mean, LANES, cubics, ranks(words, marks, 0, 1))
-    _add_cubics(mean, 2 * LANES, cubics, ranks(words, marks, 0, 2))
-    _add_cubics(mean, 3 * LANES, cubics, ranks(words, marks, 0, 3))
+        y_before, b_before, c_before, d_before = y, b, c, d
 
 
 @inner_kernel(forceinline=True)
@@ -228,7 +222,19 @@ def add_span(work: Workspace, span: int, start: Any, marks: int, origins: Any, p
     """
     mean, words = pointer(work.mean, span * SPAN), pointer(work.marks, span)
     low, high = count_bits(marks & 4**LANES - 1), count_bits(marks >> 2 * LANES & 4**LANES - 1)
-    if LANES > 4 and usual < 2 * LANES and max(low, high) < LANES:
+    # The fewer the knots, the more vectors of samples can pick their pieces from one load.
+    if LANES < 16 and usual < 2 and not marks:
+        cubic, first = pointer(work.pieces, piece), start - origins[piece]
+        a, b, c, d = cubic[0], cubic[PIECE_ROW], cubic[2 * PIECE_ROW], cubic[3 * PIECE_ROW]
+        for sample in range(0, SPAN, LANES):
+            _add_cubic(mean, sample, first + (lane_numbers() + sample), a, b, c, d)
+    elif LANES > 4 and max(count_bits(marks), usual) < LANES:
+        cubics = _load_cubics(origins, work.pieces, piece + (marks & 1), start)
+        _add_cubics(mean, 0, cubics, ranks(words, marks, 0, 0))
+        _add_cubics(mean, LANES, cubics, ranks(words, marks, 0, 1))
+        _add_cubics(mean, 2 * LANES, cubics, ranks(words, marks, 0, 2))
+        _add_cubics(mean, 3 * LANES, cubics, ranks(words, marks, 0, 3))
+    elif LANES > 4 and usual < 2 * LANES and max(low, high) < LANES:
         for sample in range(0, SPAN, 2 * LANES):
             cubics = _load_cubics(origins, work.pieces, piece + (marks & 1), start)
             _add_cubics(mean, sample, cubics, ranks(words, marks, sample, 0))
@@ -256,5 +262,9 @@ def _load_cubics(origins: Any, pieces: Any, piece: int, start: Any) -> tuple:
 def _add_cubics(mean: Any, sample: int, cubics: tuple, lanes: Any) -> None:
     origin, a, b, c, d = cubics
     distance = (lane_numbers() + sample) - permute(origin, lanes)
-    value = fma(fma(permute(d, lanes), distance, permute(c, lanes)), distance, permute(b, lanes))
-    store(mean, sample, load(mean, sample) + fma(value, distance, permute(a, lanes)))
+    _add_cubic(mean, sample, distance, permute(a, lanes), permute(b, lanes), permute(c, lanes), permute(d, lanes))
+
+
+@inner_kernel(forceinline=True)
+def _add_cubic(mean: Any, sample: int, distance: Any, a: Any, b: Any, c: Any, d: Any) -> None:
+    store(mean, sample, load(mean, sample) + fma(fma(fma(d, distance, c), distance, b), distance, a))

@@ -58,8 +58,8 @@ def _draw(words: np.ndarray, steps: np.ndarray, sure: np.ndarray, densities: np.
         else:
             beyond = depth = np.float32(0)
             while depth + depth <= beyond * beyond:
-                beyond = -np.float32(1 / _TAIL) * math.log1p(-np.float32(words[used] >> 8) * unit)
-                depth = -math.log1p(-np.float32(words[used + 1] >> 8) * unit)
+                beyond = -np.float32(1 / _TAIL) * np.log1p(-np.float32(words[used] >> 8) * unit)
+                depth = -np.log1p(-np.float32(words[used + 1] >> 8) * unit)
                 used += 2
             noise[drawn] = -(tail + beyond) if count >> 8 & 1 else tail + beyond
             drawn += 1

@@ -79,12 +79,13 @@ def joined_bits(typing: Any, masks: Any) -> Any:
     """A tuple of four masks as one integer, with lane 0 of the first in the lowest bit."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        parts = cgutils.unpack_tuple(builder, values[0])
+        a, b, c, d = parts = cgutils.unpack_tuple(builder, values[0])
         if LANES == 8:  # AVX2 joins masks slowly, and integers fast.
             words = [builder.zext(builder.bitcast(part, _BYTE), _LONG) for part in parts]
             return reduce(builder.or_, (builder.shl(word, _LONG(8 * place)) for place, word in enumerate(words)))
-        halves = [shuffle(builder, *pair, range(2 * LANES)) for pair in (parts[:2], parts[2:])]
-        return builder.zext(builder.bitcast(shuffle(builder, *halves, range(4 * LANES)), ir.IntType(4 * LANES)), _LONG)
+        low, high = shuffle(builder, a, b, range(2 * LANES)), shuffle(builder, c, d, range(2 * LANES))
+        word = builder.bitcast(shuffle(builder, low, high, range(4 * LANES)), ir.IntType(4 * LANES))
+        return builder.zext(word, _LONG)
 
     return types.int64(masks), generate
 
