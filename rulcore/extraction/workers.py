@@ -4,7 +4,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from operator import call
@@ -70,9 +70,15 @@ class Workers:
             for function, argument in calls:
                 pending.append(self.executor.submit(lane, function, argument))
                 if len(pending) >= ahead:
-                    yield pending.popleft().result()
+                    yield _result(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
+
+
+def _result(future: Future[Any]) -> Any:
+    while not future.done():
+        wait([future], 0.1)  # Under polars' signal handler, Ctrl-C does not end a wait that has no timeout.
+    return future.result()
 
 
 def borrow_workers(scheduler: str, data: Path) -> AbstractContextManager[Workers]:
