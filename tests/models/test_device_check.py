@@ -2,9 +2,12 @@
 
 import json
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,3 +77,12 @@ def test_gpus_are_hidden_from_the_cpus_process_alone(monkeypatch):
     with training.cpu_process() as process:
         assert process.submit(os.getenv, "CUDA_VISIBLE_DEVICES").result() == "-1"
     assert os.environ["CUDA_VISIBLE_DEVICES"] == "0"
+
+
+def test_it_needs_few_of_rulcores_dependencies():
+    absent = ["click", "cloudpickle", "filelock", "jinja2", "matplotlib", "natsort", "pandas", "polars", "tabulate"]
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({[*absent, 'threadpoolctl', 'sklearn']}))\n"
+        "from benchmarks import training; [training.network(name, 1) for name in training.NETWORKS]"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=Path(training.__file__).parents[1], check=True)
