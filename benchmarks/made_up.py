@@ -1,5 +1,7 @@
 """The features of a made-up life, for networks to learn from without any extraction."""
 
+from functools import partial
+
 import numpy as np
 
 from rulcore.core.bearing import Bearing, FeatureTable
@@ -30,9 +32,10 @@ def made_up_life(
         spectrum[:, round(3 * (speed_rpm or 2100) / 60 / resolution)] *= np.exp(2 * damage)
         spectra[f"{channel}_envelope"] = (gain * spectrum).astype(np.float32)
     facts = Facts(dataset="made-up", name=f"B{seed}", interval=60, channels=channels, speed_rpm=speed_rpm, failed=True)
+    table = partial(FeatureTable, settings={"version": 1})  # As if extracted, or each unread column would be noted.
     groups = {
-        "statistics": FeatureTable(statistics),
-        "envelope": FeatureTable(spectra, frequencies=dict.fromkeys(spectra, axis)),
-        "ceemdan": FeatureTable(modes),
+        "statistics": table(statistics),
+        "envelope": table(spectra, frequencies=dict.fromkeys(spectra, axis)),
+        "ceemdan": table(modes),
     }
     return Bearing(facts, rows + 1, rows.astype(float), groups)

@@ -15,8 +15,8 @@ from rulcore.models.training import Series, Trainer, table_capacity
 from rulcore.models.windows import Blockwise
 from rulcore.prognosis.windows import windows
 
-BLOCK = 64
-REMEMBERED_BLOCKS = 1_024
+BLOCK, SNAPSHOT_BLOCK = 64, 512
+"""Rows that are predicted in one call. A network that reads one snapshot does so little that a call costs more."""
 
 _shared_models_lock = threading.Lock()
 
@@ -39,10 +39,16 @@ class _Compiled:
     def __init__(self, design: Design) -> None:
         self.design = design
         self.built_weights = design.model.get_weights()
-        self.trainer = lru_cache(maxsize=2)(lambda capacity: Trainer(design.model, design.loss, capacity))
+        self._trainer: Trainer | None = None
         self.loaded_weights: list[np.ndarray] | None = None
         for model in (design.model, design.predictor):
             choose_xla(model)
+
+    def trainer(self, capacity: int) -> Trainer:
+        """Only a larger table is worth compiling for."""
+        if self._trainer is None or self._trainer.table[0].shape[0] < capacity:
+            self._trainer = Trainer(self.design.model, self.design.loss, capacity)
+        return self._trainer
 
     def load(self, weights: list[np.ndarray]) -> None:
         if weights is not self.loaded_weights:
@@ -112,12 +118,13 @@ class Network:
     def _adopt(self, weights: list[np.ndarray]) -> "Network":
         compiled, predictor = self._compiled, self.design.predictor
         span, run = predictor.input_shape[1], predictor.output_shape[1]
+        block = BLOCK if span > 1 else SNAPSHOT_BLOCK
 
         def predict_block(rows: np.ndarray) -> np.ndarray:
             with _shared_models_lock:
                 compiled.load(weights)
-                return predictor.predict_on_batch(windows(rows, span, run)).reshape(BLOCK, -1)
+                return predictor.predict_on_batch(windows(rows, span, run)).reshape(block, -1)
 
         self._weights = weights
-        self._predict = Blockwise(predict_block, history=span - run, block=BLOCK, memory=REMEMBERED_BLOCKS)
+        self._predict = Blockwise(predict_block, history=span - run, block=block)
         return self

@@ -112,5 +112,5 @@ def _newest_modes(trend: np.ndarray) -> np.ndarray:
     return np.column_stack([parts.imfs[:, :, -1], parts.residue[:, -1]])
 
 
-trend_modes = Blockwise(_newest_modes, history=TREND_WINDOW - 1, block=16, memory=1 << 14)
+trend_modes = Blockwise(_newest_modes, history=TREND_WINDOW - 1, block=16, memory=1 << 18)
 """One memory for all models, as a bearing's modes are the same in every fold."""

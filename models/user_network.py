@@ -15,7 +15,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.models.architectures import architecture_of, model_from
 from rulcore.models.backend import announce_device
 from rulcore.models.copying import fresh_optimizer, untrained_copy
-from rulcore.models.network import BLOCK, REMEMBERED_BLOCKS
+from rulcore.models.network import BLOCK
 from rulcore.models.recurrence import allow_xla
 from rulcore.models.windows import Blockwise
 from rulcore.prognosis.estimators.keras_regressor import KerasSettings
@@ -52,7 +52,7 @@ class UserNetwork:
         def predict_block(rows: np.ndarray) -> np.ndarray:
             return model.predict_on_batch(windows(rows, shape[0]).reshape(BLOCK, *self.input_shape)).reshape(BLOCK)
 
-        self._predict = Blockwise(predict_block, history=shape[0] - 1, block=BLOCK, memory=REMEMBERED_BLOCKS)
+        self._predict = Blockwise(predict_block, history=shape[0] - 1, block=BLOCK)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self._predict(rows)

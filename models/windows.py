@@ -13,12 +13,15 @@ class Blockwise:
 
     `compute` maps ``history + block`` rows to `block` rows. One shape means one compilation for lives of any length,
     and results that a later snapshot cannot change even by rounding. A life that grows costs only its last block.
+    `memory` is the number of rows that are remembered.
     """
 
-    def __init__(self, compute: Callable[[np.ndarray], np.ndarray], *, history: int, block: int, memory: int) -> None:
+    def __init__(
+        self, compute: Callable[[np.ndarray], np.ndarray], *, history: int, block: int, memory: int = 1 << 16
+    ) -> None:
         self.history, self.block = history, block
 
-        @lru_cache(maxsize=memory)
+        @lru_cache(maxsize=memory // block)
         def remembered(content: bytes) -> np.ndarray:
             return compute(np.frombuffer(content, np.float32).reshape(history + block, -1))
 

@@ -48,8 +48,10 @@ def test_lives_of_other_lengths_reuse_the_compiled_step(monkeypatch):
     assert dense([level(700, 0.3), level(9, 0.3)])(np.ones((200, 2))) == pytest.approx(0.3, abs=0.05)
 
 
-def test_data_larger_than_the_smallest_table_trains():
-    assert dense([level(training.SMALLEST_TABLE, 0.3)])(np.ones((1, 2))).item() == pytest.approx(0.3, abs=0.05)
+def test_data_larger_than_the_smallest_table_trains_and_changes_no_later_training():
+    before = dense([level(50, 0.6)]).state("w")
+    assert dense([level(training.SMALLEST_TABLE // 3, 0.3)])(np.ones((1, 2))).item() == pytest.approx(0.3, abs=0.05)
+    np.testing.assert_equal(dense([level(50, 0.6)]).state("w"), before)
 
 
 def test_shared_convolutions_equal_those_of_copied_windows_and_labels_line_up():

@@ -13,7 +13,7 @@ def test_early_windows_repeat_the_first_snapshot():
 @pytest.mark.parametrize("snapshots", [1, 3, 8, 9, 30])
 def test_blocks_give_what_one_pass_gives(snapshots):
     rows = np.random.default_rng(0).integers(100, size=(snapshots, 2))
-    sums = Blockwise(lambda block: windows(block, 5).sum(axis=1), history=4, block=8, memory=16)
+    sums = Blockwise(lambda block: windows(block, 5).sum(axis=1), history=4, block=8)
     expected = [sum(rows[max(row - back, 0)] for back in range(5)) for row in range(snapshots)]
     np.testing.assert_array_equal(sums(rows), expected)
 
@@ -25,7 +25,7 @@ def test_a_new_snapshot_costs_one_block_and_a_changed_one_is_not_served_stale():
         computed.append(block)
         return block[1:]
 
-    blockwise, rows = Blockwise(newest, history=1, block=8, memory=64), np.arange(100.0)[:, None]
+    blockwise, rows = Blockwise(newest, history=1, block=8), np.arange(100.0)[:, None]
     blockwise(rows[:99])
     computed.clear()
     blockwise(rows)
