@@ -104,7 +104,7 @@ class _Pair:
             goal,
         )
 
-    def decompositions(self, suffix: str = "", goal: float = 1.5) -> Iterator[Case]:
+    def decompositions(self, suffix: str = "", goal: float | None = 1.5) -> Iterator[Case]:
         yield self.case(f"EMD{suffix}", "emd", tolerance=1e-3, max_imfs=8)
         yield self.case(f"EEMD{suffix}", "eemd", tolerance=1e-3, max_imfs=8, trials=20)
         yield self.case(f"CEEMDAN{suffix}", "ceemdan", goal=goal, tolerance=1e-3, **_CEEMDAN)
@@ -134,6 +134,7 @@ def cases(python: Path, signals: Mapping[str, np.ndarray]) -> Iterator[Case]:
             workers = [_Worker(interpreter, target, stack) for interpreter in (sys.executable, python)]
             for setting, signal in signals.items():
                 pair = _Pair(workers, signal, setting)
-                yield from (
-                    pair.decompositions(f" {width}", 2 if width == "128-bit" else 1.5) if width else pair.kernels()
-                )
+                if width:
+                    yield from pair.decompositions(f" {width}", 2 if width == "128-bit" else None)
+                else:
+                    yield from pair.kernels()

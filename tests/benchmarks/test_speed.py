@@ -1,10 +1,12 @@
 import json
+import sys
 from functools import partial
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import speed
+from benchmarks import release, speed
 from benchmarks.case import Case
 
 
@@ -38,6 +40,14 @@ def test_a_wrong_result_fails_the_suite_and_is_still_reported(data):
 def test_only_picks_kernels(data):
     assert run(data, "--off-path", "--only", "right").exit_code == 0
     assert "Choose from Off, Right, Undefined" in run(data, "--only", "other").output
+
+
+def test_a_release_is_checked_and_timed_in_its_own_process():
+    cases = release.cases(sys.executable, {"short": np.random.default_rng(0).normal(size=200)})
+    result = speed.run_case(next(case for case in cases if case.kernel == "PmEn"), budget=0)
+    cases.close()
+    assert (result.peer, result.error) == ("release", 0)
+    assert min(result.ours_ms, result.peer_ms) > 0
 
 
 def test_a_folder_without_recordings_is_named(tmp_path):
