@@ -42,9 +42,11 @@ class _Block(NamedTuple):
 
 
 def _mapped_bytes(block: _Block) -> int:
-    """The size of a block's rows, in whole huge pages unless it is small: one is set up as fast as 40 small ones."""
+    """The size of a block's rows, in whole huge pages where little is wasted: they are set up seven times as fast."""
     size = 4 * len(block.trials) * block.noise.length
-    return size if size < _HUGE_PAGE // 4 else -(-size // _HUGE_PAGE) * _HUGE_PAGE
+    waste = -size % _HUGE_PAGE
+    only_block = len(block.trials) == block.noise.trials
+    return size + waste if waste <= (3 * size if only_block else size // 16) else size
 
 
 class _Residues(NamedTuple):
