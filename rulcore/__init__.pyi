@@ -1,3 +1,7 @@
+from . import evaluation as evaluation
+from . import features as features
+from . import recordings as recordings
+from . import reporting as reporting
 from .cache import Cache as Cache
 from .cache import export_table as export_table
 from .cache import import_table as import_table

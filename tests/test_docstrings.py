@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -9,6 +11,8 @@ import rulcore
 
 
 def parameters(public):
+    if inspect.ismodule(public):
+        return []
     if inspect.isclass(public) and inspect.isfunction(public.__init__):
         public = public.__init__  # A `__new__` may take anything.
     try:
@@ -30,3 +34,8 @@ def test_a_public_name_has_a_docstring_that_lists_its_parameters(name):
     assert public.__doc__
     listed = documented(inspect.cleandoc(public.__doc__))
     assert [parameter for parameter in parameters(public) if parameter not in listed] == []
+
+
+def test_the_public_modules_need_no_import_of_their_own():
+    names = ["recordings.discover", "features.Entropy", "evaluation.rmse", "reporting.plot_health"]  # Lowest first.
+    subprocess.run([sys.executable, "-c", "import rulcore; rulcore." + "; rulcore.".join(names)], check=True)
