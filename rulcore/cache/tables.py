@@ -66,6 +66,14 @@ def import_table(
         Take each run for the cached one of its name, though their values do not show it.
     cache : path
         The cache folder.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"bearing": "pump", "snapshot": [1, 2, 4], "RMS [g]": [0.071, 0.072, 0.074]})
+    >>> (pump,) = rulcore.import_table(frame, interval=600, dataset="plant", cache="plant_cache")
+    >>> pump.age_minutes.tolist(), pump["channel1_rms"].tolist()
+    ([0.0, 10.0, 30.0], [0.071, 0.072, 0.074])
     """
     from rulcore.recordings import read_feature_table
 
