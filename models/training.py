@@ -21,8 +21,8 @@ WORK_PER_CALL = 1 << 27
 """In weights times rows. A call cannot be interrupted, so a large network takes fewer steps in one."""
 STEPS_PER_FIT = 1 << 14
 """Batches are drawn this many at a time, so memory does not grow with the number of epochs."""
-SMALLEST_TABLE = 1 << 20
-"""In values. It holds the trends or codes of a large fleet, so that their training is compiled once."""
+FEWEST_ROWS, FEWEST_VALUES = 1 << 14, 1 << 20
+"""The smallest table holds the trends or codes of a large fleet, so that their training is compiled once."""
 AVERAGING = 0.98
 """The weights that training ends with are an exponential average, with this memory, of those it passed through."""
 
@@ -44,7 +44,7 @@ def table_capacity(lives: Sequence[Series], model: keras.Model) -> int:
     """Rows to set aside on the device, rounded up so that the folds of an evaluation share one compiled step."""
     (span, input_width), (run, target_width) = model.input_shape[1:], model.output_shape[1:]
     rows = sum(len(life.inputs) + span + run for life in lives)
-    return max(SMALLEST_TABLE // (input_width + target_width), 1 << rows.bit_length())
+    return max(FEWEST_ROWS, FEWEST_VALUES // (input_width + target_width), 1 << rows.bit_length())
 
 
 class Trainer(keras.Model):

@@ -50,7 +50,7 @@ def test_lives_of_other_lengths_reuse_the_compiled_step(monkeypatch):
 
 def test_data_larger_than_the_smallest_table_trains_and_changes_no_later_training():
     before = dense([level(50, 0.6)]).state("w")
-    assert dense([level(training.SMALLEST_TABLE // 3, 0.3)])(np.ones((1, 2))).item() == pytest.approx(0.3, abs=0.05)
+    assert dense([level(training.FEWEST_VALUES // 3, 0.3)])(np.ones((1, 2))).item() == pytest.approx(0.3, abs=0.05)
     np.testing.assert_equal(dense([level(50, 0.6)]).state("w"), before)
 
 
