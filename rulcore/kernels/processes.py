@@ -4,16 +4,17 @@ import io
 import logging
 import os
 import pickle
+import sys
 import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from types import FunctionType
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from rulcore.core.helper_process import ask, start_helper
 
@@ -39,12 +40,12 @@ log = logging.getLogger("rulcore")
 def on_all_cores(calls: Sequence[Callable[[], Result]]) -> Generator[Result]:
     """The result of each call, in order. This thread makes them, and helpers join in if they are long and portable.
 
-    Notes, warnings and errors come as if this thread had made every call. BLAS and OpenMP get one thread meanwhile, so
-    that no result depends on the number of cores.
+    Notes and errors come as if this thread had made every call, and warnings pass its filters. BLAS and OpenMP get one
+    thread meanwhile, so that no result depends on the number of cores.
     """
-    pool, started, registry = _Pool(calls), time.monotonic(), dict[Any, Any]()
+    pool, started = _Pool(calls), time.monotonic()
     try:
-        with threadpool_limits(1):
+        with _single_threaded():
             for index in range(len(calls)):
                 if index:
                     pool.start_helpers((time.monotonic() - started - WARM_UP_SECONDS) / index * (len(calls) - index))
@@ -53,7 +54,7 @@ def on_all_cores(calls: Sequence[Callable[[], Result]]) -> Generator[Result]:
                     if log.isEnabledFor(note.levelno):
                         log.handle(note)
                 for warning in warned:
-                    warnings.warn_explicit(*warning, registry=registry)
+                    _warn(*warning)
                 yield result
     finally:
         pool.close()
@@ -62,6 +63,33 @@ def on_all_cores(calls: Sequence[Callable[[], Result]]) -> Generator[Result]:
 def is_portable(thing: object) -> bool:
     """Whether it would do the same in another process. A user's code may rest on any state of this one."""
     return _packed(thing) is not None
+
+
+_blas_users: list[object] = []
+_blas_limits = ExitStack()
+
+
+@contextmanager
+def _single_threaded() -> Iterator[None]:
+    """OpenMP's limit is this thread's own. BLAS's is the process's, so the last thread that needs it lifts it."""
+    libraries = ThreadpoolController()
+    _blas_users.append(libraries)
+    try:
+        _blas_limits.enter_context(libraries.select(user_api="blas").limit(limits=1))
+        with libraries.select(user_api="openmp").limit(limits=1):
+            yield
+    finally:
+        _blas_users.remove(libraries)
+        if not _blas_users:
+            _blas_limits.close()
+
+
+def _warn(text: str, category: type[Warning], filename: str, line: int) -> None:
+    """As from the module that warned in a helper, so that filters on its name hold and a repeat is known."""
+    namespaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    names = next((one for one in namespaces if one.get("__file__") == filename), globals())
+    registry = names.setdefault("__warningregistry__", {})
+    warnings.warn_explicit(text, category, filename, line, names["__name__"], registry)
 
 
 class _Pool:
@@ -122,13 +150,18 @@ class _Pool:
 
 
 def _attempt(call: Callable[[], Any]) -> _Answer | None:
-    """Make a call out of turn, and hold back its notes and warnings."""
-    notes: list[logging.LogRecord] = []
-    hold: Any = notes.append  # It gives None, which drops the note before other filters see it.
-    log.filters.insert(0, hold)
+    """Make a call out of turn, and hold back its notes. Warnings cannot be held for one thread alone."""
+    notes, thread = list[logging.LogRecord](), threading.get_ident()
+
+    def hold(note: logging.LogRecord) -> bool:
+        if is_own := threading.get_ident() == thread:
+            notes.append(note)
+        return not is_own
+
+    log.filters.insert(0, hold)  # Before other filters see the note.
     try:
-        with warnings.catch_warnings(record=True) as warned, suppress(Exception):
-            return call(), notes, [(str(one.message), one.category, one.filename, one.lineno) for one in warned]
+        with suppress(Exception):
+            return call(), notes, []
         return None
     finally:
         log.removeFilter(hold)
@@ -162,4 +195,10 @@ def _unpack(packed: bytes) -> None:
 
 
 def _attempt_each(indices: list[int]) -> list[_Answer | None]:
-    return [_attempt(_helper_calls[index]) for index in indices]
+    answers = []
+    for index in indices:
+        with warnings.catch_warnings(record=True, action="default") as warned:
+            answers.append(answer := _attempt(_helper_calls[index]))
+        if answer:
+            answer[2].extend((str(one.message), one.category, one.filename, one.lineno) for one in warned)
+    return answers

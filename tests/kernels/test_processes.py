@@ -1,12 +1,14 @@
 import logging
 import operator
 import threading
+import warnings
 from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import FunctionTransformer
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import rulcore
 from rulcore.core.notes import each_note_once
@@ -70,3 +72,35 @@ def test_a_users_code_stays_in_the_calling_thread(with_helper):
     assert not any(
         map(is_portable, [FunctionTransformer(worn_bearing), FunctionTransformer(lambda x: x), threading.Lock()])
     )
+
+
+def test_a_filter_on_a_module_holds_for_a_helpers_warnings(with_helper):
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", module="numpy")
+        assert np.isnan(list(on_all_cores([int, partial(np.var, [1.0], ddof=1)] * 2))[1])
+    assert (with_helper, shown) == ([1, 2, 3], [])
+
+
+def test_runs_that_overlap_leave_the_thread_pools_as_they_were():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        first, second = on_all_cores([threads]), on_all_cores([threads, threads])
+        assert [next(first), next(second), *first, *second] == [{1}] * 3
+        assert threads() == {2}
+
+
+def test_a_call_out_of_turn_holds_back_nothing_of_other_threads(caplog):
+    def speak():
+        logging.getLogger("rulcore").warning("note")
+        warnings.warn("warning", stacklevel=1)
+
+    def beside():
+        (thread := threading.Thread(target=speak)).start()
+        thread.join()
+
+    with pytest.warns(UserWarning, match="warning"):
+        assert processes._attempt(beside) == (None, [], [])
+    assert caplog.messages == ["note"]
