@@ -15,7 +15,7 @@ _PACKAGES = ("rulcore", "rulcore.models")  # In a checkout, the second lies outs
 def bearing_digest(bearing: Bearing, *, spectra: bool = False) -> str:
     """Of its facts, ages, operation, features and their settings, but not of where it is kept.
 
-    Spectra are slow to read, and come from the same samples as the scalars.
+    The values of spectra count only on request, as they are slow to read.
     """
     arrays = {"": {"snapshots": bearing.snapshots, "ages": bearing.age_minutes}}
     if bearing.logged:

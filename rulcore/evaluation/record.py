@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from rulcore.cache.loading import release_spectra
 from rulcore.core.bearing import Bearing
 from rulcore.core.errors import RulcoreError
 from rulcore.evaluation.digests import bearing_digest, code_digest
@@ -37,7 +38,8 @@ def record_json(evaluation: "Evaluation") -> str:
     trained_on = {name for trial in trials for name in trial.trained_on}
     training = [run for run in evaluation.training if run.facts.full_name in trained_on]
     test = [trial.bearing for trial in trials]
-    described = {bearing: _described(bearing) for bearing in {*training, *test}}
+    spectra = any(trial.variant.estimator.reads_spectra for trial in trials)
+    described = {bearing: _described(bearing, spectra) for bearing in {*training, *test}}
     record = evaluation.to_dict() | {
         "saved": datetime.now(UTC).isoformat(timespec="seconds"),
         "data": {
@@ -56,10 +58,14 @@ def record_json(evaluation: "Evaluation") -> str:
     return msgspec.json.format(msgspec.json.encode(record, enc_hook=lambda value: value.tolist())).decode()
 
 
-def _described(bearing: Bearing) -> dict[str, Any]:
-    digest = bearing_digest(bearing)
+def _described(bearing: Bearing, spectra: bool) -> dict[str, Any]:
+    """`digest` is the same whichever models ran. If one of them may have read spectra, a second covers those too."""
+    digests = {"digest": bearing_digest(bearing)}
+    if spectra:
+        digests["digest_with_spectra"] = bearing_digest(bearing, spectra=True)
+        release_spectra(bearing)
     settings = {name: dict(table.settings) for name, table in bearing.groups.items()}
-    return {"digest": digest, "snapshots": len(bearing), "facts": asdict(bearing.facts), "feature_settings": settings}
+    return digests | {"snapshots": len(bearing), "facts": asdict(bearing.facts), "feature_settings": settings}
 
 
 def _settings(variant: Variant) -> dict[str, Any]:

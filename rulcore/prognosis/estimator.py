@@ -96,7 +96,7 @@ class Estimator(ABC):
     channels_by_name: ClassVar[bool] = True
     """Whether a bearing must have the channels that the training bearings shared."""
     reads_spectra: ClassVar[bool] = True
-    """Whether it may read more than scalars. If not, the key of a kept fold leaves the spectra on disk."""
+    """Whether it may read more than scalars. If not, the digests of its data leave the spectra on disk."""
     learns_from_running: ClassVar[bool] = False
     """Whether `fit` takes the bearings that have not failed as its keyword ``running``. It may then get no life."""
 

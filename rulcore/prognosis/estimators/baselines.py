@@ -23,7 +23,7 @@ class Constant(Estimator):
     """Half the life is left, always."""
 
     name = "constant"
-    channels_by_name = False
+    channels_by_name = reads_spectra = False
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         """There is nothing to learn."""
@@ -46,7 +46,7 @@ class AgeOnly(Estimator):
     """
 
     name = "age"
-    channels_by_name = False
+    channels_by_name = reads_spectra = False
 
     def fit(self, lives: Sequence[LabelledLife], seed: int) -> None:
         self.life_minutes = np.array([life.bearing.age_minutes[-1] + life.minutes_left[-1] for life in lives])

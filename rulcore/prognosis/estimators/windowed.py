@@ -18,7 +18,7 @@ class WindowedEstimator(Estimator):
     """After fitting, `columns` are those that it reads, and `fill` is what stands in before each one's first value."""
 
     channels_by_name = False  # The columns are asked for by name.
-    is_built_in = False
+    is_built_in = reads_spectra = False
     columns: list[str] | None = None
 
     def groups_needed(self, bearings: Sequence[Bearing]) -> tuple[str, ...]:
