@@ -80,7 +80,7 @@ def plain_ticks(axes: Axes) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(9, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter("{x:z.6g}")
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter("{x:z.6g}")  # A common factor would be written where the legend is.
+    axes.yaxis.set_major_formatter("{x:z.9g}")  # A common factor would be written where the legend is.
 
 
 def given_panels(ax: GivenAxes) -> list[Axes]:

@@ -1,6 +1,5 @@
 """The pictures of one bearing in the report. One that cannot be had gives way to the reason."""
 
-import base64
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -27,9 +26,7 @@ TRENDS, MODES, MODE_SAMPLES = 4, 8, 2048
 
 @dataclass(frozen=True)
 class Picture:
-    """The `address` holds the image itself."""
-
-    address: str
+    svg: str
     description: str
 
 
@@ -96,4 +93,4 @@ def _modes(bearing: Bearing, view: SpectrumView) -> Picture:
 
 
 def _drawn(size: tuple[float, float], description: str, draw: Callable[[Axes], None]) -> Picture:
-    return Picture(f"data:image/svg+xml;base64,{base64.b64encode(svg_of(size, draw).encode()).decode()}", description)
+    return Picture(svg_of(size, draw), description)

@@ -20,6 +20,7 @@ from rulcore.monitoring.fleet import ranked_fleet
 from rulcore.monitoring.status import headline, time_text
 from rulcore.prognosis.model import Model
 from rulcore.reporting.pictures import draw_pictures
+from rulcore.reporting.svg import DEFINITIONS
 from rulcore.simulation import DATASET
 
 
@@ -69,6 +70,7 @@ def _template() -> jinja2.Template:
         "when": _when,
         "score": _score,
         "simulated": DATASET,
+        "svg_definitions": DEFINITIONS,
         "version": metadata.version("rulcore"),
     }
     return environment.get_template("report.html")

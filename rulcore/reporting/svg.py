@@ -1,4 +1,4 @@
-"""The report's pictures, as small SVG files.
+"""The report's pictures, as SVG to set into its page. A browser takes 25 ms to open each that is a file of its own.
 
 Matplotlib takes about 70 ms to build, lay out and paint a figure, nearly all of it for ticks and text. So one set of
 axes serves picture after picture, matplotlib draws only its lines and areas, and the browser sets the text.
@@ -24,10 +24,12 @@ SMALL, LARGE = UNITS * (TEXT_SIZE - 1), UNITS * TEXT_SIZE
 LETTER, DIGIT = 0.56, 0.66
 """Widths as shares of the font's size, which allow for a wider font than the one that is asked for."""
 GAP, TICK, SWATCH, FAR = 6, 6, 22, 10_000
-_HATCH = (
-    '<pattern id="h" width="12" height="12" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
-    f'<path d="M6 0v12" stroke="{GRID}" stroke-width="2"/></pattern>'
+DEFINITIONS = (
+    '<svg width="0" height="0" style="position:absolute">'
+    '<pattern id="hatch" width="12" height="12" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
+    f'<path d="M6 0v12" stroke="{GRID}" stroke-width="2"/></pattern></svg>'
 )
+"""What the pictures refer to. A page holds it once."""
 _thread = threading.local()
 
 
@@ -41,7 +43,8 @@ def svg_of(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
     left, right = round(len(y_label) * (LARGE + 2) + y_width + TICK + 2 * GAP), round(width - x_width / 2 - GAP)
     bottom = round(height - LARGE - SMALL - TICK - 3 * GAP)
     legend = list(_legend_places(axes, left, width))
-    top = GAP + max((y + SMALL // 2 for _, _, y in legend), default=GAP)
+    top = 2 * GAP + max((y + SMALL // 2 for _, _, y in legend), default=0)
+    plot_area = left, top, right - left, bottom - top
     axes.set_position((left / width, 1 - bottom / height, (right - left) / width, (bottom - top) / height))
 
     xs = axes.get_xaxis_transform().transform(np.outer(list(x_ticks), (1, 0)))[:, 0]
@@ -54,13 +57,13 @@ def svg_of(size: tuple[float, float], draw: Callable[[Axes], None]) -> str:
         artist.draw(renderer)
         styles[artist] = renderer.style
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height:.0f}" width="{width:.0f}" '
-        f'height="{height:.0f}" font-family="Helvetica,Arial,sans-serif" font-size="{SMALL}" fill="{INK}">',
-        _HATCH * any("url(" in shape for shape in renderer.shapes),
-        f'<clipPath id="c"><path d="M{left} {top}H{right}V{bottom}H{left}z"/></clipPath>',
+        f'<svg viewBox="0 0 {width:.0f} {height:.0f}" font-family="Helvetica,Arial,sans-serif" font-size="{SMALL}" '
+        f'fill="{INK}">',
         f'<g fill="none" stroke-linejoin="round"><path d="{grid}" stroke="{GRID}" stroke-width="1.4"/>',
         f'<path d="M{left} {top}V{bottom}H{right}{"".join(marks)}" stroke="{GREY}" stroke-width="1.6"/>',
-        f'<g clip-path="url(#c)">{"".join(renderer.shapes)}</g>',
+        '<svg x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">'.format(*plot_area),  # It clips.
+        *renderer.shapes,
+        "</svg>",
     ]
     parts += [_swatch(artist, styles[artist] or "", x, y) for artist, x, y in legend]
     parts += ["</g>", *(_text(artist.get_label(), x + SWATCH + GAP, y) for artist, x, y in legend)]
@@ -119,7 +122,7 @@ def _swatch(artist: Any, style: str, x: int, y: int) -> str:
 
 
 def _text(text: Any, x: float, y: float) -> str:
-    """Centred on `y`. XML takes no control character, and a dollar sign comes escaped for matplotlib."""
+    """Centred on `y`. A control character is left out, and a dollar sign comes escaped for matplotlib."""
     shown = "".join(filter(str.isprintable, text.replace(r"\$", "$")))
     return f'<text x="{x:.0f}" y="{y + SMALL / 3:.0f}">{html.escape(shown)}</text>'
 
@@ -138,7 +141,7 @@ class _Renderer(RendererBase):
     def draw_path(self, gc: Any, path: Path, transform: Any, rgbFace: Any = None) -> None:
         style, (*colour, alpha), width = "", gc.get_rgb(), gc.get_linewidth()
         if gc.get_hatch():
-            style = ' fill="url(#h)"'
+            style = ' fill="url(#hatch)"'
         elif rgbFace is not None and (opacity := gc.get_alpha() if len(rgbFace) < 4 else rgbFace[3]):
             style = f' fill="{to_hex(rgbFace)}" fill-opacity="{opacity:g}"'
         if width and alpha:

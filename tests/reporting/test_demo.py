@@ -29,7 +29,7 @@ def test_the_demo_runs_the_chain_and_so_do_the_commands_that_it_prints(tmp_path)
     assert result.exit_code == 0, result.output
     assert "Demo2: ball (simulated: ball)" in result.stdout
     assert (folder / "prediction.png").read_bytes().startswith(b"\x89PNG")
-    assert (folder / "report.html").read_text().count("<img") == 24
+    assert (folder / "report.html").read_text().count("<figure") == 24
     assert (folder / "notes.txt").read_text() == "mine"
     bearings = rulcore.Cache(folder / "data_cache").bearings("simulated")
     assert [(len(bearing), bearing.facts.failed) for bearing in bearings] == [(13, True), (12, True), (9, False)]

@@ -1,4 +1,3 @@
-import base64
 import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -23,10 +22,9 @@ PARTS = ["Health index and states", "Level", "Remaining life", "Envelope spectru
 
 
 def read(path):
-    """The page's body as a tree. With its pictures closed, it must be well-formed."""
+    """The page's body as a tree. It must be well-formed."""
     body = path.read_text()[path.read_text().index("<body>") : -len("</html>\n")]
-    pieces = body.split("<img ")
-    return ElementTree.fromstring("<img ".join([pieces[0], *(piece.replace(">", "/>", 1) for piece in pieces[1:])]))
+    return ElementTree.fromstring(body)
 
 
 def text(element):
@@ -42,7 +40,7 @@ def parts(page, name):
     """By title: whether the part has its picture, and its text."""
     (section,) = (section for section in page.iter("section") if text(section.find("h2")).startswith(f"{name} "))
     found = (part for part in section.iter("div") if part.get("class") == "part")
-    return {part.find("h3").text: (part.find("img") is not None, text(part)) for part in found}
+    return {part.find("h3").text: (part.find("figure") is not None, text(part)) for part in found}
 
 
 def shown(page, name):
@@ -90,7 +88,9 @@ def test_scores_and_modes_are_folded_away(page, cache):
 
 
 def test_the_page_needs_no_other_file(page):
-    assert {image.get("src").partition(",")[0] for image in page.iter("img")} == {"data:image/svg+xml;base64"}
+    assert page.find(".//*[@src]") is None and page.find(".//figure/svg") is not None
+    ids = [one.get("id") for one in page.findall(".//*[@id]")]
+    assert len(set(ids)) == len(ids) and "hatch" in ids
     titles = {f"#{section.get('id')}": section.find("h2").text.strip() for section in page.iter("section")}
     assert all(titles[link.get("href")] == link.text for link in page.find("header").iter("a"))
 
@@ -144,7 +144,7 @@ def test_missing_facts_and_hostile_names(tmp_path):
 
     page = read(tmp_path / "report.html")
     assert page.find(".//script") is None
-    pictures = [ElementTree.fromstring(base64.b64decode(one.get("src").partition(",")[2])) for one in page.iter("img")]
+    pictures = list(page.iter("figure"))
     assert {"振动", f"RMS ({HOSTILE})"[:10]} <= {line[:10] for picture in pictures for line in picture.itertext()}
     assert {PARTS[0], PARTS[1], PARTS[3]} <= set(shown(page, facts.full_name))
     assert "No fault lines or verdict" in text(page)
@@ -177,7 +177,7 @@ def test_extreme_values_are_drawn(tmp_path):
     lives = [bearing_of({"x_rms": np.resize(np.roll(extremes, n), 30 + n)}, f"B{n}") for n in range(3)]
     rulcore.import_table(write_table(tmp_path / "rig.csv", lives), interval=60, cache=tmp_path)
     rulcore.write_report(tmp_path / "report.html", tmp_path)
-    assert (tmp_path / "report.html").read_text().count("<img") >= 3
+    assert (tmp_path / "report.html").read_text().count("<figure") >= 3
 
 
 @pytest.mark.parametrize("archived", [slice(6), slice(-6, None)], ids=["first", "last"])

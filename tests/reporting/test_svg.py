@@ -31,6 +31,11 @@ def test_a_picture_does_not_depend_on_the_one_before(simulated_cache):
     assert [len(seen) for seen in pictures.values()] == [1] * 5
 
 
+def test_ticks_differ_where_values_lie_on_a_large_offset():
+    picture = ElementTree.fromstring(svg_of(THIRD, lambda axes: axes.plot([1e6, 1e6 + 0.5])))
+    assert {"1000000", "1000000.2", "1000000.4"} <= set(picture.itertext())
+
+
 def test_a_long_line_is_small_and_keeps_its_spike_and_its_gap():
     values = np.random.default_rng(0).uniform(0, 10, 100_000)
     values[25_000], values[60_000:70_000] = 100, np.nan
