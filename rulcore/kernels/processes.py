@@ -174,6 +174,8 @@ class _Packer(pickle.Pickler):
             is_known = module.partition(".")[0] in (*LIBRARIES, *PLAIN_MODULES)
             if not is_known or module.startswith("rulcore.models"):  # Keras fills the cores or the GPU by itself.
                 raise pickle.PicklingError(module)
+        elif getattr(thing, "__dict__", {}).get("n_jobs") not in (None, 1):  # Its workers would outlive a helper.
+            raise pickle.PicklingError("n_jobs")
         return NotImplemented
 
 

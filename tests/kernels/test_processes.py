@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -72,6 +74,11 @@ def test_a_users_code_stays_in_the_calling_thread(with_helper):
     assert not any(
         map(is_portable, [FunctionTransformer(worn_bearing), FunctionTransformer(lambda x: x), threading.Lock()])
     )
+
+
+def test_a_regressor_with_workers_of_its_own_gets_no_helpers():
+    searches = [make_pipeline(GridSearchCV(Ridge(), {}, n_jobs=jobs)) for jobs in (None, 1, 2, -1)]
+    assert [is_portable(rulcore.Regressor(search)) for search in searches] == [True, True, False, False]
 
 
 def test_a_filter_on_a_module_holds_for_a_helpers_warnings(with_helper):
