@@ -300,8 +300,9 @@ class Bearing:
         groups = {
             group: replace(table, columns={name: table.columns[name] for name in table.columns if name not in columns})
             for group, table in self.groups.items()
+            if any(column in table.columns for column in columns)  # The others' spectra stay on disk.
         }
-        return replace(self, groups=groups)
+        return replace(self, groups={**self.groups, **groups})
 
     def until(self, snapshot: int) -> "Bearing":
         """The bearing as it was known when a snapshot arrived. Cut short, it counts as running.

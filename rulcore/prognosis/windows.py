@@ -178,14 +178,14 @@ def chosen_columns(bearings: Sequence[Bearing], wanted: Sequence[str] | None, la
             columns.append(name)
     if not columns:
         raise RulcoreError("There is no column to read. Name some that all the bearings have in `columns`.")
-    for bearing in {_kind_of(bearing): bearing for bearing in bearings}.values():
+    for bearing in _one_of_each_kind(bearings):
         _check_columns(bearing, columns, labels)
     return list(dict.fromkeys(columns))
 
 
 def groups_of(bearings: Sequence[Bearing], columns: Sequence[str]) -> tuple[str, ...]:
     """The feature groups that hold these columns."""
-    tables, wanted = [item for bearing in bearings for item in bearing.groups.items()], set(columns)
+    tables, wanted = [item for bearing in _one_of_each_kind(bearings) for item in bearing.groups.items()], set(columns)
     return tuple(dict.fromkeys(name for name, table in tables if not wanted.isdisjoint(table.columns)))
 
 
@@ -196,11 +196,18 @@ def _ungrouped(bearing: Bearing) -> dict[str, np.ndarray]:
     return {"age_minutes": bearing.age_minutes, "snapshot": bearing.snapshots} | known
 
 
-def _kind_of(bearing: Bearing) -> tuple[Any, ...]:
-    """All that decides which columns a model may read of it."""
-    facts, tables = bearing.facts, bearing.groups.values()
-    operation = bool(bearing.logged), bool(facts.speed_rpm), bool(facts.load_newtons)
-    return *facts.channels, operation, *((tuple(table.columns), tuple(table.frequencies)) for table in tables)
+def _one_of_each_kind(bearings: Sequence[Bearing]) -> Iterable[Bearing]:
+    return {_kind_of(bearing): bearing for bearing in bearings}.values()
+
+
+def _kind_of(bearing: Bearing) -> str:
+    """All that decides which columns a model may read of it. Every fold asks, so it is kept with the bearing."""
+    if "_kind" not in vars(bearing):
+        facts, groups = bearing.facts, bearing.groups.items()
+        operation = bool(bearing.logged), bool(facts.speed_rpm), bool(facts.load_newtons)
+        tables = [(name, list(table.columns), list(table.frequencies)) for name, table in groups]
+        vars(bearing)["_kind"] = repr((facts.channels, operation, tables))
+    return str(vars(bearing)["_kind"])
 
 
 def _has(bearing: Bearing, group: str, column: str) -> bool:

@@ -58,7 +58,9 @@ def test_the_logistic_regression_finds_the_optimum_under_its_bounds(slopes):
         return np.mean(np.logaddexp(0, odds) - shares * odds) + ensemble.RIDGE * np.sum(weights[1:] ** 2) / 2
 
     best = optimize.minimize(loss, np.zeros(4), bounds=[(None, None)] + [(None, 0)] * 3, tol=1e-14).x
-    np.testing.assert_allclose(ensemble._logistic_regression(features, shares), best, atol=1e-4)
+    np.testing.assert_allclose(found := ensemble._logistic_regression(features, shares), best, atol=1e-4)
+    near = ensemble._logistic_regression(features[:, 40:], shares[40:])
+    np.testing.assert_allclose(ensemble._logistic_regression(features, shares, near), found, atol=1e-8)
 
 
 def test_it_beats_age_and_covers_on_unseen_simulated_lives(model):

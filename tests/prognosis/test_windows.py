@@ -5,6 +5,7 @@ import pytest
 
 import rulcore
 from rulcore import RulcoreError
+from rulcore.cache.group_files import GroupFiles
 from rulcore.core.bearing import FeatureTable
 from rulcore.core.operation import Operation
 from rulcore.prognosis import LabelledLife
@@ -83,3 +84,11 @@ def test_speed_and_load_can_be_read_where_they_are_known():
     logged = replace(bearing, logged=Operation.of(4, speed_rpm=[900, np.nan, 1200, 0]))
     inputs = rulcore.trailing_windows(logged, ["speed_rpm", "load_newtons"]).inputs
     assert inputs[:, 0].tolist() == [[900, 500], [900, 500], [1200, 500], [0, 500]]
+
+
+def test_withholding_a_scalar_leaves_the_spectra_of_other_groups_on_disk(simulated_cache, monkeypatch):
+    bearing = rulcore.Cache(simulated_cache).bearings()[0]
+    monkeypatch.setattr(GroupFiles, "copy_spectra", lambda *_: pytest.fail("A spectrum was read."))
+    shown = bearing.without(["horizontal_peak"])
+    assert list(shown.groups) == list(bearing.groups)
+    assert set(bearing.scalars) - set(shown.scalars) == {"horizontal_peak"}

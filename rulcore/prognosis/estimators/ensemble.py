@@ -75,7 +75,8 @@ class Ensemble:
     coefficients: np.ndarray
 
     @classmethod
-    def fit(cls, lives: TrainingSamples, features: Sequence[str]) -> "Ensemble":
+    def fit(cls, lives: TrainingSamples, features: Sequence[str], near: "Ensemble | None" = None) -> "Ensemble":
+        """The coefficients of one that is `near` save Newton steps. The optimum is the same."""
         log_lives, count = np.log(lives.life), len(lives.life)
         conditions, condition_of = np.unique(lives.condition, return_inverse=True)
         offsets, own_offsets = _condition_offsets(log_lives, condition_of)
@@ -101,7 +102,7 @@ class Ensemble:
             samples=samples,
             shares=shares,
             bandwidths=np.array([spread * count**-0.2, *bandwidths]),
-            coefficients=_logistic_regression(samples[: 1 + len(CORE)], shares),
+            coefficients=_logistic_regression(samples[: 1 + len(CORE)], shares, near.coefficients if near else None),
         )
 
     def predict(
@@ -157,7 +158,7 @@ def _condition_offsets(log_lives: np.ndarray, condition_of: np.ndarray) -> tuple
     return offsets, between * (totals[condition_of] - deviations) / ((counts[condition_of] - 1) * between + within)
 
 
-def _logistic_regression(features: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _logistic_regression(features: np.ndarray, shares: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
     """The intercept, then a slope per feature. No slope is positive: neither age nor damage may lengthen a life."""
     from scipy.optimize import nnls  # Slow to load, and predicting does without it.
 
@@ -165,7 +166,7 @@ def _logistic_regression(features: np.ndarray, shares: np.ndarray) -> np.ndarray
     design = np.vstack([np.ones(len(shares)), (features - centres[:, None]) / scales[:, None]])
     penalty = np.append(0.0, RIDGE / scales**2)
 
-    weights = np.zeros(len(design))
+    weights = np.zeros(len(design)) if start is None else np.append(start[0] + start[1:] @ centres, start[1:] * scales)
     for _ in range(MOST_NEWTON_STEPS):
         fitted = expit(weights @ design)
         gradient = design @ (fitted - shares) / len(shares) + penalty * weights

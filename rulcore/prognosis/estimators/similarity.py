@@ -110,8 +110,10 @@ def _held_out_predictions(lives: TrainingSamples) -> MemberPredictions:
     """The members' predictions of every sample, each by an ensemble that did not see its life."""
     folds = np.arange(len(lives.life)) % MOST_FOLDS
     parts, order = [], np.argsort(np.argsort(np.repeat(folds, SAMPLES_PER_LIFE), kind="stable"))
+    ensemble = None
     for fold in np.unique(folds):
-        ensemble, own = Ensemble.fit(lives[folds != fold], list(lives.features)), lives[folds == fold]
+        near = ensemble if len(folds) > MOST_FOLDS else None  # Of a few lives, each may move the optimum far.
+        ensemble, own = Ensemble.fit(lives[folds != fold], list(lives.features), near), lives[folds == fold]
         features = {name: values.ravel() for name, values in own.features.items()}
         parts.append(ensemble.predict(own.condition.repeat(SAMPLES_PER_LIFE), own.age.ravel(), features, np.float32))
     joined = (np.hstack([getattr(part, field.name) for part in parts]) for field in fields(MemberPredictions))
