@@ -20,6 +20,8 @@ from rulcore.features import Ceemdan, Entropy
 from rulcore.simulation import GEOMETRY
 
 _BEARINGS, _SNAPSHOTS = 20, 600
+_FEW_BEARINGS, _FEW_SNAPSHOTS = 4, 300
+"""Where the lives grow tenfold, and not their number."""
 _LIVES = {"outer_race": 1.0, "inner_race": 0.7, "ball": 1.3}
 _FACTS = f"""
 sample_rate = {SAMPLE_RATE}
@@ -32,17 +34,13 @@ balls = {GEOMETRY.balls}
 ball_diameter_mm = {GEOMETRY.ball_diameter_mm}
 pitch_diameter_mm = {GEOMETRY.pitch_diameter_mm}
 """
-_OWN_MODEL = """
-import rulcore, sklearn.linear_model
-ridge = rulcore.Regressor(sklearn.linear_model.Ridge(), ["horizontal_std", "age_minutes"], window=5)
-"""
 
 
 @cache
 def _originals(snapshots: int) -> list[rulcore.Bearing]:
-    """Lives with their raw files and all four groups, the slow two with cheap settings. A long life is alone."""
+    """Lives with their raw files and all four groups, the slow two with cheap settings. Three for a fleet, else one."""
     data = shared_folder() / "rig"
-    for seed, (fault, share) in enumerate(list(_LIVES.items())[: 1 if snapshots > _SNAPSHOTS else None]):
+    for seed, (fault, share) in enumerate(list(_LIVES.items())[: None if snapshots == _SNAPSHOTS else 1]):
         life = rulcore.simulate_bearing(
             snapshots=round(share * snapshots), samples=SHORT_SAMPLES, fault=fault, seed=seed
         )
@@ -80,7 +78,6 @@ def _plant(bearings: int, snapshots: int) -> Path:
 def _on(folder: Path, *words: object) -> Call:
     """The command on a copy of the cache, in which no fold is kept yet."""
     shutil.copytree(folder, "data_cache", copy_function=os.link)
-    Path("own.py").write_text(_OWN_MODEL)
     return command(*words)
 
 
@@ -89,20 +86,17 @@ def _many(name: str, *words: object, also: tuple[str, ...] = ()) -> Case:
 
 
 def _long(name: str, *words: object) -> Case:
-    return Case(f"rulcore {name}, long lives", _SNAPSHOTS, "snapshots", lambda n: _on(_plant(_BEARINGS, n), *words))
+    return Case(f"rulcore {name}", _FEW_SNAPSHOTS, "snapshots", lambda n: _on(_plant(_FEW_BEARINGS, n), *words))
 
 
 COMMANDS = [
     _many("evaluate", "evaluate", also=("evaluate",)),
     _many("evaluate, similarity", "evaluate", "--model", "similarity"),
-    _many("evaluate, ridge regression", "evaluate", "--model", "own:ridge"),
     _many("measures", "measures"),
     _many("report", "report", "report.html", also=("write_report",)),
     _many("status", "status", also=("fleet_status",)),
     _many("train", "train", "model.h5", also=("train",)),
-    _many("predict, from the others", "predict", "B1"),
-    _long("evaluate", "evaluate"),
-    _long("report", "report", "report.html"),
+    _long("report, long lives", "report", "report.html"),
     Case("rulcore demo, without Keras", 1, "demo, of one size", lambda _: command("demo", "--no-keras")),
 ]
 
@@ -112,10 +106,10 @@ def _loaded(bearings: int) -> list[rulcore.Bearing]:
     return rulcore.Cache(_plant(bearings, _SNAPSHOTS)).bearings()
 
 
-@case("rulcore predict", _SNAPSHOTS, "snapshots", "load_model")
+@case("rulcore predict", _FEW_SNAPSHOTS, "snapshots", "load_model")
 def predict(snapshots: int) -> Call:
     rulcore.train(_loaded(_BEARINGS)[3:]).save("model.h5")
-    return command("predict", "model.h5", "B1", "--cache", _plant(_BEARINGS, snapshots))
+    return command("predict", "model.h5", "B1", "--cache", _plant(_FEW_BEARINGS, snapshots))
 
 
 @case("trailing_windows", _BEARINGS, "bearings")
@@ -149,12 +143,12 @@ RESULTS = [
     _of_evaluation("Evaluation.to_frame, with labels", partial(Evaluation.to_frame, labels=True)),
     _of_evaluation("Evaluation.save", partial(Evaluation.save, path="evaluation.json")),
     _plot(reporting.plot_evaluation, _BEARINGS, "bearings", lambda n: (_evaluation(n),)),
-    _plot(reporting.plot_features, _SNAPSHOTS, "snapshots", lambda n: (_life(n),)),
-    _plot(reporting.plot_health, _SNAPSHOTS, "snapshots", lambda n: (_life(n),)),
-    _plot(reporting.plot_diagnosis, _SNAPSHOTS, "snapshots", lambda n: (_life(n),)),
+    _plot(reporting.plot_features, _FEW_SNAPSHOTS, "snapshots", lambda n: (_life(n),)),
+    _plot(reporting.plot_health, _FEW_SNAPSHOTS, "snapshots", lambda n: (_life(n),)),
+    _plot(reporting.plot_diagnosis, _FEW_SNAPSHOTS, "snapshots", lambda n: (_life(n),)),
     _plot(
         reporting.plot_prediction,
-        _SNAPSHOTS,
+        _FEW_SNAPSHOTS,
         "snapshots",
         lambda n: (_life(n), held_out_prediction(_life(n), _loaded(_BEARINGS))),
     ),
