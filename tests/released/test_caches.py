@@ -1,5 +1,6 @@
 import h5py
 import numpy as np
+import pytest
 
 import rulcore
 from rulcore.cache.layout import CACHE_FORMAT
@@ -14,7 +15,7 @@ def values_in(cache):
 def test_a_released_cache_opens_whole(released):
     then, now = dict(np.load(released / "cached.npz")), values_in(released / "cache")
     np.testing.assert_equal({name: now[name] for name in then}, then)
-    assert [bearing.facts.failed for bearing in rulcore.Cache(released / "cache").bearings()] == [True] * 3
+    assert {bearing.facts.failed for bearing in rulcore.Cache(released / "cache").bearings()} == {True}
 
 
 def test_a_rerun_brings_a_released_cache_to_todays_format_and_keeps_every_value(released):
@@ -29,6 +30,7 @@ def test_a_rerun_brings_a_released_cache_to_todays_format_and_keeps_every_value(
             assert file.attrs["format_version"] == CACHE_FORMAT.version
 
 
+@pytest.mark.parametrize("release", ["0.1.0"])  # Its files have no checksum over all their bytes.
 def test_a_garbled_spectrum_of_a_released_cache_is_rebuilt(released):
     path = released / "cache" / "rig" / "pump" / "envelope.h5"
     with h5py.File(path) as file:
@@ -39,6 +41,7 @@ def test_a_garbled_spectrum_of_a_released_cache_is_rebuilt(released):
     assert rulcore.extract(released / "rig", cache=released / "cache").computed == 23
 
 
+@pytest.mark.parametrize("release", ["0.1.0"])
 def test_a_released_cache_diagnoses_and_names_the_command_that_adds_the_new_spectra(released):
     def summary():
         known = {"speed_rpm": 600, "geometry": rulcore.Geometry(8, 7.92, 34.55)}

@@ -14,14 +14,16 @@ def without_offset(bearing):
     return replace(bearing, groups={**bearing.groups, "statistics": replace(table, columns=columns)})
 
 
-@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "similarity"])
-def test_a_released_model_predicts_as_it_did(released, name):
-    model, bearing = rulcore.load_model(released / "models" / f"{name}.h5"), rulcore.Cache(released / "cache")["pump"]
-    assert model.name == ("similarity" if name == "default" else name)
-    expected = {
-        key.partition(":")[2]: v for key, v in np.load(released / "predicted.npz").items() if key.startswith(f"{name}:")
-    }
-    prediction = model.predict(without_offset(bearing))
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_released_model_predicts_as_it_did(release, released, name):
+    if (release, name) == ("0.1.0", "default"):
+        pytest.skip("The survival model came later.")
+    saved = "default" if (release, name) == ("0.1.0", "similarity") else name
+    model, bearing = rulcore.load_model(released / "models" / f"{saved}.h5"), rulcore.Cache(released / "cache")["pump"]
+    assert model.name == name
+    predicted = np.load(released / "predicted.npz")
+    expected = {key.partition(":")[2]: values for key, values in predicted.items() if key.startswith(f"{saved}:")}
+    prediction = model.predict(without_offset(bearing) if release == "0.1.0" else bearing)
     for key, values in expected.items():
         np.testing.assert_allclose(getattr(prediction, key), values, rtol=1e-4, atol=1e-5)
     # The mean of 128 samples is not quite zero.

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import rulcore
+from rulcore.features import Entropy, Hht, Multiscale, Vmd
 from rulcore.prognosis import ESTIMATORS, as_estimator
 
 TINY = {"epochs": 3, "epoch_steps": 2, "batch_size": 8, "window": 6, "units": 3, "filters": 3, "convolutions": 1}
@@ -34,7 +35,7 @@ def simulate(name, snapshots):
 
 
 def write_cache():
-    """Recordings with a skipped file and a mark, arrays, and a table."""
+    """Recordings with a skipped file, a mark and a joined column; arrays with every group; a table with a replacement."""
     Path("rig/pump").mkdir(parents=True)
     Path("rig/rulcore.toml").write_text(DESCRIPTION)
     for number, samples in enumerate(simulate("pump", 24).snapshots, start=1):
@@ -42,11 +43,15 @@ def write_cache():
     Path("rig/pump/7.npy").write_text("cut off")
     rulcore.extract("rig", cache="cache", samples=96, skip_bad=True)
     rulcore.Cache("cache").mark("pump", failed=True)
-    run = simulate("fan", 6)
-    rulcore.extract_arrays(run.snapshots, run.facts, cache="cache", features=[])
+    Path("oil.csv").write_text("bearing,snapshot,oil\npump,2,41.5\npump,3,44.0\n")
+    rulcore.join_table("oil.csv", cache="cache")
+    run, groups = simulate("fan", 6), [Multiscale(scales=2), Vmd(modes=2), Hht(lines=8), Entropy(m=1, tag="m1")]
+    rulcore.extract_arrays(run.snapshots, run.facts, cache="cache", features=groups, speed_rpm=np.arange(600, 606))
     rows = [f"slow,belt,{number},{1.1**number:.4f}\n" for number in range(1, 9)]
     Path("table.csv").write_text("condition,bearing,snapshot,rms\n" + "".join(rows))
-    rulcore.import_table("table.csv", interval=600, cache="cache")
+    rulcore.import_table("table.csv", interval=600, failed=True, cache="cache")
+    rulcore.Cache("cache").mark("belt", replaced=True, at=5, failed=True)
+    rulcore.Cache("cache").mark("belt", failed=True)
 
 
 def cached_values():
