@@ -55,6 +55,14 @@ def test_means_of_long_windows_tie_as_numpys_do():
     assert_equals_reference(0.1 * np.round(np.tile(NOISE, 2)), "permutation", scales=140)
 
 
+def test_means_of_whole_numbers_tie_exactly():
+    x = np.round(2 * NOISE)
+    sums = [x[: len(x) // scale * scale].reshape(-1, scale).sum(axis=1) for scale in range(1, 21)]
+    expected = [rulcore.permutation_entropy(series) for series in sums]
+    for whole in x, 7 * x + 1000:
+        assert multiscale_entropy(whole, measure="permutation") == close(expected, "permutation")
+
+
 @pytest.mark.parametrize("length", [62, 63, 64, 65, 126, 127, LONGEST_SERIES, LONGEST_SERIES + 1])
 def test_distances_of_exactly_r_match_on_both_sides_of_each_size(length):
     x = np.round(5 * NOISE[: 2 * length])
@@ -62,6 +70,15 @@ def test_distances_of_exactly_r_match_on_both_sides_of_each_size(length):
     assert_equals_reference(x, "sample", scales=2, r=distance / x.std())
     at, below = (multiscale_entropy(x, scales=2, r=tolerance / x.std())[1] for tolerance in (distance, distance - 0.1))
     assert at != below
+
+
+@pytest.mark.parametrize("power", [0, 6, 10, 12])
+@pytest.mark.parametrize("gap", [1 - 1e-9, 1 + 1e-9])
+def test_distances_within_float32s_rounding_of_r_are_counted_exactly(power, gap):
+    """The two levels lie either side of a power of two, so that float32 rounds them differently."""
+    for low in 2**power - np.linspace(0.1, 0.9, 7):
+        x = np.append(0, low + gap * (NOISE[:100] > 0)).repeat(2)
+        assert_equals_reference(x, "sample", scales=2, r=1 / x.std())
 
 
 @each_method
@@ -197,6 +214,7 @@ def test_the_shortest_signal_is_measured_and_a_shorter_refused(measure, means, m
         ([1, 2, 3], {}, "at least 4 samples"),
         (NOISE, {"measure": "approximate"}, "one of sample, fuzzy, permutation, dispersion"),
         (NOISE, {"method": "rolling"}, "coarse, composite or refined_composite"),
+        (NOISE, {"method": np.array(METHODS)}, "coarse, composite or refined_composite"),
         (NOISE, {"scales": 0}, "scales must"),
         (NOISE, {"scales": range(1, 5)}, "scales must"),
         (NOISE, {"classes": 3}, "sample entropy has no setting 'classes'. It has: m, r, delay"),

@@ -39,7 +39,8 @@ def multiscale_entropy(
 
     At scale s the signal is replaced by the means of its consecutive windows of s samples. Scale 1 is the measure's own
     function. The tolerance stays ``r * x.std()`` at every scale. Sample entropy is NaN where no templates match, and a
-    signal too short for the last scale is an error.
+    signal too short for the last scale is an error. Means of quantised samples can tie but for rounding, so their
+    permutation entropy moves by about 0.001 with the signal's unit; means of whole numbers tie exactly.
 
     Parameters
     ----------
@@ -96,7 +97,7 @@ def multiscale_entropy(
 
 def method_name(method: str) -> str:
     """The full name of a method, however its words are joined."""
-    name = "refined_composite" if method == "refined" else str(method).replace("-", "_").replace(" ", "_")
+    name = "refined_composite" if str(method) == "refined" else str(method).replace("-", "_").replace(" ", "_")
     if name not in ("coarse", "composite", "refined_composite"):
         raise RulcoreError(f"method must be coarse, composite or refined_composite, got {method!r}.")
     return name
@@ -140,11 +141,10 @@ def _sample(signal: np.ndarray, m: int, r: float, delay: int) -> tuple[np.ndarra
     def entropies(samples: np.ndarray, bounds: np.ndarray, pooled: bool) -> np.ndarray:
         pairs = direct_pairs(samples, bounds, tolerance, m, delay)
         samples.setflags(write=False)  # The type that the kernels are compiled for.
-        for number in range(len(pairs)):
+        for number, (start, stop) in enumerate(pairwise(bounds.tolist())):
             if pairs[number, 0] >= 0:  # The long series come first.
                 break
-            series = samples[bounds[number] : bounds[number + 1]]
-            pairs[number, 0], pairs[number, 1] = ranked_pairs(*sort_samples(series), tolerance, m, delay)
+            pairs[number, 0], pairs[number, 1] = ranked_pairs(*sort_samples(samples[start:stop]), tolerance, m, delay)
         return _log_ratios(pairs.sum(axis=0, keepdims=True) if pooled else pairs)
 
     return signal, entropies
