@@ -10,6 +10,7 @@ from rulcore.core.errors import RulcoreError
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.parallel import spread
 
+LARGEST_TRANSFORMED = 1e280  # The sums of a Fourier transform need room above the samples.
 _NANOSECONDS_WORTH_A_THREAD = 300_000
 _WHOLE = (int, np.integer)
 _REAL = (float, np.floating, *_WHOLE)
@@ -31,7 +32,9 @@ def _with_nan(x: Any) -> Any:
     return x
 
 
-def as_rows(x: ArrayLike, *, shortest: int, dtype: type = np.float64) -> tuple[np.ndarray, tuple[int, ...]]:
+def as_rows(
+    x: ArrayLike, *, shortest: int, dtype: type = np.float64, below: float = np.inf
+) -> tuple[np.ndarray, tuple[int, ...]]:
     """Return `x`, of shape ``(..., n)``, as finite, read-only, contiguous rows, and its batch shape.
 
     Every kernel sees this one array type, so each compiles once.
@@ -48,7 +51,9 @@ def as_rows(x: ArrayLike, *, shortest: int, dtype: type = np.float64) -> tuple[n
     rows: np.ndarray = np.ascontiguousarray(signals, dtype)
     rows = rows[None] if len(shape) == 1 else rows.reshape(-1, shape[-1])
     rows.setflags(write=False)
-    if not _all_finite(rows):
+    if not _all_below(rows, below):
+        if np.isfinite(rows).all():
+            raise RulcoreError(f"Samples must be below {below:g} in size, got {abs(rows).max():g}. Scale the signal.")
         position = np.unravel_index(np.argmin(np.isfinite(rows)), shape)
         raise RulcoreError(
             f"A signal must be finite, got {signals[position]} at index {', '.join(map(str, position))}. "
@@ -58,12 +63,12 @@ def as_rows(x: ArrayLike, *, shortest: int, dtype: type = np.float64) -> tuple[n
 
 
 @kernel
-def _all_finite(rows: np.ndarray) -> bool:
-    samples = rows.ravel()
-    finite = True
+def _all_below(rows: np.ndarray, limit: float) -> bool:
+    samples, limit = rows.ravel(), rows.dtype.type(limit)
+    below = True
     for index in range(samples.size):
-        finite &= abs(samples[index]) < np.inf
-    return finite
+        below &= abs(samples[index]) < limit
+    return below
 
 
 def measure_rows(

@@ -27,6 +27,21 @@ def test_a_masked_sample_is_refused(function, signal):
         function(signal)
 
 
+@pytest.mark.parametrize(
+    ("function", "field"),
+    [
+        (rulcore.vmd, "imfs"),
+        (partial(rulcore.hilbert_spectrum, sample_rate=100), "amplitudes"),
+        (partial(rulcore.marginal_spectrum, sample_rate=100), "amplitudes"),
+    ],
+)
+def test_samples_that_would_overflow_a_transform_are_refused(function, field):
+    usual, huge = (getattr(function(factor * NOISE), field) for factor in (1, 2.0**920))
+    assert huge / 2.0**920 == pytest.approx(usual)
+    with pytest.raises(rulcore.RulcoreError, match=r"below 1e\+280 in size.* Scale"):
+        function(1e307 * NOISE)
+
+
 def test_a_mask_that_hides_nothing_changes_nothing():
     assert rulcore.time_statistics(np.ma.array(NOISE, mask=False)) == rulcore.time_statistics(NOISE)
     assert unmasked(MASKED.astype(np.float32)).dtype == np.float32

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.decomposition.emd import Decomposition, emd
 from rulcore.kernels.parallel import spread
-from rulcore.kernels.signals import as_rows, check_integer, check_positive
+from rulcore.kernels.signals import LARGEST_TRANSFORMED, as_rows, check_integer, check_positive
 from rulcore.kernels.simd.vectors import inner_kernel
 from rulcore.kernels.spectral.envelope import hilbert_transforms
 
@@ -67,7 +67,8 @@ def hilbert_spectrum(imfs: Decomposition | ArrayLike, sample_rate: float) -> Hil
     3.0 50.0
     """
     sample_rate = check_positive("sample_rate", sample_rate)
-    rows, shape = as_rows(imfs.imfs if isinstance(imfs, Decomposition) else imfs, shortest=_SHORTEST)
+    modes = imfs.imfs if isinstance(imfs, Decomposition) else imfs
+    rows, shape = as_rows(modes, shortest=_SHORTEST, below=LARGEST_TRANSFORMED)
     count, length = rows.shape
     amplitudes, frequencies = np.empty((2, count, length))
     step = 4 * (1 + _SAMPLES_AT_ONCE // (4 * length))  # scipy.fft transforms several rows at once.

@@ -17,7 +17,7 @@ from rulcore.core.settings import converted
 from rulcore.kernels.compilation import kernel
 from rulcore.kernels.decomposition.emd import Decomposition
 from rulcore.kernels.parallel import spread
-from rulcore.kernels.signals import as_rows
+from rulcore.kernels.signals import LARGEST_TRANSFORMED, as_rows
 from rulcore.kernels.simd.vector_math import DOUBLE_LANES, aligned_empty, lanes
 from rulcore.kernels.simd.vectors import broadcast, fma, inner_kernel, load, pointer, store
 
@@ -80,7 +80,7 @@ def vmd(x: ArrayLike, *, modes: int = 5, alpha: float = 2000, tau: float = 0, to
     """
     modes, alpha = _checked("modes", modes, Modes), _checked("alpha", alpha, Alpha)
     tau, tol = _checked("tau", tau, Tau), _checked("tol", tol, Tolerance)
-    rows, batch_shape = as_rows(x, shortest=2)
+    rows, batch_shape = as_rows(x, shortest=2, below=LARGEST_TRANSFORMED)
     count, length = rows.shape
     imfs, residues = np.empty((count, modes, length)), np.empty((count, length))
     centres, iterations = np.empty((count, modes)), np.empty(count, np.int64)
