@@ -110,7 +110,7 @@ def _held_out_predictions(lives: TrainingSamples) -> MemberPredictions:
     """The members' predictions of every sample, each by an ensemble that did not see its life."""
     folds = np.arange(len(lives.life)) % MOST_FOLDS
     parts, order = [], np.argsort(np.argsort(np.repeat(folds, SAMPLES_PER_LIFE), kind="stable"))
-    ensemble = None
+    ensemble: Ensemble | None = None
     for fold in np.unique(folds):
         near = ensemble if len(folds) > MOST_FOLDS else None  # Of a few lives, each may move the optimum far.
         ensemble, own = Ensemble.fit(lives[folds != fold], list(lives.features), near), lives[folds == fold]
