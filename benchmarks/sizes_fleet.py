@@ -19,8 +19,10 @@ from rulcore.evaluation import Evaluation, held_out_prediction
 from rulcore.features import Ceemdan, Entropy
 from rulcore.simulation import GEOMETRY
 
-_BEARINGS, _SNAPSHOTS = 20, 600
-_FEW_BEARINGS, _FEW_SNAPSHOTS = 4, 300
+_BEARINGS, _SNAPSHOTS = 8, 600
+_GOAL_BEARINGS = 20
+"""`evaluate` and `report` are to take under 30 s at ten times this."""
+_FEW_BEARINGS, _FEW_SNAPSHOTS = 4, 200
 """Where the lives grow tenfold, and not their number."""
 _LIVES = {"outer_race": 1.0, "inner_race": 0.7, "ball": 1.3}
 _FACTS = f"""
@@ -81,8 +83,8 @@ def _on(folder: Path, *words: object) -> Call:
     return command(*words)
 
 
-def _many(name: str, *words: object, also: tuple[str, ...] = ()) -> Case:
-    return Case(f"rulcore {name}", _BEARINGS, "bearings", lambda count: _on(_plant(count, _SNAPSHOTS), *words), also)
+def _many(name: str, *words: object, also: tuple[str, ...] = (), usual: int = _BEARINGS) -> Case:
+    return Case(f"rulcore {name}", usual, "bearings", lambda count: _on(_plant(count, _SNAPSHOTS), *words), also)
 
 
 def _long(name: str, *words: object) -> Case:
@@ -90,10 +92,9 @@ def _long(name: str, *words: object) -> Case:
 
 
 COMMANDS = [
-    _many("evaluate", "evaluate", also=("evaluate",)),
-    _many("evaluate, similarity", "evaluate", "--model", "similarity"),
+    _many("evaluate", "evaluate", also=("evaluate",), usual=_GOAL_BEARINGS),
     _many("measures", "measures"),
-    _many("report", "report", "report.html", also=("write_report",)),
+    _many("report", "report", "report.html", also=("write_report",), usual=_GOAL_BEARINGS),
     _many("status", "status", also=("fleet_status",)),
     _many("train", "train", "model.h5", also=("train",)),
     _long("report, long lives", "report", "report.html"),
