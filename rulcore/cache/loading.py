@@ -44,6 +44,7 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
     `only` names a single group to read. A group that lacks rows is left out, unless those cannot be had or
     `unfinished` is set: then all that exists is given, with NaN for the rest.
     """
+    folder = folder.absolute()  # A notebook may change its working folder before it asks for a spectrum.
     journal = Journal(folder)
     manifest = journal.extended(read_marked_manifest(folder))
     wanted = ~manifest.skipped
@@ -75,7 +76,7 @@ def load_bearing(folder: Path, *, only: str | None = None, unfinished: bool = Fa
         manifest.source,
         request=manifest.request,
         logged=logged,
-        cache=str(folder.parent.parent.absolute()),
+        cache=str(folder.parent.parent),
     )
     return _aged(bearing, manifest, finished)
 

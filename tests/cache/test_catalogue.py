@@ -107,3 +107,9 @@ def test_groups_are_removed_without_their_bearing(tmp_path):
     with pytest.raises(rulcore.RulcoreError, match="No feature group is named"):
         cache.remove("B", groups=[])
     assert "B" in cache
+
+
+def test_spectra_are_read_after_a_change_of_working_folder(example_folder, monkeypatch):
+    bearing = rulcore.Cache("data_cache")["Bearing1"]
+    monkeypatch.chdir("data_cache")
+    np.testing.assert_array_equal(bearing["vertical_envelope"], rulcore.Cache(".")["Bearing1"]["vertical_envelope"])
