@@ -30,6 +30,7 @@ ROUNDING = np.float32(2**-21)
 """A wiggle of this share of the signal's peak may be float32 rounding, so it makes no extrema."""
 
 _MIRRORED = 4  # Knots added at each end, two for each envelope.
+_DELAY = int(COMPRESSES_BYTES)  # Spans by which listing trails marking, so that it need not wait for the marks.
 _FAR = np.float32(1e20)
 _WORD = 2**SPAN - 1 if SPAN < 64 else -1
 
@@ -39,25 +40,30 @@ class Search(NamedTuple):
 
     span: int
     found: int
-    """The place of the next knot."""
     position: Any
+    """The place of the next knot, and in every lane the first position that it can have."""
     heights: Any
     rising: int
-    """The position of the last sample, in every lane; the last vector of samples; and 1 if that sample rose."""
+    """The last vector of samples, and 1 if the last of them rose."""
+    unlisted: tuple
+    """The heights before each sample of a span, and its marks, while they wait to be listed."""
 
 
 @inner_kernel
-def start_sifting(work: Workspace) -> bool:
-    """Clear the mean, and say whether the signal repeats a sample."""
+def start_sifting(work: Workspace) -> tuple[int, int, bool]:
+    """Clear the mean, and list the signal's extrema in ``work.knots``. Return what `find_extrema` does."""
     # A steep rise out of the last sample, like that into the first, spares the search any special case at the ends.
     _write_ramp(work.signal, work.length)
-    previous, ties = broadcast(-_FAR), 0
-    for sample in range(0, count_spans(work) * SPAN, LANES):
-        store(work.mean, sample, broadcast(np.float32(0)))
-        heights = load(work.signal, sample)
-        ties |= bits(heights == behind(previous, heights, 1))
-        previous = heights
-    return ties != 0
+    search, ties = start_search(), 0
+    for start in range(0, work.length, SPAN):
+        previous = search.heights
+        for sample in range(0, SPAN, LANES):
+            store(work.mean, start + sample, broadcast(np.float32(0)))
+            heights = load(work.signal, start + sample)
+            ties |= bits(heights == behind(previous, heights, 1))
+            previous = heights
+        search = search_span(work, work.knots, search, np.int64(LANES))
+    return find_extrema(work, work.knots, search, np.int64(LANES), ties != 0)
 
 
 @inner_kernel
@@ -68,13 +74,14 @@ def _write_ramp(row: Any, place: int) -> None:
 
 @inner_kernel
 def start_search() -> Search:
-    return Search(0, _MIRRORED, broadcast(np.float32(-1)), broadcast(-_FAR), 1)
+    low = broadcast(-_FAR)
+    return Search(0, _MIRRORED, broadcast(np.float32(-1 - _DELAY * SPAN)), low, 1, ((low, low, low, low), 0))
 
 
 @inner_kernel(forceinline=True)
 def search_span(work: Workspace, knots: Knots, search: Search, usual: int) -> Search:
-    """Mark and list the turns of one more span, in the way that suits `usual` turns or more."""
-    span, found, position, heights, was_rising = search
+    """Mark the turns of one more span and list those of one more, in the way that suits `usual` turns or more."""
+    span, found, position, heights, was_rising, unlisted = search
     signal, mean = pointer(work.signal, span * SPAN), pointer(work.mean, span * SPAN)
     a, b = load(signal, 0) - load(mean, 0), load(signal, LANES) - load(mean, LANES)
     c, d = load(signal, 2 * LANES) - load(mean, 2 * LANES), load(signal, 3 * LANES) - load(mean, 3 * LANES)
@@ -82,6 +89,7 @@ def search_span(work: Workspace, knots: Knots, search: Search, usual: int) -> Se
     rising = joined_bits((a > before[0], b > before[1], c > before[2], d > before[3]))
     work.marks[span] = turns = (rising ^ (rising << 1 | was_rising)) & _WORD
     if COMPRESSES_BYTES:
+        (before, turns), unlisted = unlisted, (before, turns)
         count = count_bits(turns)
         _list(knots, found, position, compress_four(before, turns, 0))
         if max(count, usual) > LANES:
@@ -95,7 +103,7 @@ def search_span(work: Workspace, knots: Knots, search: Search, usual: int) -> Se
         for part in range(4):
             _list(knots, found, position + part * LANES, compress(before[part], turns >> part * LANES))
             found += count_lanes(turns >> part * LANES)
-    return Search(span + 1, found, position + SPAN, d, rising >> SPAN - 1 & 1)
+    return Search(span + 1, found, position + SPAN, d, rising >> SPAN - 1 & 1, unlisted)
 
 
 @inner_kernel(forceinline=True)
@@ -110,7 +118,7 @@ def find_extrema(work: Workspace, knots: Knots, search: Search, usual: int, plat
 
     Sifting makes no plateaus, so once there are none, only wiggles of the size of rounding need care.
     """
-    while search.span < count_spans(work):
+    while search.span < count_spans(work) + _DELAY:
         search = search_span(work, knots, search, usual)
     first, last, end = _MIRRORED, search.found - 1, work.length - 1
     if first <= last and knots.positions[first] == 0:
@@ -131,13 +139,13 @@ def _may_hold_rounding(work: Workspace, knots: Knots, first: int, last: int) -> 
     """Whether some slight wiggle is flat, or lies at an end or in a smooth stretch. Between steep steps it is real."""
     positions, values = knots
     _write_ramp(values, last + 2)
-    for start in range(first - 1, last + 1, SPAN):
+    for start in range(0, last + 1, SPAN):  # From 0, so that half of the loads keep within a cache line.
         least = broadcast(_FAR)
         for knot in range(0, SPAN, LANES):
             least = minimum(least, abs(load(values, start + knot + 1) - load(values, start + knot)))
         if not bits(least <= ROUNDING):
             continue
-        for knot in range(start, start + SPAN):  # The ramp makes no wiggles.
+        for knot in range(max(start, first - 1), start + SPAN):  # The ramp makes no wiggles.
             change = abs(values[knot + 1] - values[knot])
             if change > ROUNDING:
                 continue

@@ -28,7 +28,7 @@ REACH = 40
 
 _WIDE = LANES == 16
 _THIRD = np.float32(1 / 3)
-_ODD = CHUNK // 2 + 32  # Where in a row the equations of the odd knots start.
+_GAP = 32  # Between the equations of the even knots and those of the odd, in each row.
 
 
 class _Equations(NamedTuple):
@@ -57,7 +57,8 @@ def fit_envelopes(knots: Knots, first: int, last: int, pieces: Any) -> None:
     # The equations borrow the coefficients' memory, which keeps more of the work in the processor's caches.
     curvatures = pointer(pieces, 2 * PIECE_ROW)
     even = _Equations(pieces, pointer(pieces, PIECE_ROW), pointer(pieces, 3 * PIECE_ROW))
-    odd = _Equations(pointer(even.lower, _ODD), pointer(even.upper, _ODD), pointer(even.right, _ODD))
+    half = size + _GAP
+    odd = _Equations(pointer(even.lower, half), pointer(even.upper, half), pointer(even.right, half))
     _write_equations(knots, first, last, even, odd, size)
     _reduce(odd.lower, odd.upper, odd.right, size, 2)
     _reduce(odd.lower, odd.upper, odd.right, size, 4)
