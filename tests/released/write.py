@@ -35,7 +35,7 @@ def simulate(name, snapshots):
 
 
 def write_cache():
-    """Recordings with a skipped file, a mark and a joined column; arrays with every group; a table with a replacement."""
+    """Recordings with a skipped file, a mark and a join; arrays with more groups; a table with a replacement."""
     Path("rig/pump").mkdir(parents=True)
     Path("rig/rulcore.toml").write_text(DESCRIPTION)
     for number, samples in enumerate(simulate("pump", 24).snapshots, start=1):
