@@ -51,6 +51,11 @@ def when_idle(monkeypatch):
 
 
 @pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache"
+
+
+@pytest.fixture
 def plant(tmp_path):
     (tmp_path / "plant").mkdir()
     (tmp_path / "plant" / "rulcore.toml").write_text(RUNNING)
