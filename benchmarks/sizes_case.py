@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -81,6 +82,13 @@ def fleet(bearings: int, snapshots: int = 40) -> Path:
         )
         rulcore.extract_arrays(life.snapshots, life.facts, cache=folder, features=["envelope"])
     return folder
+
+
+def write_life(folder: Path, **options: Any) -> None:
+    """A simulated life, as a file for each snapshot."""
+    folder.mkdir(parents=True)
+    for number, snapshot in enumerate(rulcore.simulate_bearing(**options).snapshots, start=1):
+        np.save(folder / f"{number}.npy", snapshot.T)
 
 
 def copy_of(folder: Path, name: str = "data_cache") -> Path:

@@ -8,7 +8,18 @@ from pathlib import Path
 import numpy as np
 
 import rulcore
-from benchmarks.sizes_case import SAMPLE_RATE, SHORT_SAMPLES, Call, case, command, copy_of, fleet, shared_folder, signal
+from benchmarks.sizes_case import (
+    SAMPLE_RATE,
+    SHORT_SAMPLES,
+    Call,
+    case,
+    command,
+    copy_of,
+    fleet,
+    shared_folder,
+    signal,
+    write_life,
+)
 from rulcore.simulation import GEOMETRY
 
 _RPM = 2100
@@ -31,10 +42,7 @@ def _plant(bearings: int, snapshots: int) -> Path:
     """Running bearings that wear, with a file for each snapshot."""
     plant = shared_folder() / "plant"
     for seed in range(bearings):
-        (folder := plant / f"pump{seed + 1}").mkdir(parents=True)
-        life = rulcore.simulate_bearing(snapshots=snapshots, samples=SHORT_SAMPLES, seed=seed)
-        for number, snapshot in enumerate(life.snapshots, start=1):
-            np.save(folder / f"{number}.npy", snapshot.T)
+        write_life(plant / f"pump{seed + 1}", snapshots=snapshots, samples=SHORT_SAMPLES, seed=seed)
     (plant / "rulcore.toml").write_text(_FACTS)
     return plant
 

@@ -3,11 +3,9 @@
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
 import rulcore
 from benchmarks.recordings import SNAPSHOT
-from benchmarks.sizes_case import SAMPLE_RATE, SHORT_SAMPLES, Call, case, command, copy_of, shared_folder
+from benchmarks.sizes_case import SAMPLE_RATE, SHORT_SAMPLES, Call, case, command, copy_of, shared_folder, write_life
 
 _FACTS = f"""
 sample_rate = {SAMPLE_RATE}
@@ -30,10 +28,7 @@ def recordings(bearings: int, snapshots: int, samples: int = SHORT_SAMPLES) -> P
     """A folder for each bearing, with a file for each snapshot."""
     data = shared_folder() / "rig"
     for seed in range(bearings):
-        (folder := data / f"Bearing{seed + 1}").mkdir(parents=True)
-        life = rulcore.simulate_bearing(snapshots=snapshots, samples=samples, seed=seed)
-        for number, snapshot in enumerate(life.snapshots, start=1):
-            np.save(folder / f"{number}.npy", snapshot.T)
+        write_life(data / f"Bearing{seed + 1}", snapshots=snapshots, samples=samples, seed=seed)
     (data / "rulcore.toml").write_text(_FACTS)
     return data
 

@@ -10,7 +10,17 @@ from pathlib import Path
 import numpy as np
 
 import rulcore
-from benchmarks.sizes_case import SAMPLE_RATE, SHORT_SAMPLES, Call, Case, case, command, shared_folder, signal
+from benchmarks.sizes_case import (
+    SAMPLE_RATE,
+    SHORT_SAMPLES,
+    Call,
+    Case,
+    case,
+    command,
+    shared_folder,
+    signal,
+    write_life,
+)
 from rulcore import reporting
 from rulcore.cache.group_files import GroupFiles
 from rulcore.cache.layout import bearing_folder
@@ -43,12 +53,7 @@ def _originals(snapshots: int) -> list[rulcore.Bearing]:
     """Lives with their raw files and all four groups, the slow two with cheap settings. Three for a fleet, else one."""
     data = shared_folder() / "rig"
     for seed, (fault, share) in enumerate(list(_LIVES.items())[: None if snapshots == _SNAPSHOTS else 1]):
-        life = rulcore.simulate_bearing(
-            snapshots=round(share * snapshots), samples=SHORT_SAMPLES, fault=fault, seed=seed
-        )
-        (data / fault).mkdir(parents=True)
-        for number, snapshot in enumerate(life.snapshots, start=1):
-            np.save(data / fault / f"{number}.npy", snapshot.T)
+        write_life(data / fault, snapshots=round(share * snapshots), samples=SHORT_SAMPLES, fault=fault, seed=seed)
     (data / "rulcore.toml").write_text(_FACTS)
     features = ["envelope", Entropy(samples=256), Ceemdan(samples=256, trials=2)]
     rulcore.extract(data, cache=data.parent / "cache", features=features, progress=False)
